@@ -1,0 +1,91 @@
+"""Numbers and tables as people read them, in a terminal and in a notebook."""
+
+import html
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MOST_ROWS = 30
+_ESTIMATES = ("mean", "sd", "lower", "median", "upper")
+
+
+def number(value: float, uncertainty: float | None = None) -> str:
+    """Write ``value`` down to the third significant digit of ``uncertainty``.
+
+    A value much smaller than its uncertainty keeps one digit, so that it never reads as zero.
+    """
+    if not math.isfinite(value) or value == 0:
+        return f"{value + 0.0:g}"
+    size = math.floor(math.log10(abs(value)))
+    if uncertainty is None or not 0 < uncertainty < math.inf:
+        return f"{value:.4g}"
+    last = math.floor(math.log10(uncertainty)) - 2
+    last = max(min(last, size), size - 16)
+    if size < -5 or last > 4:
+        return f"{value:.{size - last}e}"
+    return f"{value:.{max(-last, 0)}f}"
+
+
+def spread_of(row: "pd.Series") -> float:
+    """The uncertainty that sets the digits of a summary row, also where there is no sd."""
+    widths = (row["sd"], (row["upper"] - row["lower"]) / 2)
+    return min((float(width) for width in widths if 0 < width < math.inf), default=math.nan)
+
+
+def summary_cells(summary: "pd.DataFrame") -> list[list[str]]:
+    """A header and the first rows of a ``summary()`` table, as text."""
+    fixed = {"ess_bulk": "{:.0f}", "ess_tail": "{:.0f}", "r_hat": "{:.3f}", "mcse_mean": "{:.2g}"}
+    cells = [["", *summary.columns]]
+    for label, row in summary.head(MOST_ROWS).iterrows():
+        spread = spread_of(row)
+        written = [
+            number(value, spread) if name in _ESTIMATES else fixed.get(name, "{:.4g}").format(value)
+            for name, value in row.items()
+        ]
+        cells.append([str(label), *written])
+    if len(summary) > MOST_ROWS:
+        cells.append([f"({len(summary) - MOST_ROWS:,} more)", *[""] * summary.shape[1]])
+    return cells
+
+
+def text_table(cells: Sequence[Sequence[str]]) -> str:
+    """Align cells: the first column to the left, the others to the right."""
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join(
+        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip()
+        for row in cells
+    )
+
+
+def html_table(cells: Sequence[Sequence[str]]) -> str:
+    """The same cells as an HTML table, escaped."""
+
+    def line(row: Sequence[str], tag: str) -> str:
+        rest = "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in row[1:])
+        return f"<tr><th>{html.escape(row[0])}</th>{rest}</tr>"
+
+    body = "".join(line(row, "td") for row in cells[1:])
+    return f"<table><thead>{line(cells[0], 'th')}</thead><tbody>{body}</tbody></table>"
+
+
+type Block = str | Sequence[Sequence[str]]
+
+
+class Printable:
+    """Prints as its ``blocks()``: lines of text and tables of cells."""
+
+    def blocks(self) -> list[Block]:
+        """What to show, top to bottom."""
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return "\n".join(b if isinstance(b, str) else text_table(b) for b in self.blocks())
+
+    def _repr_html_(self) -> str:
+        return "".join(
+            f"<p>{html.escape(b)}</p>" if isinstance(b, str) else html_table(b)
+            for b in self.blocks()
+        )

@@ -1,0 +1,1 @@
+"""From what users bring (arguments, tables, files) to checked float64 arrays."""

@@ -1,0 +1,164 @@
+"""One input as the user gave it, and its conversion to numbers or labels."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+import numpy as np
+import pandas as pd
+
+from bayes_models.errors import DataError, listing, unknown
+from bayes_models.inputs.rows import Array
+
+_TRUTH = {"true": 1.0, "false": 0.0}
+_FLAGS = {**_TRUTH, "yes": 1.0, "no": 0.0, "y": 1.0, "n": 0.0, "t": 1.0, "f": 0.0}
+
+
+def find_column(columns: Any, name: object, purpose: str) -> Any:
+    """The column called ``name``, allowing for letter case and stray spaces."""
+    matches = [column for column in columns if column == name] or [
+        column for column in columns if fold(column) == fold(name)
+    ]
+    if not matches:
+        raise DataError(f"{purpose}: {unknown('column', name, columns)}")
+    if len(matches) > 1:
+        raise DataError(f"{purpose}: several columns are called {name!r}. Rename all but one.")
+    return matches[0]
+
+
+def label_text(value: object) -> str:
+    """A label as it is printed: 71.0 and 71 are the same label."""
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value))
+    return str(value)
+
+
+def fold(value: object) -> str:
+    """A name or label without its letter case and stray spaces."""
+    return " ".join(label_text(value).split()).casefold()
+
+
+@dataclass(frozen=True)
+class Column:
+    """An input as a Series, with what an error message needs to point at a row."""
+
+    name: str
+    series: pd.Series
+    #: The column of ``data=`` that it came from.
+    source: str | None = None
+    #: A single value, which stands for every row.
+    scalar: bool = False
+    #: Whether the index is the user's own, so that it must agree with other indexes.
+    indexed: bool = False
+
+    @classmethod
+    def of(cls, name: str, given: Any, table: pd.DataFrame | None) -> "Column":
+        """Wrap a scalar, a sequence, or the name of a column of ``table``."""
+        if isinstance(given, str) and table is not None:
+            source = find_column(table.columns, given, name)
+            return cls(name, table[source], str(source), indexed=True)
+        if isinstance(given, pd.Series):
+            return cls(name, given, indexed=True)
+        if isinstance(given, str) and pd.isna(pd.to_numeric(given, errors="coerce")):
+            raise DataError(f"{name}={given!r} names a column, so pass the table as data=.")
+        if isinstance(given, np.ndarray) and given.ndim == 0:
+            given = given.item()
+        if pd.api.types.is_scalar(given):
+            return cls(name, pd.Series([given]), scalar=True)
+        flat = pd.api.types.is_list_like(given, allow_sets=False) and not isinstance(given, Mapping)
+        if not flat or getattr(given, "ndim", 1) != 1:
+            raise DataError(
+                f"{name} must be one value or a flat list, array or Series; "
+                f"got {type(given).__name__} {getattr(given, 'shape', '')}".strip()
+                + "."
+            )
+        return cls(name, pd.Series(given, copy=False))
+
+    @property
+    def title(self) -> str:
+        """The input and its column, for messages."""
+        named = self.source is not None and self.source != self.name
+        return f"{self.name} (column {self.source!r})" if named else self.name
+
+    def place(self, row: int) -> str:
+        """Where a row is, as the user would look it up: by the index, under the index's name."""
+        index = self.series.index
+        return "" if self.scalar else f" at {index.name or 'row'} {index[row]}"
+
+    def refuse(self, bad: Array, problem: str) -> None:
+        """Raise for the first row where ``bad`` holds, if there is one."""
+        if bad.any():
+            self.refuse_row(int(bad.argmax()), problem)
+
+    def refuse_row(self, row: int, problem: str) -> NoReturn:
+        """Raise, showing the value in this row."""
+        value = self.series.iloc[0 if self.scalar else row]
+        shown = repr(value[:80]) if isinstance(value, str) else label_text(value)[:80]
+        raise DataError(f"{self.title} is {shown}{self.place(row)}, {problem}")
+
+    def numbers(self, words: Mapping[str, float] = _TRUTH, cure: str = "") -> Array:
+        """A float64 copy, with NaN where a value is missing."""
+        series = self.series
+        if series.dtype.kind in "biuf":
+            return series.to_numpy(np.float64, copy=True, na_value=np.nan)
+        if series.dtype.kind in "mMc":
+            raise DataError(
+                f"{self.title} holds {series.dtype} values. Convert them to plain numbers, "
+                "for durations with a unit: waits / pd.Timedelta(days=1)."
+            )
+        codes, distinct = self._distinct()
+        text = pd.Series(distinct, dtype=object).map(fold)
+        values = np.array([_number(each, words) for each in text], dtype=np.float64)
+        unread = np.append(np.isnan(values) & ~text.isin(["", "nan"]).to_numpy(), False)
+        self.refuse(unread[codes], f"which is not a number. {cure or 'Correct or remove it.'}")
+        return np.append(values, np.nan)[codes]
+
+    def flags(self) -> Array:
+        """0 and 1, also from true/false and yes/no."""
+        return self.numbers(_FLAGS, "Use True/False, yes/no or 1/0.")
+
+    def successes(self, success: object) -> Array:
+        """1 where the label is ``success``, 0 where it is the other label."""
+        codes, distinct = self._distinct()
+        folded = [fold(each) for each in distinct]
+        labels = [each for each in dict.fromkeys(folded) if each]
+        if fold(success) not in labels:
+            raise DataError(
+                f"success={success!r} never occurs in {self.title}, which holds "
+                f"{listing(map(label_text, distinct))}. Name one of those; "
+                "if there really was no success, give the outcome as zeros."
+            )
+        if len(labels) > 2:
+            counts = pd.Series(np.bincount(codes[codes >= 0]), folded).groupby(level=0).sum()
+            other = counts.drop([fold(success), ""], errors="ignore").idxmax()
+            third = np.array([each not in ("", other, fold(success)) for each in [*folded, ""]])
+            self.refuse(
+                third[codes],
+                f"a third label beside {success!r} and {other!r}. Correct or remove such rows.",
+            )
+        return np.array([x == fold(success) if x else np.nan for x in [*folded, ""]], float)[codes]
+
+    def labels(self) -> tuple[Array, tuple[str, ...]]:
+        """Positions in the sorted levels, with -1 where a label is missing, and the levels."""
+        codes, distinct = self._distinct(sort=True)
+        if getattr(distinct, "dtype", None) is not None and distinct.dtype.kind in "iu":
+            return codes, tuple(map(str, distinct.tolist()))
+        names = [label_text(each) for each in distinct.tolist()]
+        levels = tuple(name for name in dict.fromkeys(names) if name.strip())
+        if len(levels) < len(names):
+            position = {name: i for i, name in enumerate(levels)}
+            codes = np.array([position.get(name, -1) for name in [*names, ""]])[codes]
+        return codes, levels
+
+    def _distinct(self, sort: bool = False) -> tuple[Array, Any]:
+        try:
+            return pd.factorize(self.series, sort=sort)
+        except TypeError:
+            raise DataError(f"{self.title} must hold one plain value in each row.") from None
+
+
+def _number(text: str, words: Mapping[str, float]) -> float:
+    try:
+        return np.nan if "_" in text else float(text)
+    except ValueError:
+        return words.get(text, np.nan)

@@ -1,0 +1,53 @@
+"""The kinds of input, and the values that each refuses."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+LARGEST_COUNT = 2.0**53
+
+
+@dataclass(frozen=True)
+class InputSpec:
+    """One input of a model. Its ``kind`` is a key of `KINDS`."""
+
+    name: str
+    kind: str
+    description: str = ""
+    default: float | None = None
+    #: Another input that this one may not exceed.
+    at_most: str | None = None
+    #: Another input; where that is zero, this one must be too.
+    zero_without: str | None = None
+
+    @property
+    def required(self) -> bool:
+        """Labels default to the row number, and other inputs to their ``default``."""
+        return self.default is None and self.kind != "label"
+
+
+type Rule = tuple[Callable[[Any], Any], str]
+
+_COUNT: list[Rule] = [
+    (lambda x: x < 0, "but a count cannot be negative. Correct or remove it."),
+    (
+        lambda x: (x.round() != x) & (x == x),
+        "but a count is a whole number. Give counts, not proportions.",
+    ),
+    (lambda x: x > LARGEST_COUNT, "but counts above 2**53 cannot be held exactly."),
+]
+KINDS: dict[str, list[Rule]] = {
+    "real": [],
+    "positive": [(lambda x: x <= 0, "but it must be above zero. Correct or remove it.")],
+    "nonnegative": [(lambda x: x < 0, "but it cannot be negative. Correct or remove it.")],
+    "count": _COUNT,
+    "successes": _COUNT,
+    "tally": _COUNT,
+    "flag": [(lambda x: (x != 0) & (x != 1) & (x == x), "but must be True/False, yes/no or 1/0.")],
+    "label": [],
+}
+
+
+def accepted(specs: Mapping[str, InputSpec]) -> list[str]:
+    """The keyword arguments that these inputs answer to."""
+    return [*specs, *(["success"] if any(s.kind == "successes" for s in specs.values()) else [])]

@@ -1,0 +1,85 @@
+"""Checked inputs, one value per row."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+type Array = NDArray[Any]
+
+BY = "by"
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The inputs of a model after checking. ``rows["y"]`` is an array of length ``count``.
+
+    Numbers are float64. Labels are int64 positions in ``levels[name]``. The groups of ``by=``
+    are the label input ``"by"``. Rows that were streamed have levels and a count, and no values.
+    """
+
+    values: Mapping[str, Array]
+    count: int
+    levels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    #: The column that each input came from, where it came from one.
+    columns: Mapping[str, str] = field(default_factory=dict)
+    #: The inputs that were left at their default.
+    defaulted: tuple[str, ...] = ()
+    dropped: int = 0
+    success: str | None = None
+
+    def __getitem__(self, name: str) -> Array:
+        return self.values[name]
+
+    @property
+    def groups(self) -> tuple[str, ...] | None:
+        """The labels of ``by=``, or None."""
+        return self.levels.get(BY)
+
+    def total(self, values: Array | float, within: str = BY) -> Any:
+        """Sum over the rows: one number, or one for each level of a label input if it is there."""
+        each_row = np.broadcast_to(values, self.count)
+        if within not in self.levels:
+            return np.float64(each_row.sum(dtype=np.float64))
+        return np.bincount(self[within], each_row, len(self.levels[within]))
+
+    def each(self, totals: Any, within: str = BY) -> Any:
+        """Give every row the value of its group: the way back from `total`."""
+        return totals[self[within]] if within in self.levels else totals
+
+    def take(self, index: Array | slice) -> Self:
+        """Some of the rows, with all of the levels."""
+        values = {name: column[index] for name, column in self.values.items()}
+        return replace(self, values=values, count=len(next(iter(values.values()))), dropped=0)
+
+    def split(self) -> list[Self]:
+        """The rows of each group of ``by=``, in the order of `groups`."""
+        levels = {name: each for name, each in self.levels.items() if name != BY}
+        values = {name: each for name, each in self.values.items() if name != BY}
+        whole = replace(self, values=values, levels=levels)
+        order = np.argsort(self[BY], kind="stable")
+        ends = np.cumsum(np.bincount(self[BY], minlength=len(self.levels[BY])))
+        return [whole.take(index) for index in np.split(order, ends[:-1])]
+
+
+def concatenate(batches: Sequence[Rows]) -> Rows:
+    """Join batches end to end, matching labels by name. New labels come last."""
+    first = batches[0]
+    levels, values = {}, {}
+    for name in first.values:
+        parts = [batch[name] for batch in batches]
+        if name in first.levels:
+            levels[name] = tuple(dict.fromkeys(x for b in batches for x in b.levels[name]))
+            position = {label: i for i, label in enumerate(levels[name])}
+            parts = [np.array([position[x] for x in b.levels[name]])[b[name]] for b in batches]
+        values[name] = np.concatenate(parts)
+    return replace(
+        first,
+        values=values,
+        levels=levels,
+        count=sum(batch.count for batch in batches),
+        dropped=sum(batch.dropped for batch in batches),
+        defaulted=tuple(n for n in first.defaulted if all(n in b.defaulted for b in batches)),
+    )

@@ -1,0 +1,5 @@
+"""A question put to a model: its checked rows, its parameters and their priors."""
+
+from bayes_models.problem.problem import Parameter, Problem, Values
+
+__all__ = ["Parameter", "Problem", "Values"]

@@ -1,0 +1,164 @@
+"""Give each parameter its prior: the user's where there is one, else the default."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from bayes_models.errors import PriorError, unknown
+from bayes_models.inputs.rows import Rows
+from bayes_models.priors import Prior, as_prior, make_prior
+from bayes_models.priors.families import NOT_SCALAR
+from bayes_models.problem.problem import Parameter, Problem
+from bayes_models.registry import ModelSpec
+from bayes_models.registry.spec import SUPPORTS
+
+JOINT = "joint"
+#: A prior may put this much mass where the parameter cannot be; it is then truncated, with a note.
+NEGLIGIBLE_MASS = 1e-3
+
+
+def read_priors(given: object) -> dict[str, Prior]:
+    """Parse the ``priors=`` argument."""
+    if given is None:
+        return {}
+    if not isinstance(given, Mapping):
+        raise PriorError('priors must map parameters to priors, as {"theta": "Beta(2, 10)"}.')
+    priors = {}
+    for name, prior in given.items():
+        try:
+            priors[name] = as_prior(prior)
+        except PriorError as error:
+            raise PriorError(f"Prior for {name!r}: {error}") from None
+    return priors
+
+
+def assign(
+    spec: ModelSpec,
+    rows: Rows,
+    given: Mapping[str, Prior],
+    extra: Mapping[str, Parameter] | None = None,
+    defaults: Mapping[str, Prior] | None = None,
+) -> Problem:
+    """The problem for these rows and priors.
+
+    A regression passes the parameters of its formula as ``extra``, and as ``defaults`` their
+    priors and any of the registry's that it has scaled.
+    """
+    parameters = {**(extra or {}), **_declared(spec, rows)}
+    priors = {name: p.prior for name, p in spec.parameters.items() if p.prior is not None}
+    priors.update(defaults or {})
+    given, stated = dict(given), {}
+    if spec.joint and JOINT in given:
+        stated[JOINT] = str(given[JOINT])
+        given = _split_joint(spec.joint, given, parameters)
+        covered = {name for name, p in given.items() if p.family == "NormalGivenVariance"}
+        covered.add(spec.joint)
+    else:
+        covered = set()
+
+    twins = [name for name, p in parameters.items() if p.role == "derived"]
+    for name in given:
+        if name in parameters and name not in [*priors, *twins]:
+            raise PriorError(f"{name!r} takes no prior of its own: the model supplies it.")
+        if name not in [*priors, *twins]:
+            choices = [*priors, *twins, *([JOINT] if spec.joint else [])]
+            raise PriorError(f"In priors: {unknown('parameter', name, choices)}")
+    for name in twins:
+        if name in given:
+            _swap(name, parameters, priors, given)
+    priors.update(given)
+
+    notes = []
+    for name, prior in priors.items():
+        if name in parameters and name not in covered:
+            priors[name] = _fitted(parameters[name], prior)
+            if priors[name].family == "Truncated" and priors[name] != prior:
+                notes.append(
+                    f"The prior for {name} was cut to its possible values: {priors[name]}."
+                )
+    order = [name for name in [*parameters, *priors] if name in priors and name not in covered]
+    stated.update({name: str(priors[name]) for name in order})
+    if rows.dropped:
+        notes.append(f"Dropped {rows.dropped:,} row{'s' * (rows.dropped > 1)} with missing values.")
+    return Problem(spec, rows, parameters, priors, stated, tuple(notes))
+
+
+def _declared(spec: ModelSpec, rows: Rows) -> dict[str, Parameter]:
+    parameters = {}
+    for name, declared in spec.parameters.items():
+        parameter = Parameter(name, declared.support)
+        if declared.per:
+            parameter = replace(parameter, dim=declared.per, levels=rows.levels[declared.per])
+        if declared.recovered:
+            parameter = replace(parameter, role="recovered")
+        if source := declared.square_root_of or declared.square_of:
+            power = 0.5 if declared.square_root_of else 2.0
+            parameter = replace(parameter, role="derived", source=source, power=power)
+        parameters[name] = parameter
+    return parameters
+
+
+def _swap(
+    name: str, parameters: dict[str, Parameter], priors: dict[str, Prior], given: Mapping[str, Any]
+) -> None:
+    """Make a derived parameter the free one, since the prior was put on it."""
+    twin = parameters[name]
+    source = str(twin.source)
+    if source in given:
+        raise PriorError(f"{name} and {source} are one parameter: give a prior for only one.")
+    del priors[source]
+    parameters[name] = Parameter(name, twin.support)
+    parameters[source] = replace(twin, name=source, source=name, power=1 / twin.power)
+
+
+def _split_joint(
+    variance: str, given: Mapping[str, Prior], parameters: Mapping[str, Parameter]
+) -> dict[str, Prior]:
+    """InverseGamma for the variance and, given it, a Normal for every real parameter."""
+    joint = given[JOINT]
+    if joint.family != "NormalInverseGamma":
+        raise PriorError(f"The joint prior is NormalInverseGamma(mu, kappa, alpha, beta): {joint}.")
+    location = make_prior("NormalGivenVariance", joint["mu"], joint["kappa"])
+    parts = {n: location for n, p in parameters.items() if (p.support, p.role) == ("real", "free")}
+    parts[variance] = make_prior("InverseGamma", joint["alpha"], joint["beta"])
+    for name in given:
+        if name in parts:
+            raise PriorError(f"The joint prior already covers {name}: give one or the other.")
+    return {**parts, **{name: prior for name, prior in given.items() if name != JOINT}}
+
+
+def _fitted(parameter: Parameter, prior: Prior) -> Prior:
+    """The prior as it applies to this parameter, whose possible values it must respect."""
+    name = parameter.name
+    lower, upper = SUPPORTS[parameter.support]
+    if parameter.support == "simplex":
+        size = len(parameter.levels or ())
+        if prior.family != "Dirichlet" or len(prior["a"]) not in (1, size):
+            raise PriorError(
+                f"The prior for {name} is Dirichlet(a), with one number or a list of {size}, "
+                f"one for each category; got {prior}."
+            )
+        return make_prior("Dirichlet", prior["a"] * (size // len(prior["a"])))
+    if prior.family in NOT_SCALAR:
+        raise PriorError(f"{prior} cannot be the prior for {name}, which is a single number.")
+    if lower <= prior.support[0] and prior.support[1] <= upper:
+        return prior
+    if prior.family in ("Flat", "HalfFlat"):
+        if parameter.support == "positive":
+            return make_prior("HalfFlat")
+        return make_prior("Uniform", max(lower, prior.support[0]), upper)
+    where = f"{name} lies between {lower:g} and {upper:g}"
+    if not prior.proper or prior.support[0] >= upper or prior.support[1] <= lower:
+        raise PriorError(f"{where}, but {prior} is outside that support. Choose another prior.")
+
+    from bayes_models.priors.distributions import distribution
+
+    frozen = distribution(prior)
+    outside = float(frozen.cdf(lower) + frozen.sf(upper))
+    truncated = make_prior("Truncated", prior, lower, upper)
+    if outside > NEGLIGIBLE_MASS:
+        raise PriorError(
+            f"{where}, but {prior} puts {outside:.1%} of its mass outside that support. "
+            f'Choose another prior, or truncate it: "{truncated}".'
+        )
+    return truncated

@@ -1,0 +1,100 @@
+"""The record that both the sampled side and the reference side start from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+from bayes_models.inputs.rows import BY, Array, Rows
+from bayes_models.priors import Prior
+from bayes_models.registry import ModelSpec
+
+#: Parameter values by name. Leading axes run over points or over (chain, draw); a parameter with
+#: levels has one more axis, the last.
+type Values = Mapping[str, Array]
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """A parameter of one problem.
+
+    Its role is one of:
+
+    - ``free``: NUTS moves it, and ``problem.priors[name]`` is its prior.
+    - ``latent``: NUTS moves it, and the model supplies its prior (group effects, correlations).
+    - ``derived``: it is ``source ** power``.
+    - ``recovered``: it is summed out for NUTS and drawn afterwards, given the others.
+    """
+
+    name: str
+    support: str
+    role: Literal["free", "latent", "derived", "recovered"] = "free"
+    dim: str | None = None
+    levels: tuple[str, ...] | None = None
+    source: str | None = None
+    power: float = 1.0
+
+    def labels(self, group: str | None = None) -> list[str]:
+        """Its rows in a summary: ``theta``, ``theta[A]``, or with a group too ``theta[A, x]``."""
+        if self.levels is None:
+            return [self.name if group is None else f"{self.name}[{group}]"]
+        prefix = "" if group is None else f"{group}, "
+        return [f"{self.name}[{prefix}{level}]" for level in self.levels]
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A model, its checked rows and its priors. It holds no model maths."""
+
+    spec: ModelSpec
+    rows: Rows
+    parameters: Mapping[str, Parameter]
+    #: The prior of each free parameter, and of each correlation matrix.
+    priors: Mapping[str, Prior]
+    #: The priors as users see them: what they gave, and the defaults that filled the rest.
+    stated: Mapping[str, str]
+    notes: tuple[str, ...] = ()
+    #: Each side's own reduction of the rows, under "statistics" (builder) and "summary"
+    #: (reference). Streamed problems have only these. With ``by=`` the first axis is the group.
+    reduced: dict[str, Mapping[str, Any]] = field(default_factory=dict, compare=False)
+
+    @property
+    def sampled(self) -> list[str]:
+        """The parameters that the posterior density is a function of."""
+        return [name for name, p in self.parameters.items() if p.role in ("free", "latent")]
+
+    @property
+    def streamed(self) -> bool:
+        """Whether the rows were reduced as they were read, and not kept."""
+        return not self.rows.values
+
+    @property
+    def title(self) -> str:
+        """The model and the size of its data."""
+        rows, groups = self.rows, self.rows.groups
+        by = f" in {len(groups):,} groups" if groups else ""
+        return f"{self.spec.name}, {rows.count:,} row{'s' * (rows.count != 1)}{by}"
+
+    def with_rows(self, rows: Rows) -> "Problem":
+        """The same model and priors on other rows with the same levels."""
+        return replace(self, rows=rows, reduced={})
+
+    def split(self) -> list["Problem"]:
+        """One problem for each group of ``by=``; without ``by=``, just this one."""
+        groups = self.rows.groups
+        if groups is None:
+            return [self]
+        if not self.streamed:
+            return [replace(self, rows=rows, reduced={}, notes=()) for rows in self.rows.split()]
+        levels = {name: each for name, each in self.rows.levels.items() if name != BY}
+        return [
+            replace(
+                self,
+                rows=replace(self.rows, levels=levels),
+                notes=(),
+                reduced={
+                    side: {name: values[i] for name, values in reduction.items()}
+                    for side, reduction in self.reduced.items()
+                },
+            )
+            for i in range(len(groups))
+        ]

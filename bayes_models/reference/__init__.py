@@ -1,0 +1,1 @@
+"""The models again, in SciPy alone: the independent side of validation."""

@@ -1,0 +1,119 @@
+"""Check a registry entry and freeze it."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from bayes_models.errors import PriorError, RegistryError, unknown
+from bayes_models.inputs.kinds import KINDS, InputSpec
+from bayes_models.priors import as_prior
+from bayes_models.registry.spec import SUPPORTS, ModelSpec, ParameterSpec
+
+LINKS = ("identity", "logit", "log")
+# Inputs arrive as keyword arguments beside these.
+RESERVED = (
+    *("model", "data", "priors", "by", "missing", "draws", "tune", "chains", "seed"),
+    *("progress", "executor", "success", "formula", "simulations"),
+)
+_MODEL = {
+    **dict.fromkeys(("description", "likelihood", "link", "joint"), str),
+    **dict.fromkeys(("inputs", "parameters", "example"), Mapping),
+    **dict.fromkeys(("builder", "reference"), object),
+    "ordered": bool,
+}
+_INPUT = {
+    **dict.fromkeys(("kind", "description", "at_most", "zero_without"), str),
+    "default": int | float,
+}
+_PARAMETER = {
+    **dict.fromkeys(("support", "description", "square_root_of", "square_of", "per"), str),
+    **dict.fromkeys(("recovered", "scaled"), bool),
+    "prior": object,
+}
+_EXAMPLE = {**dict.fromkeys(("inputs", "data", "priors"), Mapping), "source": str}
+
+
+def freeze(name: object, entry: object, folder: Path) -> ModelSpec:
+    """The spec of an entry. Paths to .py files are taken from ``folder``."""
+    try:
+        if not isinstance(name, str) or not name.isidentifier():
+            raise RegistryError("Its name must be letters, digits and underscores.")
+        return _model(name, entry, folder)
+    except (RegistryError, PriorError) as error:
+        raise RegistryError(f"Registry entry {name!r}: {error}") from None
+
+
+def _model(name: str, entry: object, folder: Path) -> ModelSpec:
+    fields = _fields(entry, "the entry", _MODEL, "description", "inputs", "builder")
+    inputs = {key: _input(key, value) for key, value in fields.pop("inputs").items()}
+    parameters = {k: _parameter(k, v) for k, v in fields.pop("parameters", {}).items()}
+    if not inputs or not (parameters or "link" in fields):
+        raise RegistryError("It needs at least one input and one parameter.")
+    labels = [each.name for each in inputs.values() if each.kind == "label"]
+    with_prior = [each.name for each in parameters.values() if each.prior]
+    for each in inputs.values():
+        _one_of("input", each.at_most, inputs)
+        _one_of("input", each.zero_without, inputs)
+    for one in parameters.values():
+        _one_of("label input", one.per, labels)
+        _one_of("parameter with a prior", one.square_root_of or one.square_of, with_prior)
+    _one_of("link", fields.get("link"), LINKS)
+    _one_of("parameter", fields.get("joint"), parameters)
+    _fields(fields.get("example", {}), "the example", _EXAMPLE)
+    return ModelSpec(
+        name,
+        inputs=inputs,
+        parameters=parameters,
+        builder_source=_source(fields.pop("builder"), folder),
+        reference_source=_source(fields.pop("reference", None), folder),
+        **fields,
+    )
+
+
+def _input(name: str, entry: object) -> InputSpec:
+    if name in RESERVED or not str(name).isidentifier():
+        raise RegistryError(f"An input cannot be called {name!r}.")
+    fields = _fields(entry, f"input {name!r}", _INPUT, "kind")
+    _one_of("kind of input", fields["kind"], KINDS)
+    return InputSpec(name, **fields)
+
+
+def _parameter(name: str, entry: object) -> ParameterSpec:
+    fields = _fields(entry, f"parameter {name!r}", _PARAMETER, "support")
+    _one_of("support", fields["support"], SUPPORTS)
+    origins = ("prior", "square_root_of", "square_of", "recovered")
+    if sum(bool(fields.get(key)) for key in origins) != 1:
+        raise RegistryError(f"Parameter {name!r} needs exactly one of {', '.join(origins)}.")
+    if fields["support"] == "integer" and not fields.get("recovered"):
+        raise RegistryError(f"NUTS cannot move the integer {name!r}: sum it out and recover it.")
+    if "prior" in fields:
+        fields["prior"] = as_prior(fields["prior"])
+    return ParameterSpec(name, **fields)
+
+
+def _fields(entry: object, what: str, types: Mapping[str, Any], *required: str) -> dict[str, Any]:
+    if not isinstance(entry, Mapping):
+        raise RegistryError(f"Expected {what} to be a mapping, not {entry!r}.")
+    fields = {key: value for key, value in entry.items() if value is not None}
+    for key, value in fields.items():
+        _one_of(f"field of {what}:", key, types)
+        if not isinstance(value, types[key]):
+            raise RegistryError(f"The field {key!r} of {what} cannot be {value!r}.")
+    for key in required:
+        if key not in fields:
+            raise RegistryError(f"The field {key!r} of {what} is missing.")
+    return fields
+
+
+def _one_of(what: str, value: object, choices: Any) -> None:
+    if value is not None and value not in choices:
+        raise RegistryError(unknown(what, value, choices))
+
+
+def _source(source: Any, folder: Path) -> Any:
+    if isinstance(source, Path) or (isinstance(source, str) and source.endswith(".py")):
+        path = (folder / source).resolve()
+        if not path.is_file():
+            raise RegistryError(f"There is no file {str(path)!r}.")
+        return path
+    return source

@@ -1,0 +1,130 @@
+"""What the registry knows about a model."""
+
+import importlib
+import importlib.util
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from bayes_models.errors import NoReferenceError, RegistryError
+from bayes_models.formatting import Block, Printable
+from bayes_models.inputs.kinds import InputSpec
+from bayes_models.priors import Prior
+
+SUPPORTS = {
+    "real": (-math.inf, math.inf),
+    "positive": (0.0, math.inf),
+    "unit": (0.0, 1.0),
+    "simplex": (0.0, 1.0),
+    "correlation": (-1.0, 1.0),
+    "integer": (-math.inf, math.inf),
+}
+
+
+@dataclass(frozen=True)
+class ParameterSpec:
+    """One parameter of a model.
+
+    It has a default ``prior``, or is the ``square_root_of`` or ``square_of`` one that has (the
+    user may then put a prior on either), or is ``recovered``: summed out for NUTS and drawn afterwards.
+    """
+
+    name: str
+    support: str
+    description: str = ""
+    prior: Prior | None = None
+    square_root_of: str | None = None
+    square_of: str | None = None
+    recovered: bool = False
+    #: A label input: the parameter has one element for each of its levels.
+    per: str | None = None
+    #: In a regression, the default prior is stretched by the spread of the outcome.
+    scaled: bool = False
+
+
+@dataclass(frozen=True, repr=False)
+class ModelSpec(Printable):
+    """A registry entry. The first input is the outcome."""
+
+    name: str
+    description: str
+    inputs: Mapping[str, InputSpec]
+    parameters: Mapping[str, ParameterSpec]
+    #: Where the two halves are: a module name, ``module:attribute``, a .py path, or an object.
+    builder_source: Any
+    reference_source: Any = None
+    likelihood: str = ""
+    #: The link of a regression: "identity", "logit" or "log". None for other models.
+    link: str | None = None
+    #: The variance parameter that a joint NormalInverseGamma prior is about.
+    joint: str | None = None
+    #: Whether the order of the rows carries information.
+    ordered: bool = False
+    #: ``inputs``, ``data`` and proper ``priors`` for the demo and the inherited tests; ``source``.
+    example: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def outcome(self) -> str:
+        """The name of the input that the model explains."""
+        return next(iter(self.inputs))
+
+    @property
+    def builder(self) -> Any:
+        """The half that NUTS samples, imported on first use."""
+        return _resolve(self.builder_source)
+
+    @property
+    def reference(self) -> Any:
+        """The half that checks it, imported on first use."""
+        if self.reference_source is None:
+            raise NoReferenceError(f"The model {self.name!r} was registered without a reference.")
+        return _resolve(self.reference_source)
+
+    def blocks(self) -> list[Block]:
+        """The entry in words."""
+        lines: list[Block] = [f"{self.name}: {self.description}"]
+        if self.likelihood:
+            lines.append(f"  {self.likelihood}")
+        lines.append("Inputs")
+        if self.link:
+            lines.append('  formula: The outcome and its predictors, as "y ~ x + (1 | g)".')
+        for each in list(self.inputs.values())[bool(self.link) :]:
+            default = "" if each.default is None else f", default {each.default:g}"
+            lines.append(f"  {each.name} ({each.kind}{default}): {each.description}")
+        lines.append("Parameters")
+        if self.link:
+            lines.append("  Intercept, and one for each design column: priors scale with the data.")
+        for one in self.parameters.values():
+            name = f"{one.name}[{one.per}]" if one.per else one.name
+            prior = f", default prior {one.prior}" if one.prior else ""
+            scaled = " times the outcome's sd" if one.scaled else ""
+            lines.append(f"  {name} ({one.support}{prior}{scaled}): {one.description}")
+        if self.joint:
+            lines.append('  Conjugate: {"joint": "NormalInverseGamma(mu, kappa, alpha, beta)"}')
+        return lines
+
+
+def _resolve(source: Any) -> Any:
+    try:
+        if isinstance(source, Path):
+            return _load_file(source, source.stat().st_mtime_ns)
+        if isinstance(source, str):
+            module, _, attribute = source.partition(":")
+            found = importlib.import_module(module)
+            return getattr(found, attribute) if attribute else found
+    except (ImportError, AttributeError, OSError, SyntaxError) as error:
+        raise RegistryError(f"Cannot load {str(source)!r}: {error}") from error
+    return source
+
+
+@cache
+def _load_file(path: Path, modified: int) -> Any:
+    spec = importlib.util.spec_from_file_location(path.stem, path)
+    assert spec is not None
+    assert spec.loader is not None
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module

@@ -1,0 +1,1 @@
+"""Formulas, design matrices and group terms, as plain arrays."""

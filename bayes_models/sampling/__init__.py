@@ -1,0 +1,1 @@
+"""Compile a builder's density, cache it, precondition it, run NUTS and diagnose the run."""

@@ -1,0 +1,1 @@
+"""Compare draws with the reference side, and calibrate a model."""
