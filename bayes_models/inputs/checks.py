@@ -23,8 +23,12 @@ def check_rows(
     *,
     by: Any = None,
     missing: str = "raise",
-) -> Rows:
-    """Turn the user's arguments into `Rows`, or raise `DataError` at the first fault."""
+    absent: Array | bool = False,
+) -> tuple[Rows, Array]:
+    """Turn the user's arguments into `Rows`, or raise `DataError` at the first fault.
+
+    ``absent`` marks rows already known to be incomplete. Also returns which rows were kept.
+    """
     if missing not in ("raise", "drop"):
         raise DataError(f'missing must be "raise" or "drop", not {missing!r}.')
     for name in given:
@@ -41,7 +45,7 @@ def check_rows(
     count = _common_length(columns, next(iter(specs)))
     values: dict[str, Array] = {}
     levels: dict[str, tuple[str, ...]] = {}
-    keep = np.ones(count, bool)
+    keep = ~np.broadcast_to(absent, count)
     for name, spec in specs.items():
         if name not in columns:
             columns[name] = Column(name, pd.Series(np.arange(count)))
@@ -68,7 +72,7 @@ def check_rows(
         for name in levels:
             used, values[name] = np.unique(values[name], return_inverse=True)
             levels[name] = tuple(levels[name][i] for i in used)
-    return Rows(
+    rows = Rows(
         values,
         count - dropped,
         levels,
@@ -77,6 +81,7 @@ def check_rows(
         dropped=dropped,
         success=None if success is None else label_text(success),
     )
+    return rows, keep
 
 
 def _gather(

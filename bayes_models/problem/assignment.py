@@ -44,7 +44,8 @@ def assign(
     A regression passes the parameters of its formula as ``extra``, and as ``defaults`` their
     priors and any of the registry's that it has scaled.
     """
-    parameters = {**(extra or {}), **_declared(spec, rows)}
+    found = {**(extra or {}), **_declared(spec, rows)}
+    parameters = dict(sorted(found.items(), key=lambda item: item[1].levels is not None))
     priors = {name: p.prior for name, p in spec.parameters.items() if p.prior is not None}
     priors.update(defaults or {})
     given, stated = dict(given), {}

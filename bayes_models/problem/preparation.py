@@ -26,5 +26,5 @@ def prepare(
         from bayes_models.problem.regression import prepare_regression
 
         return prepare_regression(spec, inputs, as_table(data), given, by=by, missing=missing)
-    rows = check_rows(spec.inputs, inputs, as_table(data), by=by, missing=missing)
+    rows, _ = check_rows(spec.inputs, inputs, as_table(data), by=by, missing=missing)
     return assign(spec, rows, given)

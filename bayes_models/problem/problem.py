@@ -98,3 +98,8 @@ class Problem:
             )
             for i in range(len(groups))
         ]
+
+
+def variable_name(name: str) -> str:
+    """A name as PyMC, xarray and netCDF take it: a division slash stands in for "/"."""
+    return name.replace("/", "\N{DIVISION SLASH}").replace("::", ": :")

@@ -29,7 +29,8 @@ class ParameterSpec:
     """One parameter of a model.
 
     It has a default ``prior``, or is the ``square_root_of`` or ``square_of`` one that has (the
-    user may then put a prior on either), or is ``recovered``: summed out for NUTS and drawn afterwards.
+    user may then put a prior on either), or is ``recovered``: summed out for NUTS and drawn
+    afterwards.
     """
 
     name: str

@@ -69,7 +69,7 @@ class Run:
     unconstrained: Values
     #: Sampler statistics under ArviZ's names, as (chain, draw).
     stats: Values
-    #: ``ess_bulk``, ``ess_tail`` and ``r_hat``, with one value for each summary row.
+    #: For each sampled parameter, a row of bulk ESS, tail ESS and R-hat for each level.
     mixing: Values
     diagnostics: Diagnostics
     probes: Probes

@@ -1,0 +1,17 @@
+"""log(y) ~ Normal(mu, sigma)"""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from bayes_models.builders import Statistics, normal
+from bayes_models.inputs.rows import Rows
+
+if TYPE_CHECKING:
+    pass
+
+merge, build = normal.merge, normal.build
+
+
+def statistics(rows: Rows) -> Statistics:
+    return normal.moments(rows, np.log(rows["y"]))

@@ -1,0 +1,20 @@
+"""y ~ Normal(mu, sigma) with sigma known. ``n`` is the total precision."""
+
+from typing import TYPE_CHECKING
+
+from bayes_models.builders import Statistics, normal
+from bayes_models.inputs.rows import Rows
+
+if TYPE_CHECKING:
+    from bayes_models.builders.shared.model import Model
+
+merge = normal.merge
+
+
+def statistics(rows: Rows) -> Statistics:
+    return normal.moments(rows, rows["y"], rows["sigma"] ** -2.0)
+
+
+def build(model: "Model", data: Statistics) -> None:
+    mu = model.parameter("mu", near=data["mean"], precision=data["n"])
+    model.likelihood(-data["n"] * (data["mean"] - mu) ** 2 / 2)

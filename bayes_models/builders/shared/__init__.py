@@ -1,0 +1,1 @@
+"""What the builders have in common."""

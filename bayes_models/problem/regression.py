@@ -1,0 +1,158 @@
+"""The `Problem` of a regression: its design, its parameters and priors that scale with the data."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayes_models.errors import DataError, PriorError, listing, unknown
+from bayes_models.formatting import number
+from bayes_models.inputs.checks import check_rows
+from bayes_models.inputs.columns import Column, find_column
+from bayes_models.inputs.kinds import accepted
+from bayes_models.priors import Prior, make_prior
+from bayes_models.problem.assignment import JOINT, assign
+from bayes_models.problem.problem import Parameter, Problem
+from bayes_models.registry import ModelSpec
+from bayes_models.regression.design import INTERCEPT, Design, RegressionRows, evaluate, make_design
+from bayes_models.regression.formula import Formula, parse
+from bayes_models.regression.frame import incomplete, needed, typed_frame
+from bayes_models.regression.geometry import Geometry
+
+ALL_SLOPES = "coefficients"
+#: A default prior's sd, as the change in the linear predictor, in units of the outcome's spread,
+#: that one spread of the predictor may bring.
+WIDTH = 2.5
+
+
+def prepare_regression(
+    spec: ModelSpec,
+    inputs: Mapping[str, Any],
+    table: pd.DataFrame | None,
+    given: Mapping[str, Prior],
+    *,
+    by: Any,
+    missing: str,
+) -> Problem:
+    """Check a regression's arguments."""
+    names = ["formula", *accepted(spec.inputs)[1:]]
+    for name in inputs:
+        if name not in names:
+            raise DataError(unknown("input", name, names))
+    if table is None or inputs.get("formula") is None:
+        raise DataError(f'{spec.name} needs formula="y ~ x" and its columns as data=.')
+    others = {name: value for name, value in inputs.items() if name != "formula"}
+    formula = parse(inputs["formula"], table.columns)
+    rows = _rows(spec, formula, others, table, by, missing)
+    return with_priors(spec, rows, given)
+
+
+def _rows(
+    spec: ModelSpec, formula: Formula, inputs: dict[str, Any], table: Any, by: Any, missing: str
+) -> RegressionRows:
+    sources = {name: find_column(table.columns, name, "formula") for name in needed(formula)}
+    outcome = [Column.of(name, name, table) for name in formula.outcome_columns]
+    cure = None if missing == "drop" else 'Fill it in, or pass missing="drop".'
+    absent = incomplete([*outcome, *(Column.of(name, name, table) for name in sources)], cure)
+    (term,) = formula.outcome
+    plain = term.factors[0].eval_method.value == "lookup"
+    if plain:
+        inputs[spec.outcome] = outcome[0].name
+    else:
+        numbers = pd.DataFrame({each.name: each.numbers() for each in outcome}, table.index)
+        made = evaluate(formula.outcome, numbers[~absent])
+        if len(made.columns) != 1:
+            raise DataError(f"The outcome {term} must be a single column of numbers.")
+        inputs[spec.outcome] = pd.Series(np.nan, table.index)
+        inputs[spec.outcome][~absent] = made.values[:, 0]
+    rows, kept = check_rows(spec.inputs, inputs, table, by=by, missing=missing, absent=absent)
+    if not plain:
+        rows = replace(rows, columns={**rows.columns, spec.outcome: made.columns[0]})
+    frame = typed_frame(
+        formula, table[list(set(sources.values()))][kept] if rows.dropped else table
+    )
+    return RegressionRows(**vars(rows), design=make_design(formula, frame))
+
+
+def parameters_of(design: Design) -> list[Parameter]:
+    """The parameters that a formula brings."""
+    found = [Parameter(name, "real") for name in design.fixed.columns]
+    for term in design.terms:
+        found += [Parameter(name, "positive") for name in term.sds]
+        found += [Parameter(name, "correlation", "latent") for name in term.correlations.values()]
+        found += [Parameter(n, "real", "latent", term.factor, term.levels) for n in term.effects]
+    return found
+
+
+def with_priors(spec: ModelSpec, rows: RegressionRows, given: Mapping[str, Prior]) -> Problem:
+    """Fill in default priors, and note columns that the data cannot tell apart."""
+    design, columns = rows.design, rows.design.fixed.columns
+    parameters = parameters_of(design)
+    names = [*(p.name for p in parameters), *spec.parameters, ALL_SLOPES, JOINT, "chain", "draw"]
+    names += {term.factor for term in design.terms} & set(names)
+    names += [term.correlation_prior for term in design.terms if term.correlations]
+    if len(set(names)) < len(names):
+        twice = next(name for name in names if names.count(name) > 1)
+        raise DataError(f"The name {twice!r} would stand for two things. Rename or drop a column.")
+
+    given = dict(given)
+    if slopes := given.pop(ALL_SLOPES, None):
+        given = {**dict.fromkeys(columns[design.has_intercept :], slopes), **given}
+    for term in design.terms:
+        if (prior := given.get(term.correlation_prior)) and prior.family != "LKJ":
+            raise PriorError(f"The prior for {term.correlation_prior} is LKJ(eta); got {prior}.")
+    geometry = Geometry.of(design.fixed.values, design.has_intercept)
+    defaults = _defaults(spec, rows, geometry)
+    centred = design.has_intercept and INTERCEPT not in given and JOINT not in given
+    if centred:
+        rows = replace(rows, design=replace(design, prior_at=geometry.means))
+    problem = assign(spec, rows, given, {p.name: p for p in parameters}, defaults)
+
+    stated = dict(problem.stated)
+    for name in defaults.keys() & stated.keys() - given.keys():
+        stated[name] = _rounded(defaults[name])
+    if centred and len(columns) > 1:
+        stated[INTERCEPT] += " at the predictors' means"
+    notes = list(problem.notes)
+    if redundant := [name for name, bad in zip(columns, geometry.redundant, strict=True) if bad]:
+        notes.append(
+            f"The columns {listing(redundant)} are constant or repeat one another, so only their "
+            "priors tell their coefficients apart."
+        )
+    return replace(problem, stated=stated, notes=tuple(notes))
+
+
+def _defaults(spec: ModelSpec, rows: RegressionRows, geometry: Geometry) -> dict[str, Prior]:
+    design, outcome = rows.design, rows[spec.outcome]
+    baseline = float(spec.builder.baseline(rows))
+    unit = 1.0
+    if spec.link == "identity":
+        unit = float(outcome.std()) if np.ptp(outcome) else abs(baseline) or 1.0
+    # Without an intercept, the coefficients must also carry the outcome's level.
+    reach = WIDTH * (unit if design.has_intercept else np.hypot(unit, baseline))
+    defaults = {
+        name: make_prior("Normal", 0, reach / spread)
+        for name, spread in zip(design.fixed.columns, geometry.own_spread, strict=True)
+    }
+    if design.has_intercept:
+        defaults[INTERCEPT] = make_prior("Normal", baseline, reach)
+    for term in design.terms:
+        for name, values in zip(term.sds, term.matrix.values.T, strict=True):
+            spread = values.std() if np.ptp(values) else abs(values[0]) or 1.0
+            defaults[name] = make_prior("HalfStudentT", 4, unit / spread)
+        if term.correlations:
+            defaults[term.correlation_prior] = make_prior("LKJ", 2)
+    for name, declared in spec.parameters.items():
+        if declared.scaled and declared.prior:
+            *shapes, scale = declared.prior.values
+            defaults[name] = make_prior(declared.prior.family, *shapes, np.multiply(scale, unit))
+    return defaults
+
+
+def _rounded(prior: Prior) -> str:
+    values: Any = prior.values
+    if prior.family == "Normal":
+        return f"Normal({number(*values)}, {values[1]:.4g})"
+    return f"{prior.family}({', '.join(f'{value:.4g}' for value in values)})"

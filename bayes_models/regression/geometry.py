@@ -1,0 +1,51 @@
+"""The spread of the design's columns, and which of them repeat others."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayes_models.inputs.rows import Array
+
+_BLOCK = 8192
+_FLAT = 1e-13
+
+
+@dataclass(frozen=True)
+class Geometry:
+    """Means and spreads of columns. With an intercept the other columns are taken as centred."""
+
+    means: Array
+    #: The root mean square of each column, and 0 for one that does not vary.
+    spread: Array
+    #: The cosines between the columns.
+    cosines: Array
+
+    @classmethod
+    def of(cls, matrix: Array, intercept: bool) -> "Geometry":
+        """Measure a matrix whose first column is ones if ``intercept``."""
+        means = np.zeros(matrix.shape[1])
+        if intercept:
+            means[1:] = matrix.mean(axis=0)[1:]
+        gram = np.zeros((len(means), len(means)))
+        for start in range(0, len(matrix), _BLOCK):
+            block = matrix[start : start + _BLOCK] - means
+            gram += block.T @ block
+        spread = np.sqrt(np.diag(gram) / len(matrix))
+        for j in np.flatnonzero(spread < 1e-9 * np.abs(means)):
+            spread[j] *= np.ptp(matrix[:, j]) > 0
+        inverse = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
+        return cls(means, spread, gram / len(matrix) * np.outer(inverse, inverse))
+
+    @property
+    def redundant(self) -> Array:
+        """Which columns are constant, or a combination of the others."""
+        values, vectors = np.linalg.eigh(self.cosines)
+        return (np.abs(vectors[:, values < _FLAT]) > 1e-6).any(axis=1)
+
+    @property
+    def own_spread(self) -> Array:
+        """The spread that is left in each column once the others have explained what they can."""
+        values, vectors = np.linalg.eigh(self.cosines)
+        inflation = (vectors[:, values >= _FLAT] ** 2 / values[values >= _FLAT]).sum(axis=1)
+        spread = np.where(self.spread > 0, self.spread, np.maximum(np.abs(self.means), 1))
+        return spread / np.sqrt(np.maximum(inflation, 1))

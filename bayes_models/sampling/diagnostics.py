@@ -1,0 +1,83 @@
+"""Judge a run by ArviZ's R-hat and effective sample sizes, its divergences and its stuck chains."""
+
+import warnings
+from collections.abc import Mapping
+
+import numpy as np
+from arviz_stats.base import array_stats
+
+from bayes_models.inputs.rows import Array
+from bayes_models.problem import Problem, Values
+from bayes_models.sampling.run import Diagnostics
+
+ENOUGH_ESS = 400
+MIXING = ("ess_bulk", "ess_tail", "r_hat")
+
+
+def mixing_of(draws: Array) -> Array:
+    """`MIXING` for (chain, draw) or (chain, draw, level) draws, one row for each level."""
+    series = np.moveaxis(draws.reshape(*draws.shape[:2], -1), -1, 0)
+    rows = []
+    with np.errstate(all="ignore"), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        for each in series:
+            each = np.ascontiguousarray(each, np.float64)
+            halves = each if len(each) > 1 else each[0, : each.size // 2 * 2].reshape(2, -1)
+            tail = array_stats.ess(each, method="tail", prob=(0.05, 0.95))
+            rows.append([array_stats.ess(each), tail, array_stats.rhat(halves)])
+    return np.array(rows, np.float64)
+
+
+def diagnose(
+    problem: Problem, draws: Values, mixing: Mapping[str, Array], statistics: Values
+) -> tuple[Diagnostics, bool]:
+    """The diagnostics of the sampled parameters, and whether stronger settings could help."""
+    names = problem.sampled
+    labels = [label for name in names for label in problem.parameters[name].labels()]
+    bulk, tail, r_hat = np.concatenate([mixing[name] for name in names]).T
+    ess = np.nan_to_num(np.minimum(bulk, tail))
+    r_hat = np.nan_to_num(r_hat, nan=np.inf, posinf=np.inf)
+    total, length = statistics["diverging"].size, statistics["diverging"].shape[1]
+    divergences = int(statistics["diverging"].sum())
+    stuck = [name for name in names if (np.ptp(draws[name], axis=1) == 0).any()]
+    # Among many parameters, some pass 1.01 by chance alone.
+    many = [len(mixing[name]) > 1 or len(names) > 30 for name in names]
+    limit = np.repeat(np.where(many, 1.02, 1.01), [len(mixing[name]) for name in names])
+    worst, least = int(np.argmax(r_hat - limit)), int(ess.argmin())
+
+    problems = []
+    if stuck:
+        problems.append(f"A chain is stuck: {stuck[0]} never moves in it.")
+    if r_hat[worst] > limit[worst]:
+        problems.append(
+            f"The chains disagree about {labels[worst]} (R-hat {r_hat[worst]:.3f}, above "
+            f"{limit[worst]}). Ask for more draws; if that does not help, use firmer priors."
+        )
+    if ess[least] < ENOUGH_ESS:
+        problems.append(
+            f"The draws of {labels[least]} are worth only {ess[least]:.0f} independent ones, "
+            f"fewer than {ENOUGH_ESS}, so its estimates are rough. Ask for more draws."
+        )
+    if divergences:
+        problems.append(
+            f"{divergences:,} of {total:,} draws diverged, so a part of the posterior may be "
+            "missed. Firmer priors or a simpler model usually cure this."
+        )
+    # A short run has a high R-hat and a low ESS however well it mixes.
+    slack = 10 * max(1 / length - 1 / 1000, 0)
+    trustworthy = not (
+        stuck
+        or r_hat.max() > 1.05 + 2 * slack
+        or bulk.min() < total / 50
+        or divergences > total / 50
+    )
+    improvable = bool(
+        stuck
+        or divergences
+        or (r_hat > limit + slack).any()
+        or ess.min() < min(ENOUGH_ESS, total / 10)
+    )
+    found = Diagnostics(
+        tuple(problems), trustworthy, float(r_hat.max()), float(ess.min()), divergences
+    )
+    return found, improvable

@@ -1,0 +1,102 @@
+"""Run nutpie's NUTS on a transport. The only file that uses nutpie's internals.
+
+`nutpie.sample` wants a model compiled in this process, and spends longer on packaging a small
+run than on sampling it.
+"""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from nutpie import _lib
+
+from bayes_models.errors import ConvergenceError
+from bayes_models.inputs.rows import Array
+from bayes_models.sampling.run import Settings
+from bayes_models.sampling.transport import Transport, entry_points
+
+#: ArviZ's name for each of nutpie's statistics.
+STATISTICS = {
+    "diverging": "diverging",
+    "energy": "energy",
+    "lp": "logp",
+    "tree_depth": "depth",
+    "reached_max_treedepth": "maxdepth_reached",
+    "n_steps": "n_steps",
+    "step_size": "step_size",
+    "acceptance_rate": "mean_tree_accept",
+}
+
+
+@dataclass(frozen=True)
+class Effort:
+    """Tuning steps, nutpie's options, and how many transitions make one draw."""
+
+    tune: int
+    options: dict[str, Any] = field(default_factory=dict)
+    thin: int = 1
+
+
+def run_nuts(
+    transport: Transport,
+    settings: Settings,
+    effort: Effort,
+    seed: int,
+    report: Callable[[float], None],
+) -> tuple[Array, dict[str, Array]]:
+    """The kernel's outputs as (chain, draw, output), and the sampler's statistics."""
+    chains, draws, tune = settings.chains, settings.draws, effort.tune
+    options = _lib.PyNutsSettings.Diag(seed)
+    options.update(
+        {"num_chains": chains, "num_draws": draws * effort.thin, "num_tune": tune, **effort.options}
+    )
+    density, parameters = entry_points()
+    size, width, header = transport.dimension, transport.kernel.width, transport.header.ctypes.data
+    sizes = {"output": width}
+    model = _lib.PyMcModel(
+        _lib.LogpFunc(density, header, transport),
+        _lib.ExpandFunc(size, width, parameters, header, transport),
+        _lib.PyVariable.new_variables(["x"], ["float64"], [[width]], sizes, {"x": ["output"]}),
+        size,
+        sizes,
+        {},
+        transport.start,
+        None,
+    )
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    quiet, storage = _lib.ProgressType.none(), _lib.PyStorage.arrow()
+    sampler = _lib.PySampler.from_pymc(
+        options, min(cores or 1, chains), model, quiet, None, 100, storage
+    )
+    before, steps = transport.drawn, chains * (tune + draws * effort.thin)
+    try:
+        while not _finished(sampler):
+            report((transport.drawn - before) / steps)
+    except RuntimeError as error:
+        raise ConvergenceError(
+            f"NUTS could not run: {str(error).partition('Stack')[0].strip()}"
+        ) from None
+    except BaseException:
+        sampler.abort()
+        raise
+
+    outputs = np.empty((chains, draws, width))
+    statistics: dict[str, list[Array]] = {name: [] for name in STATISTICS}
+    for chain, batches in enumerate(zip(*sampler.take_results().get_arrow_trace(), strict=True)):
+        made, noted = (pa.record_batch(batch).slice(tune) for batch in batches)
+        outputs[chain] = made["x"].flatten().to_numpy().reshape(draws, effort.thin, width)[:, -1]
+        for name, theirs in STATISTICS.items():
+            each = noted[theirs].to_numpy(zero_copy_only=False).reshape(draws, effort.thin)
+            statistics[name].append(each.any(axis=1) if each.dtype == bool else each[:, -1])
+    return outputs, {name: np.stack(each) for name, each in statistics.items()}
+
+
+def _finished(sampler: Any) -> bool:
+    try:
+        sampler.wait(0.1)
+    except TimeoutError:
+        return False
+    return True
