@@ -2,6 +2,7 @@
 
 import html
 import math
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -51,8 +52,14 @@ def summary_cells(summary: "pd.DataFrame") -> list[list[str]]:
     return cells
 
 
+def inert(text: str) -> str:
+    """Spell out control characters, which a terminal would obey."""
+    return re.sub("[\x00-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], text)
+
+
 def text_table(cells: Sequence[Sequence[str]]) -> str:
     """Align cells: the first column to the left, the others to the right."""
+    cells = [[inert(cell) for cell in row] for row in cells]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join(
         "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip()
@@ -82,7 +89,7 @@ class Printable:
         raise NotImplementedError
 
     def __repr__(self) -> str:
-        return "\n".join(b if isinstance(b, str) else text_table(b) for b in self.blocks())
+        return "\n".join(inert(b) if isinstance(b, str) else text_table(b) for b in self.blocks())
 
     def _repr_html_(self) -> str:
         return "".join(

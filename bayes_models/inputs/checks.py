@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayes_models.errors import DataError, unknown
-from bayes_models.inputs.columns import Column, label_text
+from bayes_models.inputs.columns import Column, label_text, require_success
 from bayes_models.inputs.kinds import KINDS, InputSpec, accepted
 from bayes_models.inputs.rows import BY, Array, Rows
 from bayes_models.inputs.tallies import as_tally
@@ -24,10 +24,12 @@ def check_rows(
     by: Any = None,
     missing: str = "raise",
     absent: Array | bool = False,
+    earlier: tuple[str, ...] | None = None,
 ) -> tuple[Rows, Array]:
     """Turn the user's arguments into `Rows`, or raise `DataError` at the first fault.
 
-    ``absent`` marks rows already known to be incomplete. Also returns which rows were kept.
+    ``absent`` marks rows already known to be incomplete. For a batch of a larger whole,
+    ``earlier`` holds the outcome's labels so far. Also returns which rows were kept.
     """
     if missing not in ("raise", "drop"):
         raise DataError(f'missing must be "raise" or "drop", not {missing!r}.')
@@ -45,6 +47,7 @@ def check_rows(
     count = _common_length(columns, next(iter(specs)))
     values: dict[str, Array] = {}
     levels: dict[str, tuple[str, ...]] = {}
+    outcomes: tuple[str, ...] = ()
     keep = ~np.broadcast_to(absent, count)
     for name, spec in specs.items():
         if name not in columns:
@@ -53,8 +56,13 @@ def check_rows(
         if spec.kind == "label":
             values[name], levels[name] = column.labels()
             absent = values[name] < 0
+        elif spec.kind == "successes" and success is not None:
+            values[name], outcomes = column.successes(success, earlier or ())
+            if earlier is None:
+                require_success(success, outcomes, column.title)
+            absent = np.isnan(values[name])
         else:
-            values[name] = _numbers(spec, column, success)
+            values[name] = _numbers(spec, column)
             absent = np.isnan(values[name])
         if missing == "raise":
             column.refuse(absent, 'a missing value. Fill it in, or pass missing="drop".')
@@ -65,7 +73,7 @@ def check_rows(
         _check_against_others(spec, columns[name], values)
 
     dropped = count - int(np.count_nonzero(keep))
-    if dropped == count:
+    if dropped == count and earlier is None:
         raise DataError(f"No rows are left: each of the {count:,} has a missing value.")
     if dropped:
         values = {name: column[keep] for name, column in values.items()}
@@ -77,9 +85,15 @@ def check_rows(
         count - dropped,
         levels,
         columns={name: c.source for name, c in columns.items() if c.source is not None},
+        constants={
+            name: float(column[0])
+            for name, column in values.items()
+            if columns[name].scalar and name not in levels and len(column)
+        },
         defaulted=tuple(name for name in specs if name not in given),
         dropped=dropped,
         success=None if success is None else label_text(success),
+        outcomes=outcomes,
     )
     return rows, keep
 
@@ -122,13 +136,9 @@ def _common_length(columns: Mapping[str, Column], outcome: str) -> int:
     return len(first.series)
 
 
-def _numbers(spec: InputSpec, column: Column, success: object) -> Array:
-    if spec.kind == "successes":
-        values = (
-            column.numbers(cure=_NAME_SUCCESS) if success is None else column.successes(success)
-        )
-    else:
-        values = column.flags() if spec.kind == "flag" else column.numbers()
+def _numbers(spec: InputSpec, column: Column) -> Array:
+    cure = _NAME_SUCCESS if spec.kind == "successes" else ""
+    values = column.flags() if spec.kind == "flag" else column.numbers(cure=cure)
     column.refuse(
         (values > LARGEST) | (values < -LARGEST),
         f"but it must be finite (within {LARGEST:g}). Correct or remove it.",

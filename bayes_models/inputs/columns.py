@@ -117,26 +117,22 @@ class Column:
         """0 and 1, also from true/false and yes/no."""
         return self.numbers(_FLAGS, "Use True/False, yes/no or 1/0.")
 
-    def successes(self, success: object) -> Array:
-        """1 where the label is ``success``, 0 where it is the other label."""
+    def successes(self, success: object, earlier: tuple[str, ...]) -> tuple[Array, tuple[str, ...]]:
+        """1 where the label is ``success`` and 0 at the other; and the labels seen so far."""
         codes, distinct = self._distinct()
-        folded = [fold(each) for each in distinct]
-        labels = [each for each in dict.fromkeys(folded) if each]
-        if fold(success) not in labels:
-            raise DataError(
-                f"success={success!r} never occurs in {self.title}, which holds "
-                f"{listing(map(label_text, distinct))}. Name one of those; "
-                "if there really was no success, give the outcome as zeros."
-            )
-        if len(labels) > 2:
-            counts = pd.Series(np.bincount(codes[codes >= 0]), folded).groupby(level=0).sum()
-            other = counts.drop([fold(success), ""], errors="ignore").idxmax()
-            third = np.array([each not in ("", other, fold(success)) for each in [*folded, ""]])
+        folded = [*map(fold, distinct), ""]
+        counts = pd.Series(np.bincount(codes % len(folded), minlength=len(folded)), folded)
+        commonest = counts.groupby(level=0).sum().sort_values(ascending=False, kind="stable").index
+        labels = tuple(label for label in dict.fromkeys([*earlier, *commonest]) if label)
+        others = [label for label in labels if label != fold(success)]
+        if len(others) > 1:
+            require_success(success, labels, self.title)
             self.refuse(
-                third[codes],
-                f"a third label beside {success!r} and {other!r}. Correct or remove such rows.",
+                np.isin(folded, others[1:])[codes],
+                f"a third label beside {success!r} and {others[0]!r}. Correct or remove such rows.",
             )
-        return np.array([x == fold(success) if x else np.nan for x in [*folded, ""]], float)[codes]
+        values = np.array([label == fold(success) if label else np.nan for label in folded], float)
+        return values[codes], labels
 
     def labels(self) -> tuple[Array, tuple[str, ...]]:
         """Positions in the sorted levels, with -1 where a label is missing, and the levels."""
@@ -155,6 +151,15 @@ class Column:
             return pd.factorize(self.series, sort=sort)
         except TypeError:
             raise DataError(f"{self.title} must hold one plain value in each row.") from None
+
+
+def require_success(success: object, labels: tuple[str, ...], title: str) -> None:
+    """Refuse a ``success=`` label that is not among those seen: it is most likely misspelt."""
+    if fold(success) not in labels:
+        raise DataError(
+            f"success={success!r} never occurs in {title}, which holds {listing(labels)}. Name one "
+            "of those; if there really was no success, give the outcome as zeros."
+        )
 
 
 def _number(text: str, words: Mapping[str, float]) -> float:

@@ -1,6 +1,6 @@
 """Checked inputs, one value per row."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -25,10 +25,14 @@ class Rows:
     levels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     #: The column that each input came from, where it came from one.
     columns: Mapping[str, str] = field(default_factory=dict)
+    #: The inputs that were one number for all rows.
+    constants: Mapping[str, float] = field(default_factory=dict)
     #: The inputs that were left at their default.
     defaulted: tuple[str, ...] = ()
     dropped: int = 0
     success: str | None = None
+    #: With ``success``, the outcome's labels.
+    outcomes: tuple[str, ...] = ()
 
     def __getitem__(self, name: str) -> Array:
         return self.values[name]
@@ -64,22 +68,43 @@ class Rows:
         return [whole.take(index) for index in np.split(order, ends[:-1])]
 
 
+def in_order(labels: Iterable[str]) -> tuple[str, ...]:
+    """Distinct labels, sorted as numbers if they all are."""
+    distinct = sorted(set(labels))
+    try:
+        return tuple(sorted(distinct, key=float))
+    except ValueError:
+        return tuple(distinct)
+
+
 def concatenate(batches: Sequence[Rows]) -> Rows:
-    """Join batches end to end, matching labels by name. New labels come last."""
+    """Join batches end to end, matching labels by name. The first batch's order of labels holds
+    unless others bring new ones.
+    """
     first = batches[0]
-    levels, values = {}, {}
+    levels, values = dict(first.levels), {}
+    for name, known in first.levels.items():
+        if len(labels := in_order(x for batch in batches for x in batch.levels[name])) > len(known):
+            levels[name] = (
+                labels if known == in_order(known) else tuple(dict.fromkeys([*known, *labels]))
+            )
     for name in first.values:
         parts = [batch[name] for batch in batches]
-        if name in first.levels:
-            levels[name] = tuple(dict.fromkeys(x for b in batches for x in b.levels[name]))
+        if name in levels:
             position = {label: i for i, label in enumerate(levels[name])}
-            parts = [np.array([position[x] for x in b.levels[name]])[b[name]] for b in batches]
+            parts = [np.array([position[x] for x in b.levels[name]], int)[b[name]] for b in batches]
         values[name] = np.concatenate(parts)
     return replace(
         first,
         values=values,
         levels=levels,
         count=sum(batch.count for batch in batches),
+        constants={
+            name: value
+            for name, value in first.constants.items()
+            if all(batch.constants.get(name) == value for batch in batches)
+        },
+        outcomes=batches[-1].outcomes,
         dropped=sum(batch.dropped for batch in batches),
         defaulted=tuple(n for n in first.defaulted if all(n in b.defaulted for b in batches)),
     )

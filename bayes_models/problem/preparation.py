@@ -1,13 +1,22 @@
 """From the arguments of a public call to a `Problem`."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from bayes_models.inputs.checks import check_rows
-from bayes_models.inputs.tables import as_table
+from bayes_models.inputs.tables import Wanted, as_table, batches, can_stream
 from bayes_models.problem.assignment import assign, read_priors
 from bayes_models.problem.problem import Problem
+from bayes_models.problem.streaming import reduces, stream
 from bayes_models.registry import ModelSpec, lookup
+
+
+def wanted_by(spec: ModelSpec, inputs: Mapping[str, Any], by: Any = None) -> Wanted:
+    """The columns that these arguments name."""
+    given = [(each, inputs.get(name)) for name, each in spec.inputs.items()]
+    labels = [by, *(value for each, value in given if each.kind == "label")]
+    return Wanted.of([value for _, value in given], labels, inputs.get("formula"))
 
 
 def prepare(
@@ -21,10 +30,20 @@ def prepare(
 ) -> Problem:
     """Check everything that can be checked without model maths."""
     spec = lookup(model)
-    given = read_priors(priors)
-    if spec.link is not None:
-        from bayes_models.problem.regression import prepare_regression
+    given, wanted = read_priors(priors), wanted_by(spec, inputs, by)
+    if can_stream(data) and reduces(spec):
+        rows, reduced = stream(spec, inputs, batches(data, wanted), by=by, missing=missing)
+        return replace(assign(spec, rows, given), reduced=reduced)
+    table = as_table(data, wanted)
+    if spec.link is None:
+        problem = assign(
+            spec, check_rows(spec.inputs, inputs, table, by=by, missing=missing)[0], given
+        )
+    else:
+        from bayes_models.problem.regression import regression_problem, regression_rows
 
-        return prepare_regression(spec, inputs, as_table(data), given, by=by, missing=missing)
-    rows, _ = check_rows(spec.inputs, inputs, as_table(data), by=by, missing=missing)
-    return assign(spec, rows, given)
+        problem = regression_problem(
+            spec, *regression_rows(spec, inputs, table, missing, by=by), given
+        )
+    from_file = () if table is data or table is None else table.attrs.get("notes", ())
+    return replace(problem, notes=(*from_file, *problem.notes))

@@ -12,6 +12,7 @@ from bayes_models.formatting import number
 from bayes_models.inputs.checks import check_rows
 from bayes_models.inputs.columns import Column, find_column
 from bayes_models.inputs.kinds import accepted
+from bayes_models.inputs.rows import Rows
 from bayes_models.priors import Prior, make_prior
 from bayes_models.problem.assignment import JOINT, assign
 from bayes_models.problem.problem import Parameter, Problem
@@ -27,53 +28,37 @@ ALL_SLOPES = "coefficients"
 WIDTH = 2.5
 
 
-def prepare_regression(
-    spec: ModelSpec,
-    inputs: Mapping[str, Any],
-    table: pd.DataFrame | None,
-    given: Mapping[str, Prior],
-    *,
-    by: Any,
-    missing: str,
-) -> Problem:
-    """Check a regression's arguments."""
+def regression_rows(
+    spec: ModelSpec, inputs: Mapping[str, Any], table: Any, missing: str, **options: Any
+) -> tuple[Rows, Formula, pd.DataFrame]:
+    """A regression's checked inputs, its formula, and the typed columns of its predictors."""
     names = ["formula", *accepted(spec.inputs)[1:]]
     for name in inputs:
         if name not in names:
             raise DataError(unknown("input", name, names))
     if table is None or inputs.get("formula") is None:
         raise DataError(f'{spec.name} needs formula="y ~ x" and its columns as data=.')
-    others = {name: value for name, value in inputs.items() if name != "formula"}
-    formula = parse(inputs["formula"], table.columns)
-    rows = _rows(spec, formula, others, table, by, missing)
-    return with_priors(spec, rows, given)
-
-
-def _rows(
-    spec: ModelSpec, formula: Formula, inputs: dict[str, Any], table: Any, by: Any, missing: str
-) -> RegressionRows:
+    inputs = dict(inputs)
+    formula = parse(inputs.pop("formula"), table.columns)
     sources = {name: find_column(table.columns, name, "formula") for name in needed(formula)}
     outcome = [Column.of(name, name, table) for name in formula.outcome_columns]
     cure = None if missing == "drop" else 'Fill it in, or pass missing="drop".'
     absent = incomplete([*outcome, *(Column.of(name, name, table) for name in sources)], cure)
+
     (term,) = formula.outcome
-    plain = term.factors[0].eval_method.value == "lookup"
-    if plain:
-        inputs[spec.outcome] = outcome[0].name
-    else:
+    title = inputs[spec.outcome] = outcome[0].name
+    if term.factors[0].eval_method.value != "lookup":
         numbers = pd.DataFrame({each.name: each.numbers() for each in outcome}, table.index)
         made = evaluate(formula.outcome, numbers[~absent])
         if len(made.columns) != 1:
             raise DataError(f"The outcome {term} must be a single column of numbers.")
-        inputs[spec.outcome] = pd.Series(np.nan, table.index)
+        title, inputs[spec.outcome] = made.columns[0], pd.Series(np.nan, table.index)
         inputs[spec.outcome][~absent] = made.values[:, 0]
-    rows, kept = check_rows(spec.inputs, inputs, table, by=by, missing=missing, absent=absent)
-    if not plain:
-        rows = replace(rows, columns={**rows.columns, spec.outcome: made.columns[0]})
-    frame = typed_frame(
-        formula, table[list(set(sources.values()))][kept] if rows.dropped else table
-    )
-    return RegressionRows(**vars(rows), design=make_design(formula, frame))
+    rows, kept = check_rows(spec.inputs, inputs, table, missing=missing, absent=absent, **options)
+    if rows.dropped:
+        table = table[list(dict.fromkeys(sources.values()))][kept]
+    rows = replace(rows, columns={**rows.columns, spec.outcome: title})
+    return rows, formula, typed_frame(formula, table)
 
 
 def parameters_of(design: Design) -> list[Parameter]:
@@ -86,8 +71,15 @@ def parameters_of(design: Design) -> list[Parameter]:
     return found
 
 
-def with_priors(spec: ModelSpec, rows: RegressionRows, given: Mapping[str, Prior]) -> Problem:
-    """Fill in default priors, and note columns that the data cannot tell apart."""
+def regression_problem(
+    spec: ModelSpec,
+    checked: Rows,
+    formula: Formula,
+    frame: pd.DataFrame,
+    given: Mapping[str, Prior],
+) -> Problem:
+    """Make the design, fill in default priors, and note columns that cannot be told apart."""
+    rows = RegressionRows(**{**vars(checked), "design": make_design(formula, frame)})
     design, columns = rows.design, rows.design.fixed.columns
     parameters = parameters_of(design)
     names = [*(p.name for p in parameters), *spec.parameters, ALL_SLOPES, JOINT, "chain", "draw"]

@@ -3,6 +3,7 @@
 import importlib
 import importlib.util
 import math
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
@@ -66,6 +67,9 @@ class ModelSpec(Printable):
     ordered: bool = False
     #: ``inputs``, ``data`` and proper ``priors`` for the demo and the inherited tests; ``source``.
     example: Mapping[str, Any] = field(default_factory=dict)
+
+    #: Differs each time a model is registered, and stays the same in worker processes.
+    token: str = field(default_factory=lambda: os.urandom(8).hex(), compare=False)
 
     @property
     def outcome(self) -> str:

@@ -184,3 +184,9 @@ def _refuse_if_huge(terms: Any, frame: pd.DataFrame, most: int) -> None:
             f"them from {widest}; the limits are {most:,} columns and {MOST_CELLS:,} cells. "
             "Use fewer terms, or write a category with many levels as (1 | g)."
         )
+
+
+def design_of(rows: Rows) -> Design:
+    """The design of a regression's rows."""
+    assert isinstance(rows, RegressionRows)
+    return rows.design

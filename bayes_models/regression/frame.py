@@ -7,9 +7,11 @@ import pandas as pd
 
 from bayes_models.errors import DataError, listing
 from bayes_models.inputs.columns import Column, fold, label_text
+from bayes_models.inputs.rows import in_order
 from bayes_models.regression.formula import Formula
 
 _LOOKS_NUMERIC = "[\u2212]?" r"[\s$€£<>+\-]*[.,]?\d[\d\s.,']*(?:[eE][+-]?\d+)?\s*[%€]?"
+_LOOKS_LIKE_A_DATE = r"\d{1,4}[-/]\d{1,2}[-/]\d{1,4}.*"
 
 
 def needed(formula: Formula) -> list[str]:
@@ -98,5 +100,13 @@ def _is_category(column: Column) -> bool:
         return False
     counts = series.value_counts()
     text = counts.index.map(fold).astype(str)
-    numeric = text.str.fullmatch(_LOOKS_NUMERIC) | text.isin(["true", "false"])
+    numeric = text.str.fullmatch(f"{_LOOKS_NUMERIC}|{_LOOKS_LIKE_A_DATE}|true|false")
     return 2 * counts[numeric].sum() < counts.sum()
+
+
+def joined(formula: Formula, first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
+    """Two typed frames as one, with the levels that one table of all the rows would have."""
+    both = pd.concat([first, second], ignore_index=True)
+    for name in both.select_dtypes(["object", "str"]):
+        both[name] = pd.Categorical(both[name], in_order(both[name].unique()))
+    return typed_frame(formula, both)

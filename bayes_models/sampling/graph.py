@@ -18,6 +18,7 @@ from bayes_models.builders.shared.plan import Plan
 from bayes_models.errors import RegistryError
 from bayes_models.problem.problem import variable_name
 from bayes_models.sampling import native
+from bayes_models.sampling.elementary import vectorised
 from bayes_models.sampling.kernel import exact_logs
 
 
@@ -88,7 +89,7 @@ def compile_graph(graph: Graph) -> tuple[Any, dict[str, Any]]:
     rewrites = ["canonicalize", "stabilize", "local_remove_check_parameter"]
     log_density, *outputs = rewrite_graph([graph.log_density, *graph.outputs], include=rewrites)
     gradients = pt.grad(log_density, graph.free, disconnected_inputs="ignore")
-    tasks = [[log_density, *gradients], outputs]
+    tasks = [vectorised(rewrite_graph([log_density, *gradients], include=rewrites)), outputs]
 
     used = set(graph_inputs([*tasks[0], *tasks[1]]))
     data = {name: value for name, value in graph.model.data.items() if value in used}
@@ -121,7 +122,9 @@ def _jit(leaves: list[Any], outputs: list[Any]) -> Any:
             mode=get_mode("NUMBA"),
             on_unused_input="ignore",
         )
-    return numba.njit(function.vm.jit_fn.py_func, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+    # Callees inherit forceinline. Without it a long row formula stays a call, and is not vectorised.
+    options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return numba.njit(function.vm.jit_fn.py_func, **options)
 
 
 def _source(free: list[Any], data: list[Any], outputs: list[Any]) -> str:

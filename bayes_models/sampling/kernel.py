@@ -14,7 +14,7 @@ from bayes_models.sampling import native
 
 DENSITY, VALUES = 0, 1
 _CALL = ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_int64] * 2, *[ctypes.c_void_p] * 4)
-_of_users: dict[tuple[int, int, str], tuple[Any, native.Code]] = {}
+_of_users: dict[tuple[str, str], tuple[Any, native.Code]] = {}
 
 
 def exact_logs(problem: Problem) -> list[str]:
@@ -120,12 +120,12 @@ def _code(plan: Plan) -> native.Code:
     if home.startswith("bayes_models.builders."):
         return native.compiled(f"{home}.{build.__name__}{plan.structure}", make)
 
-    key = (id(plan.problem.spec), id(build), plan.structure)
+    key = (plan.problem.spec.token, plan.structure)
     with native.lock:
-        if key not in _of_users:
+        if key not in _of_users or _of_users[key][0] is not build:
             from bayes_models.sampling.graph import trace
 
             graph = trace(plan)
             code = native.compiled(graph.fingerprint() + plan.structure, lambda: make(graph))
-            _of_users[key] = ((plan.problem.spec, build), code)
+            _of_users[key] = (build, code)
         return _of_users[key][1]

@@ -8,6 +8,7 @@ from bayes_models.sampling.modes import Mode
 from bayes_models.sampling.run import Probes
 
 COUNT = 12
+NO_PROBES = Probes({}, np.empty(0), np.empty(0))
 _EPS = np.finfo(float).eps
 _STEPS = np.array([1e-4, 3e-2, 30.0])
 
@@ -30,7 +31,7 @@ def probe(kernel: Kernel, modes: list[Mode]) -> Probes:
     columns = np.concatenate(kept)
     if len(columns) != size:
         # The builder has variables that are not parameters, so there is no such density.
-        return Probes({}, np.empty(0), np.empty(0))
+        return NO_PROBES
     heights = kernel.density(points)[0]
     log_volume, error = _log_jacobian(kernel, modes[0], points, columns)
     values = kernel.named(kernel.outputs(points))

@@ -1,11 +1,7 @@
 """From a problem to a diagnosed run, trying harder if the first run is poor."""
 
-import contextlib
-import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
-from typing import Any
 
 import numpy as np
 
@@ -16,7 +12,7 @@ from bayes_models.sampling.diagnostics import diagnose, mixing_of
 from bayes_models.sampling.kernel import Kernel
 from bayes_models.sampling.modes import find_modes
 from bayes_models.sampling.nuts import Effort, run_nuts
-from bayes_models.sampling.probes import probe
+from bayes_models.sampling.probes import NO_PROBES, probe
 from bayes_models.sampling.run import Run, Settings
 from bayes_models.sampling.transport import fit_transport
 
@@ -36,9 +32,11 @@ def sample(
     settings: Settings,
     seed: np.random.SeedSequence,
     report: Callable[[float], None] = lambda done: None,
+    *,
+    probes: bool = True,
 ) -> Run:
     """Sample a problem without ``by=``. ``report`` hears what share of a run is done."""
-    with np.errstate(all="ignore"), _one_blas_thread(problem.spec.link is not None):
+    with np.errstate(all="ignore"):
         kernel = Kernel(make_plan(problem))
         modes = find_modes(kernel)
         if not modes:
@@ -47,7 +45,7 @@ def sample(
                 "values that could have given these data."
             )
         transport = fit_transport(kernel, modes)
-        probes = probe(kernel, modes)
+        probed = probe(kernel, modes) if probes else NO_PROBES
         first = _SMALL if transport.dimension <= 2 else _LARGE
         efforts = (
             [first, *_RETRIES] if settings.tune is None else [replace(first, tune=settings.tune)]
@@ -62,7 +60,7 @@ def sample(
             logs = {name: each for name, each in logs.items() if np.isfinite(each).all()}
             mixing = {name: mixing_of((draws | logs)[name]) for name in problem.sampled}
             diagnostics, improvable = diagnose(problem, draws | logs, mixing, statistics)
-            runs.append(Run(draws, logs, statistics, mixing, diagnostics, probes))
+            runs.append(Run(draws, logs, statistics, mixing, diagnostics, probed))
             if not improvable:
                 break
         run = runs[-1] if not improvable else min(reversed(runs), key=_badness)
@@ -90,38 +88,3 @@ def _completed(
         unconstrained=logs,
         diagnostics=replace(run.diagnostics, attempts=attempts),
     )
-
-
-class _BlasLimit:
-    """Chains already fill the cores, and threaded sums would round differently from run to run."""
-
-    def __init__(self) -> None:
-        import scipy.linalg  # noqa: F401 (compiled code uses SciPy's BLAS, which must be loaded)
-        from threadpoolctl import ThreadpoolController
-
-        self.controller = ThreadpoolController()
-        self.lock = threading.Lock()
-        self.users = 0
-        self.limit: Any = None
-
-
-_blas = cache(_BlasLimit)
-
-
-@contextlib.contextmanager
-def _one_blas_thread(needed: bool) -> Iterator[None]:
-    if not needed:
-        yield
-        return
-    blas = _blas()
-    with blas.lock:
-        blas.users += 1
-        if blas.users == 1:
-            blas.limit = blas.controller.limit(limits=1, user_api="blas")
-    try:
-        yield
-    finally:
-        with blas.lock:
-            blas.users -= 1
-            if blas.users == 0:
-                blas.limit.restore_original_limits()

@@ -14,7 +14,7 @@ from typing import Any
 import numba
 import numpy as np
 from numba import types
-from scipy.special import logsumexp, ndtri
+from scipy.special import ndtri
 
 from bayes_models.builders.shared.plan import is_rough
 from bayes_models.inputs.rows import Array
@@ -65,7 +65,7 @@ def fit_transport(kernel: Kernel, modes: list[Mode], *, warped: bool = True) -> 
     rough = size == 1 and (len(modes) > 1 or any(map(is_rough, kernel.problem.priors.values())))
     charts = modes[:1] if rough else modes
     log_weights = np.array([log_mass(mode) for mode in charts])
-    log_weights -= logsumexp(log_weights)
+    log_weights -= np.logaddexp.reduce(log_weights)
     thresholds = ndtri(np.minimum(np.cumsum(np.exp(log_weights)), 1))
 
     arrays = []

@@ -118,7 +118,7 @@ def _standardised(
     """``e``, from free steps. The small matrices are written out, each entry a vector of groups."""
     size = max(root)[0] + 1
     span = range(size)
-    pull = [data[f"{key}.pull{k}"] - pt.dot(beta, data[f"{key}.overlap{k}"]) for k in span]
+    pull = [data[f"{key}.pull{k}"] - model.dot(beta, data[f"{key}.overlap{k}"]) for k in span]
 
     # R R' = I + L' H L, the conditional precision of e.
     factor: Triangle = {}
@@ -130,7 +130,9 @@ def _standardised(
                 for b in span[j:]
             )
             entry = (
-                entry / dispersion + (k == j) - sum(factor[k, m] * factor[j, m] for m in span[:j])
+                entry / dispersion
+                + int(k == j)
+                - sum(factor[k, m] * factor[j, m] for m in span[:j])
             )
             factor[k, j] = pt.sqrt(entry) if k == j else entry / factor[j, j]
 

@@ -8,6 +8,7 @@ import pytensor.tensor as pt
 
 from bayes_models.builders.shared.plan import Block, Plan, bounds_kind
 from bayes_models.builders.shared.priors import distribution, transform
+from bayes_models.builders.shared.products import Product
 from bayes_models.errors import RegistryError, unknown
 from bayes_models.problem.problem import variable_name
 
@@ -62,6 +63,10 @@ class Model:
         """Give the plain model a summed-out parameter: a function for its ``.dist`` given the rest."""
         if self.plain:
             self.pymc.register_rv(conditional(), name, dims=self.dims(name))
+
+    def dot(self, vector: Any, matrix: Any) -> Any:
+        """``vector @ matrix`` for a matrix of data, in the form that compiles best."""
+        return pt.dot(vector, matrix) if self.plain else Product()(vector, matrix)
 
     def record(self, name: str, value: Any) -> Any:
         """Name a parameter that is a function of the free variables."""

@@ -71,7 +71,7 @@ def linear_predictor(model: "Model", data: Statistics, dispersion: Any = 1.0) ->
     elif design.has_intercept:
         centred = beta[0].inc(pt.sum(data["means"] * beta))
     model.values |= {columns[0]: beta, **dict.fromkeys(columns[1:])}
-    eta = pt.dot(centred, data["X"])
+    eta = model.dot(centred, data["X"])
     for i, term in enumerate(design.terms):
         eta += groups.contribution(model, data, f"group{i}", term, centred, dispersion)
     return eta

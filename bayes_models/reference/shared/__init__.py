@@ -1,0 +1,1 @@
+"""What the references have in common."""

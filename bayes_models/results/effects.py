@@ -1,0 +1,93 @@
+"""A regression's coefficients in terms that a reader can use."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from bayes_models.errors import DataError
+from bayes_models.inputs.columns import label_text
+from bayes_models.inputs.rows import Array
+from bayes_models.problem import Problem, Values
+from bayes_models.reference.shared.simulation import expected
+from bayes_models.results.estimates import ESTIMATES, estimates
+from bayes_models.results.prediction import flat, in_row_chunks
+
+if TYPE_CHECKING:
+    from bayes_models.results.fit import Fit
+
+#: Draws are thinned, to no fewer than 500, so that draws times rows stays near this.
+_WORK = 10_000_000
+
+
+def ratios(fit: "Fit", prob: float) -> pd.DataFrame:
+    """See `Fit.ratios`."""
+    if fit.problem.spec.link not in ("logit", "log"):
+        raise DataError(f"Ratios need a regression with a logit or log link, not {fit.model}.")
+    design: Any = vars(fit.problem.rows)["design"]
+    rows = {
+        fit.problem.parameters[name].labels(group)[0]: estimates(np.exp(run.draws[name]), prob)[0]
+        for name in design.fixed.columns[design.has_intercept :]
+        for group, _, run in fit.parts
+    }
+    table = pd.DataFrame.from_dict(rows, orient="index", columns=ESTIMATES)
+    return table.rename_axis("odds ratio" if fit.problem.spec.link == "logit" else "rate ratio")
+
+
+def average_effects(fit: "Fit", prob: float) -> pd.DataFrame:
+    """See `Fit.average_effects`."""
+    if fit.problem.spec.link is None:
+        raise DataError(f"Average effects need a regression, not {fit.model}.")
+    design: Any = vars(fit.problem.rows)["design"]
+    factors = design.formula.predictors
+    coded = {name for f in factors if f.categorical and len(f.columns) == 1 for name in f.columns}
+    rows = {}
+    for name in dict.fromkeys(name for factor in factors for name in factor.columns):
+        whole = design.frame[name]
+        for group, problem, run in fit.parts:
+            values = flat(run)
+            step = max(len(values[problem.sampled[0]]) // max(_WORK // problem.rows.count, 500), 1)
+            values = {key: each[::step] for key, each in values.items()}
+            column = vars(problem.rows)["design"].frame[name]
+            if name in coded or whole.dtype.kind == "O" or whole.nunique() == 2:
+                first, *others = whole.drop_duplicates().sort_values()
+                base = _average(problem, values, name, first)
+                found = {
+                    f"{name}: {label_text(level)} vs {label_text(first)}": _average(
+                        problem, values, name, level
+                    )
+                    - base
+                    for level in others
+                }
+            else:
+                # A spline is not defined outside the data, so the differences stay inside.
+                reach = 1e-4 * (whole.std() or 1.0)
+                up, down = (
+                    (column + each).clip(whole.min(), whole.max()) for each in (reach, -reach)
+                )
+                weight = 1 / np.maximum((up - down).to_numpy(), 1e-300)
+                found = {
+                    name: _average(problem, values, name, up, weight)
+                    - _average(problem, values, name, down, weight)
+                }
+            for label, effect in found.items():
+                rows[label if group is None else f"{label} [{group}]"] = estimates(
+                    effect[None], prob
+                )[0]
+    return pd.DataFrame.from_dict(rows, orient="index", columns=ESTIMATES)
+
+
+def _average(problem: Problem, values: Values, name: str, setting: Any, weight: Any = 1.0) -> Array:
+    """The mean over rows of the weighted expected outcome, with one predictor set."""
+    rows: Any = problem.rows
+    defaults = {
+        k: np.full(rows.count, each.default)
+        for k, each in problem.spec.inputs.items()
+        if each.default
+    }
+    design = rows.design.on(rows.design.frame.assign(**{name: setting}))
+    rows = replace(rows, values={**rows.values, **defaults}, design=design)
+    weight = np.broadcast_to(weight, rows.count)
+    chunks = in_row_chunks(problem, rows, np.arange(rows.count), values, 0)
+    return sum(expected(problem, some, part) @ weight[at] for at, part, some in chunks) / rows.count

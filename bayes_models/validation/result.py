@@ -1,0 +1,76 @@
+"""The verdict of a validation, and the evidence for it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal
+
+import pandas as pd
+
+from bayes_models.formatting import MOST_ROWS, Block, Printable, number
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+type Verdict = Literal["pass", "fail", "inconclusive"]
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Validation(Printable):
+    """Draws beside the reference's answer. It is true only if the verdict is ``"pass"``.
+
+    Attributes
+    ----------
+    verdict
+        ``"pass"``, ``"fail"``, or ``"inconclusive"`` when an error could have gone unseen.
+    reference
+        ``"conjugate"``, ``"enumeration"``, ``"quadrature"``, ``"importance"`` or ``"none"``.
+    reasons
+        What is off and by how much, or why there is no verdict. Empty for a pass.
+    table
+        For each parameter the draws' mean, sd and 95% interval, the ``exact_`` ones, and the
+        gaps in Monte Carlo errors: ``z_mean``, ``z_sd``, ``z_quantile`` and ``z_cdf``.
+    density
+        The density check: ``"pass"``, ``"fail"`` or ``"not checked"``.
+    threshold
+        The gap, in Monte Carlo errors, beyond which a comparison fails.
+    """
+
+    verdict: Verdict
+    reference: str
+    reasons: list[str]
+    table: pd.DataFrame
+    density: str
+    threshold: float
+    #: For the plot: the draws and the reference marginal of the first few parameters.
+    pairs: Mapping[str, tuple[Any, Any]] = field(default_factory=dict)
+
+    def __bool__(self) -> bool:
+        return self.verdict == "pass"
+
+    def plot(self) -> "Figure":
+        """The draws over the reference's density."""
+        from bayes_models.reporting.checks import plot_validation
+
+        return plot_validation(self)
+
+    def blocks(self) -> list[Block]:
+        """The verdict, the table and the reasons."""
+        head = f"Validation: {self.verdict} (reference: {self.reference}; density check: {self.density})"
+        other = "reference" if self.reference == "importance" else "exact"
+        cells = [["", "", "mean", "sd", "2.5%", "97.5%", "largest gap"]]
+        for label, row in self.table.head(MOST_ROWS // 2).iterrows():
+            gap = row[["z_mean", "z_sd", "z_quantile", "z_cdf"]].abs().max()
+            spread = min(row["sd"], row["upper"] - row["lower"])
+            for side, prefix in (("draws", ""), (other, "exact_")):
+                values = [row[prefix + name] for name in ("mean", "sd", "lower", "upper")]
+                shown = ["" if pd.isna(value) else number(value, spread) for value in values]
+                cells.append([*(("", side) if prefix else (str(label), side)), *shown])
+                cells[-1].append("" if prefix else f"{gap:.1f}")
+        lines: list[Block] = [head]
+        if len(self.table):
+            more = len(self.table) - MOST_ROWS // 2
+            lines += [cells, *([f"({more:,} more in .table)"] if more > 0 else [])]
+            lines.append(
+                f"Gaps are in Monte Carlo errors; beyond {self.threshold:.1f} is a failure."
+            )
+        return [*lines, *(f"- {reason}" for reason in self.reasons)]
