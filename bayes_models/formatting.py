@@ -36,19 +36,19 @@ def spread_of(row: "pd.Series") -> float:
     return min((float(width) for width in widths if 0 < width < math.inf), default=math.nan)
 
 
-def summary_cells(summary: "pd.DataFrame") -> list[list[str]]:
+def summary_cells(summary: "pd.DataFrame", most: int = MOST_ROWS) -> list[list[str]]:
     """A header and the first rows of a ``summary()`` table, as text."""
     fixed = {"ess_bulk": "{:.0f}", "ess_tail": "{:.0f}", "r_hat": "{:.3f}", "mcse_mean": "{:.2g}"}
     cells = [["", *summary.columns]]
-    for label, row in summary.head(MOST_ROWS).iterrows():
+    for label, row in summary.head(most).iterrows():
         spread = spread_of(row)
         written = [
             number(value, spread) if name in _ESTIMATES else fixed.get(name, "{:.4g}").format(value)
             for name, value in row.items()
         ]
         cells.append([str(label), *written])
-    if len(summary) > MOST_ROWS:
-        cells.append([f"({len(summary) - MOST_ROWS:,} more)", *[""] * summary.shape[1]])
+    if len(summary) > most:
+        cells.append([f"({len(summary) - most:,} more)", *[""] * summary.shape[1]])
     return cells
 
 
@@ -81,6 +81,11 @@ def html_table(cells: Sequence[Sequence[str]]) -> str:
 type Block = str | Sequence[Sequence[str]]
 
 
+def as_text(blocks: Sequence[Block]) -> str:
+    """For a terminal."""
+    return "\n".join(inert(b) if isinstance(b, str) else text_table(b) for b in blocks)
+
+
 class Printable:
     """Prints as its ``blocks()``: lines of text and tables of cells."""
 
@@ -89,7 +94,7 @@ class Printable:
         raise NotImplementedError
 
     def __repr__(self) -> str:
-        return "\n".join(inert(b) if isinstance(b, str) else text_table(b) for b in self.blocks())
+        return as_text(self.blocks())
 
     def _repr_html_(self) -> str:
         return "".join(

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayes_models.errors import DataError, NoReferenceError, PriorError
-from bayes_models.results.prediction import require_rows
+from bayes_models.problem.problem import require_rows
 from bayes_models.results.result import Result
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+from bayes_models.errors import DataError
 from bayes_models.inputs.rows import BY, Array, Rows
 from bayes_models.priors import Prior
 from bayes_models.registry import ModelSpec
@@ -98,6 +99,12 @@ class Problem:
             )
             for i in range(len(groups))
         ]
+
+
+def require_rows(problem: Problem, purpose: str) -> None:
+    """Refuse for a streamed problem."""
+    if problem.streamed:
+        raise DataError(f"{purpose} needs the rows, and streamed rows are not kept.")
 
 
 def variable_name(name: str) -> str:

@@ -8,10 +8,11 @@ import xarray as xr
 
 from bayes_models.errors import DataError
 from bayes_models.inputs.settings import choice, refuse_if_too_many, whole
+from bayes_models.problem.problem import require_rows
 from bayes_models.reference.shared.density import in_chunks, pointwise
 from bayes_models.reference.shared.simulation import draw_prior, simulate
 from bayes_models.results import trees
-from bayes_models.results.prediction import flat, places_by_group, require_rows
+from bayes_models.results.prediction import flat, places_by_group
 
 if TYPE_CHECKING:
     from bayes_models.results.fit import Fit

@@ -7,26 +7,12 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from bayes_models.formatting import number
-from bayes_models.priors import Prior, make_prior
 from bayes_models.priors.distributions import distribution
-from bayes_models.priors.families import NOT_SCALAR
 from bayes_models.problem import Problem
+from bayes_models.reference.shared.density import marginal_prior
 
 _SURPRISE = 3.0
 _MOST_GROUPS = 50
-
-
-def marginal_prior(problem: Problem, name: str) -> Prior | None:
-    """The proper prior of one number on its own, where there is a simple one."""
-    prior = problem.priors.get(name)
-    at_means = getattr(getattr(problem.rows, "design", None), "prior_at", None) is not None
-    if prior is None or not prior.proper or (name == "Intercept" and at_means):
-        return None
-    if prior.family == "NormalGivenVariance":
-        alpha, beta = problem.priors[str(problem.spec.joint)].values
-        scale = np.sqrt(np.divide(beta, alpha) / prior["kappa"])  # type: ignore[arg-type]
-        return make_prior("StudentT", np.multiply(2, alpha), prior["mu"], scale)  # type: ignore[arg-type]
-    return None if prior.family in NOT_SCALAR else prior
 
 
 def conflict_notes(problem: Problem, quantiles: Callable[[str, Any], Any]) -> list[str]:
@@ -37,7 +23,7 @@ def conflict_notes(problem: Problem, quantiles: Callable[[str, Any], Any]) -> li
     groups = problem.rows.groups or [None]
     for name in problem.priors if len(groups) <= _MOST_GROUPS else ():
         prior = marginal_prior(problem, name)
-        if prior is None or problem.parameters[name].levels:
+        if prior is None or not prior.proper or problem.parameters[name].levels:
             continue
         before = distribution(prior)
         for group in groups:

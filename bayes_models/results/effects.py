@@ -1,7 +1,7 @@
 """A regression's coefficients in terms that a reader can use."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import pandas as pd
@@ -25,7 +25,7 @@ def ratios(fit: "Fit", prob: float) -> pd.DataFrame:
     """See `Fit.ratios`."""
     if fit.problem.spec.link not in ("logit", "log"):
         raise DataError(f"Ratios need a regression with a logit or log link, not {fit.model}.")
-    design: Any = vars(fit.problem.rows)["design"]
+    design = _design(fit, "A ratio")
     rows = {
         fit.problem.parameters[name].labels(group)[0]: estimates(np.exp(run.draws[name]), prob)[0]
         for name in design.fixed.columns[design.has_intercept :]
@@ -37,9 +37,7 @@ def ratios(fit: "Fit", prob: float) -> pd.DataFrame:
 
 def average_effects(fit: "Fit", prob: float) -> pd.DataFrame:
     """See `Fit.average_effects`."""
-    if fit.problem.spec.link is None:
-        raise DataError(f"Average effects need a regression, not {fit.model}.")
-    design: Any = vars(fit.problem.rows)["design"]
+    design = _design(fit, "An average effect")
     factors = design.formula.predictors
     coded = {name for f in factors if f.categorical and len(f.columns) == 1 for name in f.columns}
     rows = {}
@@ -78,16 +76,40 @@ def average_effects(fit: "Fit", prob: float) -> pd.DataFrame:
     return pd.DataFrame.from_dict(rows, orient="index", columns=ESTIMATES)
 
 
+def typical_curve(fit: "Fit", table: pd.DataFrame, prob: float) -> pd.DataFrame:
+    """See `Fit.typical_curve`."""
+    design = _design(fit, "A curve")
+    if fit.problem.rows.groups:
+        raise DataError("With by= there is no one curve. Use predict.")
+    first = design.frame.iloc[0]
+    table = table.assign(
+        **{name: first[name] for name in design.formula.grouping if name not in table}
+    )
+    rows = _unit_rows(fit.problem, replace(design.on(table), terms=()))
+    values = flat(fit.runs[0])
+    chunks = in_row_chunks(fit.problem, rows, np.arange(rows.count), values, 0)
+    found = [estimates(expected(fit.problem, some, part)[None], prob) for _, part, some in chunks]
+    return pd.DataFrame(np.vstack(found), table.index, ESTIMATES)
+
+
+def _design(fit: "Fit", purpose: str) -> Any:
+    if fit.problem.spec.link is None:
+        raise DataError(f"{purpose} needs a regression, not {fit.model}.")
+    return vars(fit.problem.rows)["design"]
+
+
+def _unit_rows(problem: Problem, design: Any) -> Any:
+    """Rows for a design, each with one trial or one unit of exposure."""
+    count, rows = len(design.frame), cast(Any, problem.rows)
+    inputs = problem.spec.inputs.items()
+    values = {name: np.full(count, float(each.default or 0)) for name, each in inputs}
+    return replace(rows, values=values, count=count, design=design)
+
+
 def _average(problem: Problem, values: Values, name: str, setting: Any, weight: Any = 1.0) -> Array:
     """The mean over rows of the weighted expected outcome, with one predictor set."""
-    rows: Any = problem.rows
-    defaults = {
-        k: np.full(rows.count, each.default)
-        for k, each in problem.spec.inputs.items()
-        if each.default
-    }
-    design = rows.design.on(rows.design.frame.assign(**{name: setting}))
-    rows = replace(rows, values={**rows.values, **defaults}, design=design)
+    design = vars(problem.rows)["design"]
+    rows = _unit_rows(problem, design.on(design.frame.assign(**{name: setting})))
     weight = np.broadcast_to(weight, rows.count)
     chunks = in_row_chunks(problem, rows, np.arange(rows.count), values, 0)
     return sum(expected(problem, some, part) @ weight[at] for at, part, some in chunks) / rows.count

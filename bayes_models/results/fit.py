@@ -191,6 +191,10 @@ class Fit(Result):
         """
         return prediction.predict(self, new_rows, inputs, kind, prob, draws, seed)
 
+    def typical_curve(self, new_rows: pd.DataFrame, prob: float = 0.95) -> pd.DataFrame:
+        """A regression's expected outcome per trial or unit of exposure, without group effects."""
+        return effects.typical_curve(self, new_rows, prob)
+
     def ratios(self, prob: float = 0.95) -> pd.DataFrame:
         """Odds ratios or rate ratios: ``exp`` of each slope."""
         return effects.ratios(self, prob)
@@ -235,10 +239,13 @@ class Fit(Result):
         save(self, path)
         return Path(path)
 
-    def blocks(self) -> list[Block]:
-        """The summary, the priors, the notes and the diagnostics."""
+    def heading(self) -> str:
+        """What was computed, and from what."""
         chains, draws = self.runs[0].stats["diverging"].shape
-        head = (
+        return (
             f"NUTS fit: {self.problem.title}; {chains} chains of {draws:,} draws; seed {self.seed}"
         )
-        return [*self._described(head), *self.diagnostics.blocks()[:6]]
+
+    def blocks(self, prob: float = 0.95) -> list[Block]:
+        """The summary, the priors, the notes and the diagnostics."""
+        return [*super().blocks(prob), *self.diagnostics.blocks()[:6]]

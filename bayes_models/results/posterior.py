@@ -8,13 +8,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from bayes_models.errors import DataError, NoReferenceError
-from bayes_models.formatting import Block
-from bayes_models.inputs.rows import Array
+from bayes_models.errors import BayesModelsError, DataError, NoReferenceError
 from bayes_models.inputs.settings import choice, probability, refuse_if_too_many, whole
 from bayes_models.priors import Prior
 from bayes_models.problem import Problem
 from bayes_models.problem.continuation import extended, rows_to_predict
+from bayes_models.problem.problem import require_rows
 from bayes_models.reference.shared import solving
 from bayes_models.reference.shared.distribution import Distribution, Shifted, Stack
 from bayes_models.reference.shared.groups import best_of, contrast_of
@@ -200,12 +199,14 @@ class Posterior(Result):
         first, second = (marginals[i] for i in positions(groups, group, baseline))
         return contrast_table(contrast_of(first, second, [tail, 0.5, 1 - tail]))
 
-    def after(self, count: int) -> "Posterior":
-        """The posterior after only the first ``count`` rows."""
-        if self.problem.streamed:
-            raise DataError("Streamed rows are not kept, so they cannot be replayed.")
-        first: slice | Array = slice(whole("count", count, 1, self.problem.rows.count))
-        return Posterior(self.problem.with_rows(self.problem.rows.take(first)), self._given)
+    def after(self, count: int) -> "Posterior | None":
+        """The posterior after only the first ``count`` rows, or None if those leave it improper."""
+        require_rows(self.problem, "Replaying the data")
+        rows = self.problem.rows.take(slice(whole("count", count, 1, self.problem.rows.count)))
+        try:
+            return Posterior(self.problem.with_rows(rows), self._given)
+        except BayesModelsError:
+            return None
 
     def plot(self, kind: str | None = None) -> "Figure":
         """A picture: see `bayes_models.reporting.plots.KINDS`. By default the most telling one."""
@@ -213,7 +214,7 @@ class Posterior(Result):
 
         return plot(self, kind)
 
-    def blocks(self) -> list[Block]:
-        """The summary, the priors and the notes."""
+    def heading(self) -> str:
+        """What was computed, and from what."""
         how = self.method + (f", error about {self.error:.0e}" if self.error else "")
-        return self._described(f"Exact posterior ({how}): {self.problem.title}")
+        return f"Exact posterior ({how}): {self.problem.title}"

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from bayes_models.errors import DataError
 from bayes_models.inputs.rows import BY, Array, Rows
 from bayes_models.inputs.settings import choice, probability, refuse_if_too_many, whole
 from bayes_models.problem import Problem, Values
 from bayes_models.problem.continuation import rows_to_predict
+from bayes_models.problem.problem import require_rows
 from bayes_models.reference.shared.density import CELLS, count_of
 from bayes_models.reference.shared.regression import effects_from
 from bayes_models.reference.shared.simulation import draw_population, expected, simulate
@@ -26,12 +26,6 @@ if TYPE_CHECKING:
 def flat(run: Run) -> dict[str, Array]:
     """The draws with their chains end to end."""
     return {name: each.reshape(-1, *each.shape[2:]) for name, each in run.draws.items()}
-
-
-def require_rows(problem: Problem, purpose: str) -> None:
-    """Refuse for a streamed fit."""
-    if problem.streamed:
-        raise DataError(f"{purpose} needs the rows, which a streamed fit does not keep.")
 
 
 def predict(

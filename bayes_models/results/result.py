@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bayes_models.errors import DataError, unknown
-from bayes_models.formatting import Block, Printable, summary_cells
+from bayes_models.formatting import Block, Printable, as_text, summary_cells
 from bayes_models.problem import Parameter, Problem
 from bayes_models.results.conflict import conflict_notes
 
@@ -16,7 +16,7 @@ _MOST_PRIORS = 12
 
 
 class Result(Printable):
-    """A problem with its answer. Subclasses give ``summary``, ``_quantiles`` and the group work."""
+    """A problem with its answer. A subclass gives its summary, quantiles and heading."""
 
     problem: Problem
 
@@ -88,7 +88,16 @@ class Result(Printable):
         table = {"prob_best": chances, "expected_loss": np.maximum(losses, 0)}
         return pd.DataFrame(table, pd.Index(groups, name=name))
 
-    def _described(self, head: str) -> list[Block]:
+    def heading(self) -> str:
+        """What was computed, and from what."""
+        raise NotImplementedError
+
+    def text(self, prob: float = 0.95) -> str:
+        """What ``print`` shows, with intervals of another probability."""
+        return as_text(self.blocks(prob))
+
+    def blocks(self, prob: float = 0.95) -> list[Block]:
+        """The summary, the priors and the notes."""
         stated = [f"{name} ~ {prior}" for name, prior in self.priors.items()]
         if len(stated) > _MOST_PRIORS:
             stated[_MOST_PRIORS:] = [f"and {len(stated) - _MOST_PRIORS:,} more in .priors"]
@@ -96,9 +105,10 @@ class Result(Printable):
         priors = [f"Priors: {'; '.join(stated)}"]
         if len(priors[0]) > 100:
             priors = ["Priors:", *(f"  {each}" for each in stated)]
-        cells = summary_cells(self.summary())
-        cells[0] = [{"lower": "2.5%", "upper": "97.5%"}.get(name, name) for name in cells[0]]
-        return [head, cells, *priors, *(f"Note: {note}" for note in self.notes)]
+        cells = summary_cells(self.summary(prob))
+        ends = {"lower": f"{50 - 50 * prob:g}%", "upper": f"{50 + 50 * prob:g}%"}
+        cells[0] = [ends.get(name, name) for name in cells[0]]
+        return [self.heading(), cells, *priors, *(f"Note: {note}" for note in self.notes)]
 
 
 class UnknownLabelError(DataError, KeyError):

@@ -8,7 +8,9 @@ from scipy import stats
 from scipy.special import gammaln, xlogy
 
 from bayes_models.inputs.rows import Array, Rows
+from bayes_models.priors import Prior, make_prior
 from bayes_models.priors.distributions import distribution
+from bayes_models.priors.families import NOT_SCALAR
 from bayes_models.problem import Problem, Values
 from bayes_models.reference import Summary
 from bayes_models.reference.shared import regression
@@ -112,3 +114,18 @@ def log_prior(problem: Problem, values: Values) -> Array:
             each = distribution(prior).logpdf(values[name])
             total = total + each.reshape(len(each), -1).sum(axis=1)
     return total
+
+
+def marginal_prior(problem: Problem, name: str) -> Prior | None:
+    """The prior of one number on its own, where that is a simple one."""
+    prior = problem.priors.get(name)
+    design = getattr(problem.rows, "design", None)
+    if prior is None or (
+        design and design.prior_at is not None and name == design.fixed.columns[0]
+    ):
+        return None
+    if prior.family == "NormalGivenVariance":
+        variance = problem.priors[str(problem.spec.joint)]
+        scale = np.sqrt(variance["beta"] / variance["alpha"] / prior["kappa"])
+        return make_prior("StudentT", 2 * variance["alpha"], prior["mu"], scale)
+    return None if prior.family in NOT_SCALAR else prior

@@ -1,0 +1,34 @@
+"""The ``bayes-models`` command. Exit status: 0 fine, 1 a failed check or fit, 2 bad input."""
+
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+
+from bayes_models.cli.arguments import parse
+from bayes_models.errors import BayesModelsError, ConvergenceError
+from bayes_models.formatting import inert
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit status."""
+    try:
+        arguments = parse(sys.argv[1:] if argv is None else argv)
+        os.environ.setdefault("MPLBACKEND", "Agg")
+
+        from bayes_models.cli import commands
+
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", FutureWarning)
+            status = getattr(commands, f"run_{arguments.command}")(arguments)
+        sys.stdout.flush()
+    except BayesModelsError as error:
+        print("bayes-models: error:", *map(inert, str(error).splitlines()), file=sys.stderr)
+        return 1 if isinstance(error, ConvergenceError) else 2
+    except KeyboardInterrupt:
+        print("bayes-models: interrupted", file=sys.stderr)
+        return 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    return status

@@ -1,0 +1,139 @@
+"""Random but correct problems across models, priors, units and data sizes."""
+
+import numpy as np
+import pandas as pd
+
+UNIT_PRIORS = [
+    None,
+    "Beta(0.5, 0.5)",
+    "Beta(2, 10)",
+    "Uniform(0.05, 0.9)",
+    "TruncatedNormal(0.4, 0.2, 0, 1)",
+    "Mixture([0.5, 0.5], [Beta(30, 10), Beta(10, 30)])",
+    "Interpolated([0, 0.385, 0.485, 0.585, 1], [1, 1, 11, 1, 1])",
+]
+
+
+def positive_prior(rng, scale):
+    return rng.choice(
+        [
+            None,
+            f"Gamma(2, {2 / scale})",
+            f"LogNormal({np.log(scale)}, 1)",
+            f"HalfNormal({2 * scale})",
+            f"HalfCauchy({scale})",
+            f"Exponential({1 / scale})",
+            f"Pareto(1.5, {scale / 4})",
+        ]
+    )
+
+
+def real_prior(rng, centre, scale):
+    return rng.choice(
+        [
+            None,
+            f"Normal({centre + scale}, {scale})",
+            f"StudentT(3, {centre - 2 * scale}, {scale})",
+            f"Uniform({centre - 2 * scale}, {centre + 3 * scale})",
+        ]
+    )
+
+
+def proportion(rng, model, n, unit):
+    theta = rng.beta(1, 1.5)
+    priors = {"theta": rng.choice(UNIT_PRIORS)}
+    if model == "binomial":
+        return {"y": rng.binomial(n, theta), "n": n}, priors
+    r = {"r": 3} if model == "negative_binomial" else {}
+    return {"y": rng.negative_binomial(r.get("r", 1), theta, n), **r}, priors
+
+
+def rate(rng, model, n, unit):
+    priors = {"rate": positive_prior(rng, 1 / unit)}
+    if model == "poisson":
+        exposure = rng.uniform(0.2, 3, n)
+        return {"y": rng.poisson(exposure), "exposure": exposure * unit}, priors
+    if model == "gamma_known_shape":
+        return {"y": rng.gamma(2.5, unit, n), "shape": 2.5}, priors
+    y = rng.exponential(unit, n)
+    return {"y": y, "censored": (rng.random(n) < 0.3) & (np.arange(n) > 0)}, priors
+
+
+def measurement(rng, model, n, unit):
+    unit = 0.7 if model == "lognormal" else unit
+    centre = unit * rng.choice([0, 3, 3 if model == "lognormal" else 1e4])
+    y = rng.normal(centre, unit, n)
+    mu, sigma = {"mu": real_prior(rng, centre, unit)}, {"sigma": positive_prior(rng, unit)}
+    if model == "normal_known_sigma":
+        return {"y": y, "sigma": unit}, mu
+    if model == "normal_known_mu":
+        return {"y": y, "mu": centre}, sigma
+    joint = {"joint": f"NormalInverseGamma({centre}, 0.5, 2, {unit**2})"}
+    choices = [{}, joint, {"mu": mu["mu"]}, sigma]
+    return {"y": np.exp(y) if model == "lognormal" else y}, choices[rng.integers(len(choices))]
+
+
+def categories(rng, model, n, unit):
+    shares = rng.dirichlet(np.ones(rng.integers(2, 7)))
+    return {"y": rng.multinomial(n, shares)}, {"theta": rng.choice([None, "Dirichlet(0.5)"])}
+
+
+def series(rng, model, n, unit):
+    n, level = min(n, 300), rng.choice([1, 10, 200])
+    rates = level * np.where(np.arange(n) < rng.integers(1, n), 1, rng.choice([1, 1.3, 3]))
+    prior = rng.choice([None, f"Gamma(1, {1 / level})"])
+    return {"y": rng.poisson(rates)}, {"rate_before": prior, "rate_after": prior}
+
+
+def pooled(rng, model, n, unit):
+    groups, spread = int(np.clip(n, 5, 30)), rng.choice([0.05, 0.5, 1.5])
+    effects, sizes = (
+        spread * rng.normal(size=groups),
+        rng.integers(5, rng.choice([20, 2000]), groups),
+    )
+    if model == "hierarchical_binomial":
+        return {"y": rng.binomial(sizes, 1 / (1 + np.exp(1 - effects))), "n": sizes}, {}
+    if model == "hierarchical_poisson":
+        return {"y": rng.poisson(sizes * np.exp(effects - 1)), "exposure": sizes * unit}, {}
+    errors = 3 * unit / np.sqrt(sizes)
+    tau = rng.choice([None, f"HalfCauchy({unit})"])
+    return {"y": rng.normal(unit * effects, errors), "sigma": errors}, {"tau": tau}
+
+
+def regression(rng, model, n, unit):
+    n, columns = int(np.clip(4 * n, 15, 1000)), rng.choice([1, 1, 4])
+    z = rng.normal(size=(n, columns)) + rng.normal(size=(n, 1))
+    eta = 0.3 + z @ rng.normal(0, 0.3, columns)
+    y = {
+        "linear": lambda: unit * rng.normal(eta),
+        "robust_linear": lambda: unit * (eta + rng.standard_t(4, n)),
+        "logistic": lambda: rng.random(n) < 1 / (1 + np.exp(-eta)),
+        "poisson_regression": lambda: rng.poisson(np.exp(eta)),
+        "negative_binomial_regression": lambda: rng.poisson(np.exp(eta) * rng.gamma(2, 0.5, n)),
+        "exponential_regression": lambda: rng.exponential(unit * np.exp(-eta)),
+    }[model]()
+    data = pd.DataFrame((z + rng.choice([0, 100])) * unit).add_prefix("x")
+    return {"formula": "y ~ " + " + ".join(data), "data": data.assign(y=y)}, {}
+
+
+MAKERS = {
+    **dict.fromkeys(["binomial", "negative_binomial", "geometric"], proportion),
+    **dict.fromkeys(["poisson", "exponential", "gamma_known_shape"], rate),
+    **dict.fromkeys(["normal_known_sigma", "normal_known_mu", "normal", "lognormal"], measurement),
+    "multinomial": categories,
+    "poisson_changepoint": series,
+    **dict.fromkeys(
+        ["hierarchical_binomial", "hierarchical_poisson", "hierarchical_normal"], pooled
+    ),
+    **dict.fromkeys(["linear", "robust_linear", "logistic", "poisson_regression"], regression),
+    **dict.fromkeys(["negative_binomial_regression", "exponential_regression"], regression),
+}
+
+
+def random_case(seed, models=tuple(MAKERS)):
+    """A model, and the arguments of `bm.fit` for it."""
+    rng = np.random.default_rng(seed)
+    model = models[seed % len(models)]
+    n, unit = int(rng.choice([3, 5, 10, 30, 100, 1000, 100_000])), float(rng.choice([1e-6, 1, 1e5]))
+    inputs, priors = MAKERS[model](rng, model, n, unit)
+    return model, {**inputs, "priors": {k: str(v) for k, v in priors.items() if v is not None}}
