@@ -1,6 +1,7 @@
 import os
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from hypothesis import settings
 
@@ -16,3 +17,17 @@ def reference_data():
     if not folder:
         pytest.skip("BAYES_MODELS_REFERENCE_DATA does not name the folder of public data sets")
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def table(reference_data):
+    return lambda name: pd.read_csv(reference_data / f"{name}.csv")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """In CI a skipped test is a failed one."""
+    report = yield
+    if report.skipped and os.environ.get("BAYES_MODELS_NO_SKIPS"):
+        report.outcome = "failed"
+    return report

@@ -131,5 +131,5 @@ def _refuse_if_too_large(problem: Problem, settings: Settings) -> None:
     for name in problem.priors.keys() & sizes.keys():
         if sizes[name] > MOST_COUPLED:
             raise DataError(
-                f"{name} has {sizes[name]:,} elements; NUTS here takes {MOST_COUPLED:,}. Use bm.exact."
+                f"{name} has {sizes[name]:,} elements; the limit is {MOST_COUPLED:,}. Use bm.exact."
             )

@@ -61,7 +61,7 @@ def run_all[T](
     executor: Any,
     report: Callable[[float], None],
 ) -> list[T]:
-    """``function(*job)`` for each job, in order. Jobs carry their seeds, so where they run is moot."""
+    """``function(*job)`` for each job, in order. Each job carries its own seed."""
     results: list[T] = []
     if executor is None:
         for job in jobs:

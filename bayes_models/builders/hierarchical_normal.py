@@ -32,7 +32,7 @@ def build(model: "Model", data: Statistics) -> None:
 
 
 def starts(data: Statistics) -> list[Values]:
-    return [{"tau": np.sqrt(data["y"].var() + data["variance"].min())}]
+    return [{"tau": np.sqrt(data["y"].var() + data["variance"].min()), "mu": data["y"].mean()}]
 
 
 def recover(data: Statistics, values: Values, rng: np.random.Generator) -> Values:

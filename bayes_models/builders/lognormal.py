@@ -10,7 +10,7 @@ from bayes_models.inputs.rows import Rows
 if TYPE_CHECKING:
     pass
 
-merge, build = normal.merge, normal.build
+merge, build, starts = normal.merge, normal.build, normal.starts
 
 
 def statistics(rows: Rows) -> Statistics:

@@ -6,6 +6,7 @@ import numpy as np
 
 from bayes_models.builders import Statistics, pt
 from bayes_models.inputs.rows import BY, Array, Rows
+from bayes_models.problem import Values
 
 if TYPE_CHECKING:
     from bayes_models.builders.shared.model import Model
@@ -36,3 +37,7 @@ def build(model: "Model", data: Statistics) -> None:
     mu = model.parameter("mu", near=data["mean"], precision=data["n"] / sigma2)
     squares = data["squares"] + data["n"] * (data["mean"] - mu) ** 2
     model.likelihood(-data["n"] / 2 * pt.log(sigma2) - squares / (2 * sigma2))
+
+
+def starts(data: Statistics) -> list[Values]:
+    return [{"sigma2": data["squares"] / data["n"], "mu": data["mean"]}]

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from bayes_models.builders import Statistics, normal
 from bayes_models.inputs.rows import Rows
+from bayes_models.problem import Values
 
 if TYPE_CHECKING:
     from bayes_models.builders.shared.model import Model
@@ -18,3 +19,7 @@ def statistics(rows: Rows) -> Statistics:
 def build(model: "Model", data: Statistics) -> None:
     mu = model.parameter("mu", near=data["mean"], precision=data["n"])
     model.likelihood(-data["n"] * (data["mean"] - mu) ** 2 / 2)
+
+
+def starts(data: Statistics) -> list[Values]:
+    return [{"mu": data["mean"]}]

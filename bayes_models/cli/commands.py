@@ -148,10 +148,7 @@ def _answer(arguments: Namespace, result: Any) -> tuple[dict[str, Any], list[Any
         "notes": result.notes,
     }
     shown = [result.text(arguments.prob)]
-    comparable = not problem.spec.link and any(
-        p.levels is None for p in problem.parameters.values()
-    )
-    if len(problem.rows.groups or ()) > 1 and comparable:
+    if result.rankable:
         best = result.best(lower_is_better=arguments.lower_is_better)
         record["best"] = best.to_dict("index")
         top = best.sort_values("prob_best", ascending=False).head(MOST_ROWS)

@@ -150,14 +150,14 @@ def _numbers(spec: InputSpec, column: Column) -> Array:
 
 def _check_against_others(spec: InputSpec, column: Column, values: Mapping[str, Array]) -> None:
     mine = values[spec.name]
-    if spec.at_most in values and (over := mine > values[spec.at_most]).any():
+    if spec.at_most and (over := mine > values[spec.at_most]).any():
         row = int(over.argmax())
         most = values[spec.at_most][row]
         cure = f"Check both, and give the number of trials as {spec.at_most}=."
         if spec.kind == "successes" and most == 1:
             cure += " For an outcome coded 1/2, name the code to count: success=2."
         column.refuse_row(row, f"more than {spec.at_most} = {label_text(most)}. {cure}")
-    if spec.zero_without in values:
+    if spec.zero_without:
         column.refuse(
             (mine > 0) & (values[spec.zero_without] == 0),
             f"but {spec.zero_without} is 0 there, where nothing can happen. Correct one of them.",

@@ -35,11 +35,10 @@ class Wanted:
 
     def __contains__(self, column: object) -> bool:
         name = fold(column)
-        in_formula = name and name in self.formula
-        in_formula = in_formula and re.search(
-            rf"(?<![\w.]){re.escape(name)}(?![\w.(])", self.formula
-        )
-        return name in self.names or bool(in_formula)
+        if name in self.names:
+            return True
+        word = rf"(?<![\w.]){re.escape(name)}(?![\w.(])"
+        return bool(name and name in self.formula and re.search(word, self.formula))
 
     def is_label(self, column: object) -> bool:
         """Whether a column is a label input, or groups a formula's rows."""

@@ -37,9 +37,13 @@ _FROZEN: dict[str, Callable[..., Any]] = {
 }
 
 
-@lru_cache(maxsize=4096)
 def distribution(prior: Prior) -> Any:
     """A prior for one number: ``logpdf`` and, if it is proper, ``cdf``, ``sf`` and ``ppf``."""
+    return _frozen(prior)
+
+
+@lru_cache(maxsize=4096)
+def _frozen(prior: Prior) -> Any:
     return _FROZEN[prior.family](*prior.values)
 
 

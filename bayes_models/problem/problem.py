@@ -5,13 +5,13 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from bayes_models.errors import DataError
-from bayes_models.inputs.rows import BY, Array, Rows
+from bayes_models.inputs.rows import BY, Rows
 from bayes_models.priors import Prior
 from bayes_models.registry import ModelSpec
 
 #: Parameter values by name. Leading axes run over points or over (chain, draw); a parameter with
 #: levels has one more axis, the last.
-type Values = Mapping[str, Array]
+type Values = Mapping[str, Any]
 
 
 @dataclass(frozen=True)

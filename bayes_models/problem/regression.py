@@ -138,8 +138,8 @@ def _defaults(spec: ModelSpec, rows: RegressionRows, geometry: Geometry) -> dict
             defaults[term.correlation_prior] = make_prior("LKJ", 2)
     for name, declared in spec.parameters.items():
         if declared.scaled and declared.prior:
-            *shapes, scale = declared.prior.values
-            defaults[name] = make_prior(declared.prior.family, *shapes, np.multiply(scale, unit))
+            *shapes, scale = (declared.prior[each] for each in declared.prior.names)
+            defaults[name] = make_prior(declared.prior.family, *shapes, scale * unit)
     return defaults
 
 

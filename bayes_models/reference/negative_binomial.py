@@ -1,4 +1,4 @@
-"""Failures before the r-th success. Beta is conjugate, and predicts by the beta negative binomial."""
+"""Failures before the r-th success. Beta is conjugate: it predicts the beta negative binomial."""
 
 from collections.abc import Mapping
 from typing import Any

@@ -6,6 +6,7 @@ from typing import Any
 import arviz_plots
 import matplotlib as mpl
 import xarray as xr
+from cycler import cycler
 from matplotlib.figure import Figure
 
 from bayes_models.reporting.style import COLOURS, plain, some_of
@@ -32,7 +33,7 @@ def _with_arviz(function: Any, fit: Any, title: str, x: str, y: str | None) -> F
     tree = xr.DataTree.from_dict({"posterior": xr.Dataset(draws, coords)})
     columns = min(len(labels), 2 if len(labels) == 4 else 3)
     size = (max(3.9 * columns, 7.2), 2.6 * -(-len(labels) // columns) + 0.9)
-    style: Any = {"axes.prop_cycle": mpl.cycler(color=COLOURS), "lines.linewidth": 0.9}
+    style: Any = {"axes.prop_cycle": cycler(color=COLOURS), "lines.linewidth": 0.9}
     with mpl.rc_context(style), warnings.catch_warnings(action="ignore", category=FutureWarning):
         made = function(
             tree,

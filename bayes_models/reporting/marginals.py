@@ -72,9 +72,10 @@ def plot_prior(result: Any) -> Figure:
         x = (
             _range_to_show(problem, name, prior, ends)
             if len(names) == 1
-            else np.linspace(*ends, 300)
+            else np.linspace(ends[0], ends[1], 300)
         )
         posterior = post[name].pdf(x)
+        fit: Any
         with np.errstate(all="ignore"):
             log_prior = distribution(prior).logpdf(x) if prior else None
             if len(names) == 1:
@@ -124,7 +125,7 @@ def _range_to_show(problem: Any, name: str, prior: Any, ends: Any) -> Any:
         problem.parameters[name].support, (-np.inf, np.inf)
     )
     whole = np.linspace(max(min(marks), lower), min(max(marks), upper), 400)[1:-1]
-    return np.union1d(whole, np.linspace(*ends, 200))
+    return np.union1d(whole, np.linspace(ends[0], ends[1], 200))
 
 
 def plot_sequential(result: Any) -> Figure:

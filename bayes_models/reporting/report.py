@@ -54,13 +54,13 @@ def _sentences(fit: Any, summary: Any) -> list[str]:
     problem = fit.problem
     design = getattr(problem.rows, "design", None)
     sentences = []
-    if problem.rows.groups and len(problem.rows.groups) > 1 and not design:
-        if any(parameter.levels is None for parameter in problem.parameters.values()):
-            name, chances = fit.compared(None)[0].name, fit.best()["prob_best"]
-            sentences.append(
-                f"Group {chances.idxmax()} is the likeliest to have the highest {name}, with a "
-                f"probability of {min(chances.max(), 0.999):.1%}{' or more' * bool(chances.max() > 0.999)}."
-            )
+    if fit.rankable:
+        name, chances = fit.compared(None)[0].name, fit.best()["prob_best"]
+        chance = "over 99.9%" if chances.max() > 0.999 else f"{chances.max():.1%}"
+        sentences.append(
+            f"Group {chances.idxmax()} is the likeliest to have the highest {name}, with a "
+            f"probability of {chance}."
+        )
     for label, row in summary.iterrows():
         name = fit.locate(label)[0]
         if problem.parameters[name].role == "derived" and name.endswith("2"):
@@ -78,7 +78,7 @@ def _sentences(fit: Any, summary: Any) -> list[str]:
             meaning = f"The change in the {scale} for one unit more"
         meaning = f" ({meaning[0].lower()}{meaning[1:]})" if meaning else ""
         sentences.append(
-            f"{label}{meaning} is about {median}, and with 95% probability between {lower} and {upper}."
+            f"{label}{meaning} is about {median}; with 95% probability, {lower} to {upper}."
         )
         if len(sentences) == _MOST_SENTENCES:
             break

@@ -46,14 +46,14 @@ def panels(count: int, title: str, height: float | None = None) -> tuple[Figure,
 
 def legend(figure: Figure) -> None:
     """One legend for all panels, below them, where it hides nothing."""
-    found = {}
+    found: dict[str, Any] = {}
     for axis in figure.axes:
         handles, labels = axis.get_legend_handles_labels()
         found.update(zip(labels, handles, strict=True))
     if found:
         figure.legend(
-            found.values(),
-            found,
+            list(found.values()),
+            list(found),
             loc="outside lower center",
             ncols=len(found) if len(found) < 4 or figure.get_figwidth() > 9 else 2,
             frameon=False,
@@ -79,7 +79,7 @@ def histogram(axis: Any, draws: Array, ends: Array, discrete: bool, **style: Any
         width = max((ends[1] - ends[0]) // 60, 1)
         edges = np.arange(ends[0] - 0.5, ends[1] + width + 0.5, width)
     else:
-        edges = np.unique(np.linspace(*ends, 41))
+        edges = np.unique(np.linspace(ends[0], ends[1], 41))
     edges = edges if len(edges) > 1 else edges[0] + np.array([-0.5, 0.5])
     heights = np.histogram(draws, edges)[0] / draws.size / np.diff(edges)
     axis.stairs(heights, edges, **{"fill": True, "color": SKY, "alpha": 0.7, **style})
@@ -88,10 +88,10 @@ def histogram(axis: Any, draws: Array, ends: Array, discrete: bool, **style: Any
 def curve(axis: Any, marginal: Any, ends: Array, **style: Any) -> None:
     """A marginal's density, or a count's probabilities."""
     if marginal.discrete:
-        x = np.unique(np.linspace(*ends, 300).round())
+        x = np.unique(np.linspace(ends[0], ends[1], 300).round())
         axis.plot(x, marginal.pdf(x), marker="o", markersize=4, **{**style, "linestyle": "none"})
     else:
-        x = np.linspace(*ends, 300)
+        x = np.linspace(ends[0], ends[1], 300)
         axis.plot(x, marginal.pdf(x), **style)
     axis.set_ylabel("probability" if marginal.discrete else "density")
     axis.set_ylim(bottom=0, auto=True)

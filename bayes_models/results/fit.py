@@ -214,7 +214,7 @@ class Fit(Result):
         return checking.predictive_check(self, group, draws)
 
     def loo(self) -> Any:
-        """ArviZ's leave-one-out estimate on the original rows. Adds ``log_likelihood`` to `idata`."""
+        """ArviZ's leave-one-out estimate on the rows. Adds ``log_likelihood`` to `idata`."""
         return checking.loo(self)
 
     def plot(self, kind: str | None = None, **options: Any) -> "Figure":

@@ -186,7 +186,7 @@ class Posterior(Result):
         return self._marginals[chosen.name], groups
 
     def best(self, parameter: str | None = None, *, lower_is_better: bool = False) -> pd.DataFrame:
-        """For each group, ``prob_best`` and the ``expected_loss`` of choosing it, by integration."""
+        """For each group, ``prob_best`` and the ``expected_loss`` of choosing it, integrated."""
         marginals, groups = self._independent(parameter)
         return self._ranking(groups, *best_of(marginals, -1.0 if lower_is_better else 1.0))
 

@@ -41,8 +41,8 @@ def predict(
         design = getattr(problem.rows, "design", None)
         # An outcome is predicted as it would be without censoring.
         flags = [name for name, each in problem.spec.inputs.items() if each.kind == "flag"]
-        values = {**problem.rows.values, **dict.fromkeys(flags, np.zeros(problem.rows.count))}
-        rows = replace(problem.rows, values=values)
+        cleared = dict.fromkeys(flags, np.zeros(problem.rows.count))
+        rows = replace(problem.rows, values={**problem.rows.values, **cleared})
         index = design.frame.index if design else pd.RangeIndex(rows.count)
     else:
         rows, index = rows_to_predict(problem, data, inputs)

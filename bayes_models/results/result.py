@@ -72,6 +72,12 @@ class Result(Printable):
             raise UnknownLabelError(unknown("parameter", label, self.labels[:1000]))
         return self._index[label]
 
+    @property
+    def rankable(self) -> bool:
+        """Whether ``by=`` made several groups with an obvious parameter to rank them by."""
+        single = any(each.levels is None for each in self.problem.parameters.values())
+        return single and len(self.problem.rows.groups or ()) > 1 and not self.problem.spec.link
+
     def compared(self, parameter: str | None) -> tuple[Parameter, tuple[str, ...]]:
         """The parameter that differs between groups, and the groups."""
         groups, parameters = self.problem.rows.groups, self.problem.parameters

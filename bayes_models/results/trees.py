@@ -41,7 +41,7 @@ def as_tree(fit: "Fit") -> xr.DataTree:
         # ArviZ expects one flag for each draw.
         stats = groups["sample_stats"]
         stats["diverging_in_group"] = stats["diverging"]
-        stats["diverging"] = stats["diverging"].any(stats["diverging"].dims[2])
+        stats["diverging"] = stats["diverging"].any(axis=2)
     if not problem.streamed:
         rows, outcome = problem.rows, problem.spec.outcome
         groups["observed_data"] = xr.Dataset({outcome: observed(problem, rows[outcome], [ROW])})

@@ -17,6 +17,8 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 _PACKAGE = Path(__file__).parent.parent
+# With the builders, these decide what the machine code is.
+_COMPILERS = ("elementary", "graph", "kernel", "native", "transport")
 _DIGEST = hashlib.sha256().digest_size
 
 
@@ -66,7 +68,12 @@ def _private(status: os.stat_result) -> bool:
 def _environment() -> str:
     from numba.core.registry import cpu_target
 
-    sources = sorted([*_PACKAGE.glob("builders/**/*.py"), *_PACKAGE.glob("sampling/*.py")])
+    sources = sorted(
+        [
+            *_PACKAGE.glob("builders/**/*.py"),
+            *(_PACKAGE / "sampling" / f"{n}.py" for n in _COMPILERS),
+        ]
+    )
     source = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
     libraries = [version(name) for name in ("pymc", "pytensor", "numba", "llvmlite", "numpy")]
     cpu = cpu_target.target_context.codegen().magic_tuple()

@@ -86,8 +86,10 @@ def trace(plan: Plan) -> Graph:
 def compile_graph(graph: Graph) -> tuple[Any, dict[str, Any]]:
     """The `native.KERNEL` of a graph, and notes on its inputs."""
     # Stabilise before differentiating, so that log(sigmoid(u)) never passes through a rounded 1.
+    # That comes first on its own, since the canonical form hides log1p(-sigmoid(u)) from it.
+    stable = rewrite_graph([graph.log_density, *graph.outputs], include=["stabilize"])
     rewrites = ["canonicalize", "stabilize", "local_remove_check_parameter"]
-    log_density, *outputs = rewrite_graph([graph.log_density, *graph.outputs], include=rewrites)
+    log_density, *outputs = rewrite_graph(stable, include=rewrites)
     gradients = pt.grad(log_density, graph.free, disconnected_inputs="ignore")
     tasks = [vectorised(rewrite_graph([log_density, *gradients], include=rewrites)), outputs]
 
@@ -122,7 +124,7 @@ def _jit(leaves: list[Any], outputs: list[Any]) -> Any:
             mode=get_mode("NUMBA"),
             on_unused_input="ignore",
         )
-    # Callees inherit forceinline. Without it a long row formula stays a call, and is not vectorised.
+    # Callees inherit forceinline. Without it a long formula stays a call, and is not vectorised.
     options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return numba.njit(function.vm.jit_fn.py_func, **options)
 

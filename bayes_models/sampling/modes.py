@@ -5,13 +5,14 @@ badly scaled and highly correlated parameters cost only an iteration or two more
 """
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from bayes_models.builders.shared import groups
 from bayes_models.builders.shared.plan import is_rough, peaks
 from bayes_models.inputs.rows import Array
-from bayes_models.problem import Values
+from bayes_models.problem import Problem, Values
 from bayes_models.sampling.kernel import Kernel
 
 _STEP = 1e-2
@@ -58,7 +59,7 @@ def find_modes(kernel: Kernel) -> list[Mode]:
     problem, size, k = kernel.problem, kernel.dimension, kernel.shared
     blank = Mode(np.zeros(size), np.eye(size, k), 1.0 * (np.arange(size) >= k))
     kernel.update(groups.approximate(problem, kernel.numbers, None) if kernel.local else {})
-    first, *others = _first_guesses(kernel)
+    first, *others = first_guesses(kernel)
     best = _climb(kernel, replace(blank, centre=_place(kernel, blank.centre, first)))
     for _ in range(3 if kernel.local and hasattr(problem.spec.builder, "working") else 0):
         values = kernel.named(kernel.outputs(best.centre[None])[0])
@@ -67,7 +68,7 @@ def find_modes(kernel: Kernel) -> list[Mode]:
 
     for name, prior in problem.priors.items():
         if problem.spec.link is None or is_rough(prior):
-            others += [{name: np.float64(peak)} for peak in peaks(prior)]
+            others += [{name: np.array(peak)} for peak in peaks(prior)]
     modes = [best] if np.isfinite(best.log_density) else []
     for guess in others:
         start = _place(kernel, best.centre, guess)
@@ -94,21 +95,27 @@ def _differ(a: Mode, b: Mode) -> bool:
     return max(a.distance(b.centre), b.distance(a.centre)) > 1
 
 
-def _first_guesses(kernel: Kernel) -> list[Values]:
+def first_guesses(kernel: Kernel) -> list[Values]:
+    """Where the builder, or the outcome's scale, suggests looking."""
     problem, builder = kernel.problem, kernel.problem.spec.builder
     if hasattr(builder, "starts"):
-        return list(builder.starts(kernel.numbers))
+        return [_with_twins(problem, guess) for guess in builder.starts(kernel.numbers)]
     if problem.spec.link is None:
         return [{}]
     # On the outcome's own scale, whatever its unit.
-    guess = {"Intercept": np.float64(builder.baseline(problem.rows))}
+    guess: dict[str, Any] = {"Intercept": np.float64(builder.baseline(problem.rows))}
     if problem.spec.link == "identity":
         spread = problem.rows[problem.spec.outcome].std() or 1.0
         for name, declared in problem.spec.parameters.items():
             guess |= {name: spread} if declared.scaled else {}
-            guess |= {name: spread**2} if declared.square_of else {}
-        guess |= {sd: spread / 2 for term in problem.rows.design.terms for sd in term.sds}  # type: ignore[attr-defined]
-    return [guess]
+        guess |= {sd: spread / 2 for term in vars(problem.rows)["design"].terms for sd in term.sds}
+    return [_with_twins(problem, guess)]
+
+
+def _with_twins(problem: Problem, guess: Values) -> Values:
+    """A guess for sigma2 is one for sigma, if that is the one with the prior."""
+    twins = [p for p in problem.parameters.values() if p.source and p.name in guess]
+    return {**{str(p.source): guess[p.name] ** (1 / p.power) for p in twins}, **guess}
 
 
 def _place(kernel: Kernel, point: Array, guess: Values) -> Array:

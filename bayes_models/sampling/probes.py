@@ -76,7 +76,7 @@ def _log_determinant(
     change, noise = up - down, 2 * _EPS * np.abs(up)
     total = -np.log(np.where(steps > 0, ends[0] - ends[1], 1)).sum(axis=(1, 2))
     # The map from a term's steps to its effects is a product of two triangles, so not a triangle.
-    blocks = [(change[:, None, :k, :k], noise[:, None, :k, :k])]
+    blocks: list[tuple[Array, ...]] = [(change[:, None, :k, :k], noise[:, None, :k, :k])]
     first = 0
     for term in getattr(getattr(kernel.problem.rows, "design", None), "terms", ()):
         runs = kernel.local[first : first + len(term.effects)]

@@ -1,6 +1,6 @@
 """From a problem to a diagnosed run, trying harder if the first run is poor."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -8,22 +8,26 @@ import numpy as np
 from bayes_models.builders.shared.plan import make_plan
 from bayes_models.errors import ConvergenceError
 from bayes_models.problem import Problem
+from bayes_models.sampling import mixture
 from bayes_models.sampling.diagnostics import diagnose, mixing_of
 from bayes_models.sampling.kernel import Kernel
-from bayes_models.sampling.modes import find_modes
+from bayes_models.sampling.modes import Mode, find_modes, first_guesses
 from bayes_models.sampling.nuts import Effort, run_nuts
 from bayes_models.sampling.probes import NO_PROBES, probe
 from bayes_models.sampling.run import Run, Settings
-from bayes_models.sampling.transport import fit_transport
+from bayes_models.sampling.transport import Transport, fit_transport
 
-# In one or two dimensions NUTS turns back after a step or two, and successive draws stay alike.
-_SMALL = Effort(150, {"mindepth": 2})
+# nutpie's mindepth would lengthen short trajectories, but it biases the draws (by 20% in the sd of
+# a standard normal at target_accept=0.99). Small models are padded instead: see `transport`.
+_PLAIN = Effort(150)
 # The transport leaves a nearly standard normal, whose motion nutpie can integrate exactly. The
 # step must then be capped: at pi it would only flip signs.
-_LARGE = Effort(150, {"exact_normal_trajectory": True, "max_step_size": 1.3})
-_RETRIES = (
-    Effort(500, {"target_accept": 0.93, "mindepth": 2}),
-    Effort(1000, {"target_accept": 0.99, "mindepth": 2}, thin=3),
+_EXACT = Effort(150, {"exact_normal_trajectory": True, "max_step_size": 1.5})
+_RETRIES = (Effort(500, {"target_accept": 0.93}), Effort(1000, {"target_accept": 0.99}, thin=3))
+# No step is short enough to smooth a jump between charts, so adapting it would never stop.
+_JUMPING = tuple(
+    Effort(150, {"step_size_adapt_method": step, "maxdepth": 7}, thin)
+    for step, thin in (("0.8", 1), ("0.3", 3), ("0.1", 7))
 )
 
 
@@ -44,16 +48,12 @@ def sample(
                 "The posterior density is zero wherever it was tried. Check that the priors allow "
                 "values that could have given these data."
             )
-        transport = fit_transport(kernel, modes)
         probed = probe(kernel, modes) if probes else NO_PROBES
-        first = _SMALL if transport.dimension <= 2 else _LARGE
-        efforts = (
-            [first, *_RETRIES] if settings.tune is None else [replace(first, tune=settings.tune)]
-        )
-        *seeds, last_seed = seed.generate_state(len(_RETRIES) + 2, np.uint64).tolist()
-
+        *seeds, last_seed = seed.generate_state(len(_RETRIES) + 3, np.uint64).tolist()
         runs = []
-        for effort, each_seed in zip(efforts, seeds, strict=False):
+        for (transport, effort), each_seed in zip(
+            _attempts(kernel, modes, settings), seeds, strict=False
+        ):
             outputs, statistics = run_nuts(transport, settings, effort, each_seed, report)
             draws = kernel.named(outputs)
             logs = {name: outputs[..., at] for name, at in kernel.log_columns.items()}
@@ -63,8 +63,24 @@ def sample(
             runs.append(Run(draws, logs, statistics, mixing, diagnostics, probed))
             if not improvable:
                 break
-        run = runs[-1] if not improvable else min(reversed(runs), key=_badness)
+        run = min(reversed(runs), key=_badness) if improvable else runs[-1]
         return _completed(problem, kernel, run, len(runs), np.random.default_rng(last_seed))
+
+
+def _attempts(
+    kernel: Kernel, modes: list[Mode], settings: Settings
+) -> Iterator[tuple[Transport, Effort]]:
+    """Ever more careful ways to run. With ``tune`` given there is only the first."""
+    coverable = 1 < kernel.dimension <= mixture.MOST_DIMENSIONS and not kernel.local
+    awkward = coverable and (len(modes) > 1 or len(first_guesses(kernel)) > 1)
+    transport = fit_transport(kernel, mixture.cover(kernel, modes) if awkward else modes)
+    first = _JUMPING[0] if transport.jumps else _PLAIN if kernel.dimension <= 2 else _EXACT
+    yield transport, first if settings.tune is None else replace(first, tune=settings.tune)
+    if settings.tune is None:
+        yield transport, _JUMPING[1] if transport.jumps else _RETRIES[0]
+        yield transport, _JUMPING[2] if transport.jumps else _RETRIES[1]
+        if coverable and not awkward:
+            yield fit_transport(kernel, mixture.cover(kernel, modes)), _JUMPING[2]
 
 
 def _badness(run: Run) -> tuple[bool, int]:

@@ -30,6 +30,9 @@ from bayes_models.sampling.native import (
     integers_at,
 )
 
+# In one or two dimensions NUTS turns back after a step or two, and successive draws stay alike.
+# Idle standard normal coordinates make it run half an orbit, which triples the ESS.
+FEWEST = 4
 # The header, which the compiled functions read.
 CODE, TABLE, SIZE, SHARED, CHARTS, GUIDED, DRAWN, FIRST_CHART = range(8)
 # For each chart, the addresses of its arrays.
@@ -48,16 +51,21 @@ class Transport:
     arrays: list[Array]
 
     @property
+    def jumps(self) -> bool:
+        """Whether the density of z has steps in it."""
+        return bool(self.header[CHARTS] > 1 or self.header[GUIDED])
+
+    @property
     def drawn(self) -> int:
         """About how many draws have been made."""
         return int(self.header[DRAWN])
 
     def start(self, seed: int) -> Array:
-        """A chain's first point, spread as widely as the posterior so that R-hat means something."""
+        """A chain's first point, as widely spread as the posterior for R-hat's sake."""
         return np.random.default_rng(seed).normal(size=self.dimension)
 
 
-def fit_transport(kernel: Kernel, modes: list[Mode], *, warped: bool = True) -> Transport:
+def fit_transport(kernel: Kernel, modes: list[Mode]) -> Transport:
     """Charts for these modes."""
     size, k = modes[0].factor.shape
     # One rough dimension is tabulated whole. Its true gradient would show only the table's
@@ -77,7 +85,7 @@ def fit_transport(kernel: Kernel, modes: list[Mode], *, warped: bool = True) -> 
                 unit = mode.factor[0, 0]
                 bumps = [((m.centre - mode.centre)[0] / unit, m.factor[0, 0] / unit) for m in modes]
                 fitted = warp.fit_knots(profile, bumps, every_node=True)
-            elif warped and len(modes) == 1 and axis < kernel.shared and warp.misfit(profile) > 1:
+            elif len(modes) == 1 and axis < kernel.shared and warp.misfit(profile) > 1:
                 fitted = warp.fit_knots(profile, [(0.0, 1.0)], every_node=False)
             knots.append(np.empty(0) if fitted is None else fitted.T.ravel())
         constants = [threshold, mode.log_volume - log_weight, log_weight - mode.log_volume]
@@ -96,7 +104,9 @@ def fit_transport(kernel: Kernel, modes: list[Mode], *, warped: bool = True) -> 
         arrays += [np.ascontiguousarray(part) for part in parts]
     header = [kernel.code.address, kernel.table.ctypes.data, size, k, len(charts), rough, 0]
     header += [array.ctypes.data for array in arrays]
-    return Transport(np.array(header, np.int64), size + (len(charts) > 1), kernel, arrays)
+    return Transport(
+        np.array(header, np.int64), max(size + (len(charts) > 1), FEWEST), kernel, arrays
+    )
 
 
 def _profile(kernel: Kernel, mode: Mode, axis: int, w: Array) -> Array:
@@ -200,8 +210,10 @@ def _log_density(dimension: int, z: Any, gradient: Any, result: Any, header: Any
     chart = advance(header, FIRST_CHART + c * PER_CHART)
     total = result[0] + doubles_at(chart[CONSTANTS])[LOG_JACOBIAN]
     if header[CHARTS] > 1:
-        total += _log_share(header, c, u, pull, advance(warps, 3 * k)) - z[size] * z[size] / 2
-        gradient[size] = -z[size]
+        total += _log_share(header, c, u, pull, advance(warps, 3 * k))
+    for i in range(size, np.int64(dimension)):
+        total -= z[i] * z[i] / 2
+        gradient[i] = -z[i]
     factor, scale = doubles_at(chart[FACTOR]), doubles_at(chart[SCALE])
     for i in range(size):
         gradient[i] = scale[i] * pull[i]

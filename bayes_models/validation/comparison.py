@@ -25,7 +25,7 @@ _MOMENT_LEVELS = np.clip(LEVELS, 1e-9, 1 - 1e-9)
 
 @dataclass(frozen=True)
 class Check:
-    """One comparison. ``kind`` is mean, sd, quantile, cdf or joint; ``finding`` says what is off."""
+    """One comparison, of the ``kind`` mean, sd, quantile, cdf or joint, and what it found."""
 
     label: str
     kind: str

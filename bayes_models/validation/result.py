@@ -55,7 +55,8 @@ class Validation(Printable):
 
     def blocks(self) -> list[Block]:
         """The verdict, the table and the reasons."""
-        head = f"Validation: {self.verdict} (reference: {self.reference}; density check: {self.density})"
+        basis = f"reference: {self.reference}; density check: {self.density}"
+        head = f"Validation: {self.verdict} ({basis})"
         other = "reference" if self.reference == "importance" else "exact"
         cells = [["", "", "mean", "sd", "2.5%", "97.5%", "largest gap"]]
         for label, row in self.table.head(MOST_ROWS // 2).iterrows():

@@ -1,7 +1,7 @@
 """Run every check that applies, and weigh them together."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -135,7 +135,7 @@ def _examine(subject: Subject, found: _Evidence) -> None:
         _compare_parameter(subject, solution, name, draws, found)
     if cloud is not None:
         found.checks += [
-            Check(check.label + where, *list(vars(check).values())[1:])
+            replace(check, label=check.label + where)
             for check in compare_joint(problem, subject.draws, cloud)
         ]
 

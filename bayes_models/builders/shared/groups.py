@@ -90,7 +90,8 @@ def contribution(
     added = 0
     for k, name in enumerate(term.effects):
         effect = model.record(name, sum(root[k, j] * steps[j] for j in span[: k + 1]))
-        added += effect[data[f"{key}.index"]] * data.get(f"{key}.z{k}", 1.0)
+        each_row = model.lookup(effect, data[f"{key}.index"], data[f"{key}.pull{k}"])
+        added += each_row * data.get(f"{key}.z{k}", 1.0)
     return added
 
 

@@ -8,7 +8,7 @@ import pytensor.tensor as pt
 
 from bayes_models.builders.shared.plan import Block, Plan, bounds_kind
 from bayes_models.builders.shared.priors import distribution, transform
-from bayes_models.builders.shared.products import Product
+from bayes_models.builders.shared.products import Lookup, Product
 from bayes_models.errors import RegistryError, unknown
 from bayes_models.problem.problem import variable_name
 
@@ -60,13 +60,17 @@ class Model:
         pm.Potential(f"log_likelihood{len(self.pymc.potentials) or ''}", pt.sum(log_density))
 
     def recovered(self, name: str, conditional: Any) -> None:
-        """Give the plain model a summed-out parameter: a function for its ``.dist`` given the rest."""
+        """Give the plain model a summed-out parameter, from a function for its ``.dist``."""
         if self.plain:
             self.pymc.register_rv(conditional(), name, dims=self.dims(name))
 
     def dot(self, vector: Any, matrix: Any) -> Any:
         """``vector @ matrix`` for a matrix of data, in the form that compiles best."""
         return pt.dot(vector, matrix) if self.plain else Product()(vector, matrix)
+
+    def lookup(self, vector: Any, index: Any, like: Any) -> Any:
+        """``vector[index]``, given any data as long as the vector."""
+        return vector[index] if self.plain else Lookup()(vector, index, like)
 
     def record(self, name: str, value: Any) -> Any:
         """Name a parameter that is a function of the free variables."""
@@ -98,15 +102,21 @@ class Model:
             centre, firmness = data[f"{key}.centre"], data[f"{key}.precision"]
             # The transform keeps to the bounds, so a truncation is only a constant factor.
             bare = prior.family == "Truncated" and not self.plain
-            dist = distribution(
-                *((prior["dist"], f"{key}.0") if bare else (prior, key)), data, **size
-            )
+            inner, numbers = (prior["dist"], f"{key}.0") if bare else (prior, key)
+            dist = distribution(inner, numbers, data, **size)
 
-        if near is None or self.plain or bounds_kind(prior) != "real":
-            moves = transform(prior, key, data)
+        kind, moves = bounds_kind(prior), transform(prior, key, data)
+        # Under any other prior those coordinates could bend a narrow peak into a thin arc.
+        standardise = near is not None and prior.family in ("Flat", "Normal", "NormalGivenVariance")
+        if self.plain or kind in ("unit", "positive") or (kind == "real" and not standardise):
             return self.pymc.register_rv(dist, label, dims=self.dims(name), default_transform=moves)
-        total = precision + firmness
+        # PyMC's transforms cannot hold inputs of the graph, so these are applied by hand.
         steps = pm.Flat(label, **size)
-        value = near + firmness / total * (centre - near) + steps / pt.sqrt(total)
-        pm.Potential(f"{label}_prior", pm.logp(dist, value) - pt.log(total) / 2)
+        if kind == "real":
+            total = precision + firmness
+            value = near + firmness / total * (centre - near) + steps / pt.sqrt(total)
+            log_slope = -pt.log(total) / 2
+        else:
+            value, log_slope = moves.backward(steps), moves.log_jac_det(steps)
+        pm.Potential(f"{label}_prior", pm.logp(dist, value) + log_slope)
         return value

@@ -57,7 +57,7 @@ def make_plan(problem: Problem, *, vectors: bool = True) -> Plan:
     columns = design.fixed.columns if design else ()
     slopes = columns[design.has_intercept :] if design else ()
     families: dict[str, list[str]] = {}
-    blocks = []
+    blocks: list[Block] = []
     for name in sorted(problem.priors, key=_order(problem)):
         prior = problem.priors[name]
         if vectors and name in slopes and prior.family not in COMPOUND:

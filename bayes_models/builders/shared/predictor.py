@@ -35,7 +35,7 @@ def collapsed(rows: "RegressionRows") -> tuple[dict[str, Any], Callable[[Any], A
     parts = [design.fixed.values]
     parts += [each for t in design.terms for each in (t.index[:, None], t.matrix.values)]
 
-    def fingerprint(some: slice) -> Array:
+    def fingerprint(some: slice) -> Any:
         rng = np.random.default_rng(0)
         return sum(part[some] @ rng.random(part.shape[1]) for part in parts)
 
@@ -52,7 +52,7 @@ def linear_predictor(model: "Model", data: Statistics, dispersion: Any = 1.0) ->
 
     ``dispersion`` divides the weights from the family's ``working`` function.
     """
-    design = model.problem.rows.design  # type: ignore[attr-defined]
+    design = vars(model.problem.rows)["design"]
     columns = design.fixed.columns
     beta = pt.zeros_like(data["means"])
     at_means = design.prior_at is not None

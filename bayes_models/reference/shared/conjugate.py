@@ -54,7 +54,7 @@ def log_gamma_integral(shape: Any, rate: Any) -> Any:
 def gamma_update(
     prior: Prior, events: Any, exposure: Any, predictive: Callable[..., Any]
 ) -> Solution | None:
-    """``rate ** events * exp(-rate * exposure)`` over its maximum; ``predictive(shape, rate, new)``."""
+    """``rate ** events * exp(-rate * exposure)`` over its maximum; ``predictive`` as above."""
     if (start := as_gamma(prior)) is None:
         return None
     shape, rate = start[0] + events, start[1] + exposure

@@ -1,4 +1,4 @@
-"""A product of Gauss-Legendre rules whose panels split and extend until each marginal is resolved."""
+"""A product of Gauss-Legendre rules whose panels split and extend until it is resolved."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ def _rule(order: int) -> tuple[Array, Array, Array]:
 
 @dataclass(frozen=True)
 class Axis:
-    """Panels in t. Where the grid is not sheared, the parameter is ``range.value(centre + unit t)``."""
+    """Panels in t. Without shear, the parameter is ``range.value(centre + unit t)``."""
 
     edges: Array
     order: int

@@ -88,7 +88,7 @@ class Points(Distribution):
 
     def logpdf(self, x: Any) -> Any:
         if not self.discrete:
-            edges = np.linspace(*self.ppf([1e-4, 1 - 1e-4]), 41)
+            edges = np.linspace(self.ppf(1e-4), self.ppf(1 - 1e-4), 41)
             heights = np.diff(self.cdf(edges)) / np.diff(edges)
             return np.log(np.interp(x, (edges[1:] + edges[:-1]) / 2, heights, 0, 0) + 1e-300)
         at = np.minimum(np.searchsorted(self.values, x), len(self.values) - 1)

@@ -42,7 +42,7 @@ def by_quadrature(problem: Problem, *, with_data: bool = True) -> Solution:
         peaks = find_peaks(partial(_posterior, space, likelihood), space)
         if not peaks:
             raise NoReferenceError("The posterior density is zero wherever it was tried.")
-        quick = likelihood
+        quick: LogDensity = likelihood
         if len(peaks) == 1 and len(space.names) > 1 and cost_of(problem) > 100:
             quick = _interpolated(space, likelihood, peaks[0]) or likelihood
         density = partial(_posterior, space, quick)

@@ -39,7 +39,7 @@ def solve(problem: Problem, *, with_data: bool = True) -> Solution:
         return found
     if not can_integrate(problem):
         raise NoReferenceError(
-            f"There is no exact posterior for this {problem.spec.name} model: it has no closed form "
+            f"There is no exact posterior for this {problem.spec.name}: it has no closed form "
             f"under these priors, and quadrature takes at most {MOST_PARAMETERS} parameters. "
             "Use bm.fit, whose validate() checks what it can."
         )

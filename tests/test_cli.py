@@ -1,0 +1,117 @@
+import json
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from pytest import approx
+
+import bayes_models as bm
+from bayes_models.cli import main
+from benchmarks.wrong_models import register_wrong
+
+EXAMPLE = str(Path(__file__).parent.parent / "docs/example/models.yaml")
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("trial.csv").write_text("variant,conversions,visitors\nA,120,1000\nB,145,1000\n")
+
+
+def as_json(capsys, *argv):
+    assert main([*argv, "--json"]) == 0
+    return json.loads(capsys.readouterr().out)
+
+
+def test_fit_saves_and_reports(capsys):
+    inputs = [
+        "--y",
+        "conversions",
+        "--n",
+        "visitors",
+        "--by",
+        "variant",
+        "--prior",
+        "theta=Beta(2, 10)",
+    ]
+    found = as_json(
+        capsys,
+        "fit",
+        "binomial",
+        "trial.csv",
+        *inputs,
+        "--seed",
+        "1",
+        "--save",
+        "fit.nc",
+        "--report",
+        "a.html",
+    )
+    row = found["summary"]["theta[B]"]
+    assert row["mean"] == approx(147 / 1012, abs=4.5 * row["mcse_mean"])
+    assert found["validation"]["verdict"] == "pass"
+    assert main(["report", "fit.nc"]) == 0
+    assert Path("fit.html").read_text() == Path("a.html").read_text()
+
+
+@pytest.mark.parametrize("model", [name for name in bm.models() if name != "robust_linear"])
+def test_every_model_answers_as_in_python(capsys, model):
+    example = bm.describe(model).example
+    argv = [f"--prior={name}={prior}" for name, prior in example["priors"].items()]
+    for name, value in example["inputs"].items():
+        argv += [f"--{name}", ",".join(map(str, value)) if isinstance(value, list) else str(value)]
+    if "data" in example:
+        pd.DataFrame(example["data"]).to_csv("data.csv", index=False)
+        argv.append("data.csv")
+    found = as_json(capsys, "exact", model, *argv)["summary"]
+    right = bm.exact(model, data=example.get("data"), priors=example["priors"], **example["inputs"])
+    assert {label: found[label]["median"] for label in found} == approx(
+        right.summary()["median"].to_dict()
+    )
+
+
+def test_registered_models_and_the_other_commands(capsys):
+    assert "rayleigh" in as_json(capsys, "--registry", EXAMPLE, "list")["models"]
+    found = as_json(capsys, "exact", "rayleigh", "--y", "3,4", "--registry", EXAMPLE)
+    assert list(found["summary"]) == ["scale"]
+    assert as_json(capsys, "describe", "poisson")["inputs"]["exposure"]["default"] == 1
+    assert as_json(capsys, "demo", "binomial")["verdicts"] == {"binomial": "pass"}
+    found = as_json(
+        capsys, "calibrate", "binomial", "--n", "20", "--simulations", "60", "--seed", "1"
+    )
+    assert found["verdict"] == "pass"
+    assert as_json(capsys, "exact", "normal", "--y", "-1,2")["summary"]["mu"]["sd"] is None
+
+
+def test_a_failed_validation_exits_1(capsys):
+    register_wrong("prior_off_by_one")
+    assert main(["fit", "prior_off_by_one", "--y", "3", "--n", "9"]) == 1
+    assert "Validation: fail" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("fit binomal --y 1", "Did you mean 'binomial'"),
+        ("fit binomial --y 11 --n 10", "more than n"),
+        ("fit poisson --y 1 --exposur 2", "Did you mean '--exposure'"),
+        ("fit binomial nowhere.csv --y y", "no file"),
+        ("fit binomial trial.csv --y conversion --n visitors", "Did you mean 'conversions'"),
+        ("fit binomial --y 1 --prior Beta(1,1)", "theta=Beta"),
+        ("fit binomial trial.csv --y conversions --n visitors --save trial.csv", "overwritten"),
+        ("fit binomial --y 1 --save no/such/fit.nc", "folder"),
+        ("report trial.csv", "not a saved fit"),
+        ("list --registry trial.csv", "must map"),
+    ],
+)
+def test_bad_input_exits_2_with_one_line(capsys, line, words):
+    assert main(line.split()) == 2
+    out, error = capsys.readouterr()
+    assert (out, error.count("\n")) == ("", 1)
+    assert words in error
+
+
+def test_help_lists_a_models_inputs(capsys):
+    with pytest.raises(SystemExit, match="0"):
+        main(["fit", "exponential", "--help"])
+    assert "--censored" in capsys.readouterr().out

@@ -1,0 +1,167 @@
+"""The run itself: caching, threads, processes, retries, interruption."""
+
+import multiprocessing
+import os
+import signal
+import subprocess
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+
+import arviz as az
+import numpy as np
+import pytest
+from pytest import approx
+
+import bayes_models as bm
+from bayes_models.sampling import cache, sampler
+from bayes_models.sampling.nuts import Effort
+from tests.helpers import run_python
+
+GROUPS = {"y": np.arange(12), "n": 20, "by": np.arange(12), "seed": 3}
+FIRST_FIT = """
+import sys, bayes_models as bm
+print(bm.fit("binomial", y=3, n=9, seed=1).draws("theta").sum(), "pymc" in sys.modules)
+"""
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "import bayes_models",
+        "import bayes_models as bm; print(bm.exact('normal', y=[1, 2, 4]))",
+        "from bayes_models.cli import main\ntry: main(['--help'])\nexcept SystemExit: pass",
+    ],
+)
+def test_light_imports(code):
+    check = (
+        "\nimport sys; print([m for m in sys.modules if m.startswith(('pymc', 'arviz', 'numba'))])"
+    )
+    assert run_python(code + check).endswith("[]")
+
+
+def test_the_cache_serves_a_new_process_and_survives_damage(tmp_path):
+    folder = tmp_path / "cache"
+    environment = {**os.environ, "BAYES_MODELS_CACHE": str(folder)}
+    total, compiled = run_python(FIRST_FIT, env=environment).split()
+    assert compiled == "True"
+    assert folder.stat().st_mode & 0o077 == 0
+    assert run_python(FIRST_FIT, env=environment) == f"{total} False"
+    for path in folder.iterdir():
+        path.write_bytes(path.read_bytes()[:-100] + bytes(100))
+    assert run_python(FIRST_FIT, env=environment) == f"{total} True"
+
+
+def test_the_cache_ignores_what_others_could_write_and_needs_no_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("BAYES_MODELS_CACHE", str(tmp_path))
+    cache.write("code", b"ours")
+    assert cache.read("code") == b"ours"
+    (tmp_path / "code").chmod(0o666)
+    assert cache.read("code") is None
+    monkeypatch.setenv("BAYES_MODELS_CACHE", str(tmp_path / "code" / "not a folder"))
+    cache.write("code", b"ours")
+    assert cache.read("code") is None
+
+
+def test_threads_do_not_mix_their_data():
+    def draws(y):
+        return bm.fit("binomial", y=y, n=20, seed=y).draws("theta")
+
+    with ThreadPoolExecutor(6) as pool:
+        threaded = list(pool.map(draws, range(18)))
+    assert np.array_equal(threaded, [draws(y) for y in range(18)])
+
+
+def test_a_process_pool_gives_the_serial_result():
+    serial = bm.fit("binomial", **GROUPS)
+    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
+        assert bm.fit("binomial", executor=pool, **GROUPS).summary().equals(serial.summary())
+
+
+def test_a_dask_cluster_gives_the_serial_result_though_a_worker_dies():
+    from distributed import Client, LocalCluster
+
+    call = {"n": 20, "simulations": 128, "seed": 1}
+    serial = bm.calibrate("binomial", **call)
+    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
+        Client(cluster) as client,
+    ):
+        pool = client.get_executor()
+        assert (
+            bm.fit("binomial", executor=pool, **GROUPS)
+            .summary()
+            .equals(bm.fit("binomial", **GROUPS).summary())
+        )
+        victim = next(iter(client.run(os.getpid).values()))
+
+        class Unlucky:
+            submitted = 0
+
+            def submit(self, task):
+                self.submitted += 1
+                if self.submitted == 60:
+                    os.kill(victim, signal.SIGKILL)
+                return pool.submit(task)
+
+        assert bm.calibrate("binomial", executor=Unlucky(), **call).ranks.equals(serial.ranks)
+        assert victim not in client.run(os.getpid).values()
+
+
+def test_ctrl_c_stops_a_long_fit():
+    code = FIRST_FIT + "sys.stdout.flush(); bm.fit('binomial', y=3, n=9, draws=10**7, chains=2)"
+    with subprocess.Popen(
+        [sys.executable, "-c", code], stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    ) as process:
+        try:
+            process.stdout.readline()
+            time.sleep(1)
+            process.send_signal(signal.SIGINT)
+            assert b"KeyboardInterrupt" in process.communicate(timeout=15)[1]
+        finally:
+            process.kill()
+
+
+def test_a_poor_run_is_retried_or_refused(monkeypatch):
+    monkeypatch.setattr(sampler, "_PLAIN", Effort(20, {"step_size_adapt_method": "50"}))
+    fit = bm.fit("binomial", y=3, n=9, seed=1)
+    assert fit.diagnostics.attempts > 1
+    assert fit.diagnostics.ok
+    with pytest.raises(bm.ConvergenceError, match="cannot be trusted") as caught:
+        bm.fit("binomial", y=3, n=9, seed=1, tune=20)
+    assert not caught.value.fit.validate()
+
+
+def test_a_short_run_is_reported_in_words():
+    fit = bm.fit("binomial", y=3, n=9, draws=30, seed=1)
+    assert not fit.diagnostics.ok
+    assert "Ask for more draws" in str(fit)
+    assert fit.validate().verdict == "inconclusive"
+
+
+def test_arviz_takes_the_result_as_it_is():
+    fit = bm.fit("normal", y=[1, 4, 2, 8, 5, 7], seed=1)
+    theirs = az.summary(fit.idata, ci_prob=0.95, round_to="none")
+    for column in ("mean", "sd", "ess_bulk", "ess_tail", "r_hat", "mcse_mean"):
+        assert list(fit.summary()[column]) == approx(
+            list(theirs[column]), rel=2e-2 if "tail" in column else 1e-3
+        )
+    assert not az.diagnose(fit.idata, show_diagnostics=False)
+
+
+def test_quiet_unless_asked(capfd):
+    bm.fit("binomial", y=3, n=9)
+    assert capfd.readouterr() == ("", "")
+    bm.fit("binomial", y=3, n=9, progress=True)
+    assert "100%" in capfd.readouterr().err
+
+
+def test_the_plain_model_samples_in_pymc():
+    import pymc as pm
+
+    call = {"y": [1, 4, 2, 8, 5, 7], "priors": {"mu": "Uniform(0, 5)", "sigma": "HalfNormal(3)"}}
+    with bm.build("normal", **call) as model:
+        tree = pm.sample(chains=4, draws=2000, random_seed=1, progressbar=False)
+    assert {rv.name for rv in model.free_RVs} == {"mu", "sigma"}
+    assert bm.validate(tree, "normal", **call)

@@ -1,0 +1,124 @@
+"""A small, seeded version of benchmarks/validation_study.py, and the verdict's edges."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import bayes_models as bm
+from bayes_models.validation import bands
+from benchmarks.validation_study import ERRORS, false_alarms, power, wrong_builder
+from benchmarks.wrong_models import MISTAKES, register_wrong
+
+COIN = {"y": 30, "n": 100}
+
+
+def coin_draws(shape, seed=0):
+    return np.random.default_rng(seed).beta(31, 71, shape)
+
+
+def test_false_alarms_are_rare():
+    verdicts = false_alarms(range(200), ("binomial", "poisson", "exponential", "geometric"))
+    assert verdicts["fail"] <= 2
+    assert verdicts["pass"] >= 196
+
+
+@pytest.mark.parametrize("error", ERRORS)
+def test_power(error):
+    assert power(range(60), *ERRORS[error]) >= 0.95
+
+
+@pytest.mark.parametrize("mistake", MISTAKES)
+def test_a_wrong_builder_is_rejected(mistake):
+    assert wrong_builder(mistake)[1].verdict == "fail"
+
+
+def test_the_density_check_sees_what_draws_cannot():
+    register_wrong("one_trial_too_many")
+    fit = bm.fit("one_trial_too_many", y=5e5, n=1e6, seed=1)
+    assert bm.validate(fit.idata, "binomial", y=5e5, n=1e6)
+    assert fit.validate().density == "fail"
+
+
+def test_a_failure_says_what_is_off():
+    draws = coin_draws((4, 1000))
+    found = bm.validate({"theta": draws.mean() + 0.85 * (draws - draws.mean())}, "binomial", **COIN)
+    assert not found
+    assert found.reasons[0].startswith("theta: sd 1")
+    assert "% too small" in found.reasons[0]
+    assert "Monte Carlo errors" in found.reasons[0]
+
+
+@pytest.mark.parametrize(
+    "draws",
+    [
+        coin_draws((4, 50)),
+        coin_draws((1, 2)),
+        np.full((4, 1000), 31 / 102),
+        np.vstack([coin_draws((39, 1000)), np.full((1, 1000), 31 / 102)]),
+        np.repeat(coin_draws((4, 20)), 50, axis=1),
+        np.where(np.arange(1000) == 7, 1.5, coin_draws((4, 1000))),
+    ],
+    ids=["short", "two", "constant", "one stuck", "sticky", "impossible"],
+)
+def test_poor_chains_never_pass(draws):
+    assert bm.validate({"theta": draws}, "binomial", **COIN).verdict != "pass"
+
+
+def test_draws_that_round_to_one_are_no_alarm():
+    draws = np.random.default_rng(0).beta(20.01, 0.01, (4, 1000))
+    for kind in (np.float64, np.float32):
+        assert bm.validate(
+            {"theta": draws.astype(kind)},
+            "binomial",
+            y=20,
+            n=20,
+            priors={"theta": "Beta(.01, .01)"},
+        )
+
+
+def test_right_marginals_with_the_wrong_joint_fail():
+    rng, y = np.random.default_rng(0), np.array([1.0, 4, 2, 7])
+    sigma2 = stats.invgamma.rvs(1.5, scale=y.var() * 2, size=(4, 1000), random_state=rng)
+    mu = rng.normal(y.mean(), np.sqrt(sigma2 / 4))
+    assert bm.validate({"mu": mu, "sigma": np.sqrt(sigma2)}, "normal", y=y)
+    found = bm.validate({"mu": rng.permuted(mu), "sigma2": sigma2}, "normal", y=y)
+    assert found.verdict == "fail"
+    assert all("joint" in reason for reason in found.reasons)
+
+
+def test_hand_written_pymc():
+    import pymc as pm
+
+    with pm.Model():
+        pm.Binomial("y", 100, pm.Beta("theta", 1, 1), observed=30)
+        tree = pm.sample(chains=4, random_seed=1, progressbar=False, nuts_sampler="nutpie")
+    assert bm.validate(tree, "binomial", **COIN)
+    assert bm.validate(tree, "binomial", y=32, n=100).verdict == "fail"
+    with pytest.raises(bm.DataError, match="no 'rate'"):
+        bm.validate(tree, "poisson", y=3)
+
+
+def test_calibration_rejects_a_model_that_ignores_its_data():
+    register_wrong("data_ignored")
+    found = bm.calibrate("data_ignored", priors={"theta": "Beta(2, 2)"}, n=30, seed=1)
+    assert found.verdict == "fail"
+    assert list(found.table.index[~found.table["ok"]]) == ["log_likelihood"]
+    assert bm.calibrate("binomial", priors={"theta": "Beta(2, 2)"}, n=30, seed=1)
+
+
+def test_calibration_counts_failures_and_needs_proper_priors():
+    found = bm.calibrate("poisson", priors={"rate": "LogNormal(45, 5)"}, simulations=60, seed=1)
+    assert found.verdict == "inconclusive"
+    assert len(found.failures) + len(found.ranks) == 60
+    assert bm.calibrate("binomial", n=5, simulations=10, seed=1).verdict == "inconclusive"
+    with pytest.raises(bm.PriorError, match="proper"):
+        bm.calibrate("poisson", priors=None)
+
+
+@pytest.mark.parametrize(("count", "possible"), [(200, 100), (1000, 20)])
+def test_bands_hold_uniform_ranks_as_often_as_they_say(count, possible):
+    lower, upper = bands.simultaneous_band(count, possible, 0.05)
+    below = np.random.default_rng(0).multinomial(count, [1 / possible] * possible, 20_000).cumsum(1)
+    left = ((below < lower) | (below > upper)).any(axis=1).mean()
+    assert left == pytest.approx(1 - bands.coverage(lower, upper), abs=0.007)
+    assert 0.035 < left < 0.057
