@@ -10,7 +10,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MOST_ROWS = 30
-_ESTIMATES = ("mean", "sd", "lower", "median", "upper")
 
 
 def number(value: float, uncertainty: float | None = None) -> str:
@@ -42,8 +41,11 @@ def summary_cells(summary: "pd.DataFrame", most: int = MOST_ROWS) -> list[list[s
     cells = [["", *summary.columns]]
     for label, row in summary.head(most).iterrows():
         spread = spread_of(row)
+        # With a very long tail, the mean and sd are far coarser than the quantiles.
+        coarse = max(spread, row["sd"] / 10) if math.isfinite(row["sd"]) else spread
+        digits = {"mean": coarse, "sd": coarse, "lower": spread, "median": spread, "upper": spread}
         written = [
-            number(value, spread) if name in _ESTIMATES else fixed.get(name, "{:.4g}").format(value)
+            number(value, digits[name]) if name in digits else fixed[name].format(value)
             for name, value in row.items()
         ]
         cells.append([str(label), *written])

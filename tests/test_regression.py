@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -134,6 +136,7 @@ def test_a_row_is_predicted_alike_alone_and_in_the_table(data, tmp_path):
         fit.predict(data.assign(f="d"))
     with pytest.raises(bm.DataError, match="x is nan at row 0, a missing value"):
         fit.predict(data.assign(x=np.nan))
+    assert pickle.loads(pickle.dumps(fit)).predict(data).equals(whole)
     fit.save(tmp_path / "fit.nc")
     data.to_parquet(tmp_path / "new.parquet")
     code = "import bayes_models as bm; print(bm.load('fit.nc').predict('new.parquet').sum().sum())"
@@ -200,6 +203,8 @@ def test_awkward_names_and_numeric_text(data):
         ("y ~ poly(x, 100000)", "limits"),
         ("y ~ C(x):C(years)", "limits"),
         ("y ~ text", "'n/a' at row 3, which is not a number"),
+        ("y ~ .", "name each predictor"),
+        ("y ~ one", "'one' is constant"),
         ("y ~ sigma", "two things"),
         ("y ~ gap", "gap is nan at row 2"),
         ("y + x ~ f", "one outcome"),
@@ -210,7 +215,11 @@ def test_awkward_names_and_numeric_text(data):
 def test_bad_formulas(data, formula, words):
     text, gap = data["x"].astype(str).mask(data.index == 3, "n/a"), data["x"].mask(data.index == 2)
     with pytest.raises(bm.DataError, match=words):
-        bm.fit("linear", formula=formula, data=data.assign(text=text, gap=gap, sigma=data["x"]))
+        bm.fit(
+            "linear",
+            formula=formula,
+            data=data.assign(text=text, gap=gap, sigma=data["x"], one="a"),
+        )
 
 
 def test_incomplete_rows_are_dropped_together(data):

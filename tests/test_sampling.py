@@ -143,10 +143,10 @@ def test_a_short_run_is_reported_in_words():
 def test_arviz_takes_the_result_as_it_is():
     fit = bm.fit("normal", y=[1, 4, 2, 8, 5, 7], seed=1)
     theirs = az.summary(fit.idata, ci_prob=0.95, round_to="none")
+    tails = az.ess(fit.idata, method="tail", prob=(0.05, 0.95))
+    theirs["ess_tail"] = [float(tails[name]) for name in theirs.index]
     for column in ("mean", "sd", "ess_bulk", "ess_tail", "r_hat", "mcse_mean"):
-        assert list(fit.summary()[column]) == approx(
-            list(theirs[column]), rel=2e-2 if "tail" in column else 1e-3
-        )
+        assert list(fit.summary()[column]) == approx(list(theirs[column]), rel=1e-3)
     assert not az.diagnose(fit.idata, show_diagnostics=False)
 
 

@@ -40,18 +40,20 @@ def _plain(text: pd.Series) -> pd.Series | None:
 
 def _labels(text: pd.Series) -> pd.Series:
     """Numbers only where that loses nothing: 007 and 1.10 stay as they are."""
-    text = text.str.replace(r"\s+", " ", regex=True)
+    codes, spellings = pd.factorize(text)
+    tidy = spellings.str.normalize("NFC").str.replace(r"\s+", " ", regex=True)
+    text = pd.Series(tidy[codes], text.index, name=text.name)
     distinct = text[text != ""].drop_duplicates()
     numbers = _plain(distinct)
     if numbers is not None and all(map(str.__eq__, map(label_text, numbers), distinct)):
         return pd.to_numeric(text.mask(text == ""))
-    folded = distinct.map(fold)
+    folded = distinct.str.normalize("NFKC").str.rstrip(".").map(fold)
     if (again := folded.duplicated().to_numpy()).any():
         first = distinct[folded == folded[again].iloc[0]].iloc[0]
         Column(str(text.name), distinct).refuse(
             again,
-            f"which differs from {first!r} only in letter case. Spell each label one way; if they "
-            "really differ, pass the table as a DataFrame.",
+            f"which differs from {first!r} only in letter case or the like. Spell each label one "
+            "way; if they really differ, pass the table as a DataFrame.",
         )
     return text
 

@@ -81,7 +81,10 @@ def _read_text(path: Path, wanted: Wanted) -> tuple[pd.DataFrame, str]:
         pa.BufferReader((text[sum(map(len, lines[:at])) :] + "\n").encode()),
         arrow_csv.ReadOptions(column_names=names, use_threads=False),
         arrow_csv.ParseOptions(
-            separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=handle
+            delimiter=separator,
+            newlines_in_values=True,
+            ignore_empty_lines=False,
+            invalid_row_handler=handle,
         ),
         arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
     ).to_pandas()

@@ -79,6 +79,18 @@ class Design:
         """Whether the first column is the intercept."""
         return self.fixed.columns[:1] == (INTERCEPT,)
 
+    @property
+    def predictors(self) -> dict[str, list[Any] | None]:
+        """The columns that the terms read, each with its levels if it is a category or binary."""
+        factors = self.formula.predictors
+        coded = {f.columns[0] for f in factors if f.is_category(self.frame) and len(f.columns) == 1}
+        found = {}
+        for name in dict.fromkeys(name for factor in factors for name in factor.columns):
+            distinct = self.frame[name].drop_duplicates()
+            few = name in coded or distinct.dtype.kind == "O" or len(distinct) <= 2
+            found[name] = list(distinct.sort_values()) if few else None
+        return found
+
     def take(self, index: Array | slice) -> "Design":
         """Some of the rows, with all of the columns and levels."""
 
@@ -100,15 +112,6 @@ class Design:
         fixed = evaluate(self.fixed.recipe, frame)
         return replace(self, frame=frame, fixed=fixed, terms=tuple(terms))
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Leave formulaic's recipes behind: a worker process needs only the arrays."""
-
-        def bare(matrix: Matrix) -> Matrix:
-            return replace(matrix, recipe=None)
-
-        terms = tuple(replace(term, matrix=bare(term.matrix)) for term in self.terms)
-        return Design, (self.formula, self.frame, bare(self.fixed), terms, self.prior_at)
-
 
 @dataclass(frozen=True, kw_only=True)
 class RegressionRows(Rows):
@@ -123,6 +126,13 @@ class RegressionRows(Rows):
 
 def make_design(formula: Formula, frame: pd.DataFrame) -> Design:
     """Evaluate the right-hand side on a typed frame."""
+    for factor in formula.predictors:
+        column = frame[factor.columns[0]]
+        if factor.is_category(frame) and column.nunique() < 2:
+            raise DataError(
+                f"The category {column.name!r} is constant: it has only the level "
+                f"{str(column.iloc[0])!r}. Leave it out of the formula."
+            )
     _refuse_if_huge(formula.fixed, frame, MOST_COLUMNS)
     terms = []
     for columns, names in formula.groups:
@@ -171,9 +181,9 @@ def _refuse_if_huge(terms: Any, frame: pd.DataFrame, most: int) -> None:
     """Count the columns from the levels, before the matrix is allocated."""
 
     def width(factor: Any) -> int:
-        column = frame[factor.columns[0]]
-        category = factor.categorical or isinstance(column.dtype, pd.CategoricalDtype)
-        return max(column.nunique() - 1, 1) if category else factor.width
+        if factor.is_category(frame):
+            return max(frame[factor.columns[0]].nunique() - 1, 1)
+        return factor.width
 
     widths = [math.prod(map(width, term)) for term in factors_of(terms)]
     total = sum(widths)

@@ -34,6 +34,10 @@ class Factor:
     categorical: bool = False
     width: int = 1
 
+    def is_category(self, frame: Any) -> bool:
+        """Whether it stands for the levels of its column, in a typed frame."""
+        return self.categorical or frame[self.columns[0]].dtype.kind == "O"
+
 
 @dataclass(frozen=True)
 class Formula:
@@ -68,6 +72,8 @@ def parse(text: object, columns: Iterable[object] = ()) -> Formula:
             f'formula must be text such as "y ~ x + (1 | g)", of at most {LONGEST:,} characters; '
             f"got {str(text)[:200]!r}."
         )
+    if re.search(r"[~+]\s*\.\s*($|[+-])", text):
+        raise DataError(f"In the formula {text!r}, name each predictor in place of the dot.")
     left, right = _quote_dotted(text, columns).split("~")
     try:
         fixed, groups = _cut_groups(right)

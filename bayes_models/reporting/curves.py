@@ -20,20 +20,12 @@ def plot_curve(fit: Any, x: str | None = None) -> Figure:
     The other predictors are held at their median or their commonest level, and groups at zero.
     """
     problem, rows = fit.problem, fit.problem.rows
-    factors = rows.design.formula.predictors if problem.spec.link and not rows.groups else []
-    names = list(dict.fromkeys(name for factor in factors for name in factor.columns))
-    if not names:
+    predictors = rows.design.predictors if problem.spec.link and not rows.groups else {}
+    if not predictors:
         raise DataError("The curve plot needs a regression with a predictor, and no by=.")
-    coded = {name for f in factors if f.categorical and len(f.columns) == 1 for name in f.columns}
-    frame = rows.design.frame
-    levels = {
-        name
-        for name in frame
-        if name in coded or frame[name].dtype.kind == "O" or frame[name].nunique() <= 2
-    }
-    typical = {
-        name: frame[name].mode()[0] if name in levels else frame[name].median() for name in frame
-    }
+    names, frame = list(predictors), rows.design.frame
+    levels = {name for name in names if predictors[name]}
+    typical = {n: frame[n].mode()[0] if n in levels else frame[n].median() for n in names}
     outcome = problem.spec.inputs[problem.spec.outcome]
     size = outcome.at_most or outcome.zero_without
     exposure = rows[size] if size else np.ones(rows.count)
@@ -47,11 +39,7 @@ def plot_curve(fit: Any, x: str | None = None) -> Figure:
     figure, axes = panels(len(shown), f"Fitted {problem.spec.name}{held}")
     for axis, name in zip(axes, shown, strict=True):
         column = frame[name]
-        grid = (
-            np.linspace(column.min(), column.max(), 100)
-            if name not in levels
-            else list(column.drop_duplicates().sort_values())
-        )
+        grid = predictors[name] or np.linspace(column.min(), column.max(), 100)
         made = fit.typical_curve(pd.DataFrame({**typical, name: grid}))
         if name in levels:
             at, places = np.arange(len(grid)), pd.Index(grid).get_indexer(column)

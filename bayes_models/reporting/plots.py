@@ -30,7 +30,9 @@ def default_kind(result: Any) -> str:
     """The plot that says most about this result."""
     problem, sampled = result.problem, hasattr(result, "runs")
     if problem.rows.groups:
-        return "groups"
+        return (
+            "groups" if any(p.levels is None for p in problem.parameters.values()) else "posterior"
+        )
     if problem.spec.ordered:
         return "changepoint"
     if any(p.levels and p.role == "recovered" for p in problem.parameters.values()):

@@ -38,18 +38,16 @@ def ratios(fit: "Fit", prob: float) -> pd.DataFrame:
 def average_effects(fit: "Fit", prob: float) -> pd.DataFrame:
     """See `Fit.average_effects`."""
     design = _design(fit, "An average effect")
-    factors = design.formula.predictors
-    coded = {name for f in factors if f.categorical and len(f.columns) == 1 for name in f.columns}
     rows = {}
-    for name in dict.fromkeys(name for factor in factors for name in factor.columns):
+    for name, levels in design.predictors.items():
         whole = design.frame[name]
         for group, problem, run in fit.parts:
             values = flat(run)
             step = max(len(values[problem.sampled[0]]) // max(_WORK // problem.rows.count, 500), 1)
             values = {key: each[::step] for key, each in values.items()}
             column = vars(problem.rows)["design"].frame[name]
-            if name in coded or whole.dtype.kind == "O" or whole.nunique() == 2:
-                first, *others = whole.drop_duplicates().sort_values()
+            if levels:
+                first, *others = levels
                 base = _average(problem, values, name, first)
                 found = {
                     f"{name}: {label_text(level)} vs {label_text(first)}": _average(

@@ -90,7 +90,8 @@ class Result(Printable):
         return chosen, groups or chosen.levels or ()
 
     def _ranking(self, groups: tuple[str, ...], chances: Any, losses: Any) -> pd.DataFrame:
-        name = self.problem.rows.columns.get("by", "group")
+        columns = self.problem.rows.columns
+        name = columns.get("by") or columns.get("group", "group")
         table = {"prob_best": chances, "expected_loss": np.maximum(losses, 0)}
         return pd.DataFrame(table, pd.Index(groups, name=name))
 

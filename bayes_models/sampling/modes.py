@@ -133,7 +133,7 @@ def _place(kernel: Kernel, point: Array, guess: Values) -> Array:
             points = np.tile(point, (len(grid), 1))
             points[:, coordinate] = np.sinh(grid)
             values = kernel.outputs(points)[:, kernel.columns[name]]
-            if not np.nanmin(values) < target < np.nanmax(values):
+            if not (values <= target).any() or not (values > target).any():
                 break
             above = values > target
             i = int(np.argmax(above != above[0]))

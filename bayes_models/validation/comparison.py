@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 from arviz_stats.base import array_stats
-from scipy.special import kolmogorov, ndtr, ndtri
+from scipy.special import kolmogorov, ndtr, ndtri, rel_entr
 
 from bayes_models.formatting import number
 from bayes_models.inputs.rows import Array
@@ -123,11 +123,15 @@ def compare_marginal(label: str, marginal: Any, draws: Array, scores: Array) -> 
     sizes = []
     for level, right, seen in zip(QUANTILES, exact, found, strict=True):
         extra = own_error(lambda x, right=right: x <= right)  # type: ignore[misc]
-        z, ess = gap(1.0 * (scores <= ndtri(level)), level, level * (1 - level), extra)
+        below = 1.0 * (scores <= ndtri(level))
+        ess, share = effective_size(below), below.mean()
+        sizes.append(1 / (1 / max(ess, 1) + extra / (level * (1 - level))))
+        # The root of the binomial deviance is close to normal even for a share of 2.5%.
+        deviance = 2 * sizes[-1] * (rel_entr(share, level) + rel_entr(1 - share, 1 - level))
+        z = np.sign(share - level) * np.sqrt(abs(deviance))
         spread = exact[-2] - exact[1]
         finding = f"{level:.1%} quantile {number(seen, spread)} instead of {number(right, spread)}"
-        checks.append(Check(label, "quantile", -z, ess, finding))
-        sizes.append(1 / (1 / max(ess, 1) + extra / (level * (1 - level))))
+        checks.append(Check(label, "quantile", float(-z), ess, finding))
 
     steps = ndtr(np.sort(scores, axis=None)) - (np.arange(scores.size) + 0.5) / scores.size
     distance = np.abs(steps).max()

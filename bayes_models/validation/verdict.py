@@ -27,7 +27,7 @@ from bayes_models.validation.joint import Cloud, compare_joint
 from bayes_models.validation.result import Validation, Verdict
 
 #: The chance that a correct sampler fails any of a validation's comparisons.
-FALSE_ALARM = 0.002
+FALSE_ALARM = 0.001
 #: With fewer effective draws, a shift of a fifth of an sd would more often be missed than caught.
 ENOUGH_ESS = 400
 _METHODS = ("conjugate", "enumeration", "quadrature", "importance", "none")

@@ -71,7 +71,7 @@ def by_quadrature(problem: Problem, *, with_data: bool = True) -> Solution:
         axes = [replace(axis, order=order) for axis in grid.axes]
         with np.errstate(all="ignore"):
             mass = Grid.of(lambda t: density(peaks[0].centre + t @ factor.T), axes).mass
-        kept = heaviest(mass.ravel(), 1e-9)
+        kept = heaviest(mass.ravel(), 1e-9 if len(axes) > 1 else 1e-16)
         places = zip(axes, np.unravel_index(kept, mass.shape), strict=True)
         t = np.stack([axis.nodes.ravel()[i] for axis, i in places], axis=-1)
         return values(t), mass.ravel()[kept] / mass.ravel()[kept].sum()
