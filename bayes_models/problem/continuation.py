@@ -121,19 +121,23 @@ def rows_to_predict(
     placeholder = pd.Series(np.zeros(count), None if table is None else table.index)
     specs = {"rows": InputSpec("rows", "real"), **specs}
     given["rows"] = placeholder.to_numpy() if table is None else placeholder
-    rows, _ = check_rows(specs, given, table, by=by)
+    new, _ = check_rows(specs, given, table, by=by)
 
-    values = {**{name: np.zeros(count) for name in spec.inputs}, **rows.values}
-    levels = dict(rows.levels)
-    for name, labels in rows.levels.items():
+    values = {**{name: np.zeros(count) for name in spec.inputs}, **new.values}
+    levels = dict(new.levels)
+    for name, labels in new.levels.items():
         levels[name] = tuple(dict.fromkeys([*old.levels[name], *labels]))
-        values[name] = pd.Index(levels[name]).get_indexer(labels)[rows[name]]
+        values[name] = pd.Index(levels[name]).get_indexer(labels)[new[name]]
     if len(levels.get(BY, ())) > len(old.groups or ()):
         raise DataError(unknown("group", levels[BY][-1], old.levels[BY]))
     if spec.ordered:
         values["time"] = old.count + np.arange(count)
-    rows = replace(old, values=values, count=count, levels=levels)
-    return (replace(rows, design=design.on(table)) if design else rows), placeholder.index  # type: ignore[call-arg]
+    rows: Any = replace(old, values=values, count=count, levels=levels)
+    if design:
+        from bayes_models.regression.matrices import design_on
+
+        rows = replace(rows, design=design_on(design, table))
+    return rows, placeholder.index
 
 
 def _every_category(problem: Problem, inputs: Mapping[str, Any]) -> tuple[Rows, pd.Index]:

@@ -17,10 +17,11 @@ from bayes_models.priors import Prior, make_prior
 from bayes_models.problem.assignment import JOINT, assign
 from bayes_models.problem.problem import Parameter, Problem
 from bayes_models.registry import ModelSpec
-from bayes_models.regression.design import INTERCEPT, Design, RegressionRows, evaluate, make_design
+from bayes_models.regression.design import INTERCEPT, Design, RegressionRows
 from bayes_models.regression.formula import Formula, parse
 from bayes_models.regression.frame import incomplete, needed, typed_frame
 from bayes_models.regression.geometry import Geometry
+from bayes_models.regression.matrices import evaluate, make_design
 
 ALL_SLOPES = "coefficients"
 #: A default prior's sd, as the change in the linear predictor, in units of the outcome's spread,

@@ -11,6 +11,7 @@ from bayes_models.inputs.columns import label_text
 from bayes_models.inputs.rows import Array
 from bayes_models.problem import Problem, Values
 from bayes_models.reference.shared.simulation import expected
+from bayes_models.regression.matrices import design_on
 from bayes_models.results.estimates import ESTIMATES, estimates
 from bayes_models.results.prediction import flat, in_row_chunks
 
@@ -83,7 +84,7 @@ def typical_curve(fit: "Fit", table: pd.DataFrame, prob: float) -> pd.DataFrame:
     table = table.assign(
         **{name: first[name] for name in design.formula.grouping if name not in table}
     )
-    rows = _unit_rows(fit.problem, replace(design.on(table), terms=()))
+    rows = _unit_rows(fit.problem, replace(design_on(design, table), terms=()))
     values = flat(fit.runs[0])
     chunks = in_row_chunks(fit.problem, rows, np.arange(rows.count), values, 0)
     found = [estimates(expected(fit.problem, some, part)[None], prob) for _, part, some in chunks]
@@ -107,7 +108,7 @@ def _unit_rows(problem: Problem, design: Any) -> Any:
 def _average(problem: Problem, values: Values, name: str, setting: Any, weight: Any = 1.0) -> Array:
     """The mean over rows of the weighted expected outcome, with one predictor set."""
     design = vars(problem.rows)["design"]
-    rows = _unit_rows(problem, design.on(design.frame.assign(**{name: setting})))
+    rows = _unit_rows(problem, design_on(design, design.frame.assign(**{name: setting})))
     weight = np.broadcast_to(weight, rows.count)
     chunks = in_row_chunks(problem, rows, np.arange(rows.count), values, 0)
     return sum(expected(problem, some, part) @ weight[at] for at, part, some in chunks) / rows.count

@@ -14,7 +14,7 @@ from bayes_models.errors import DataError
 from bayes_models.formatting import Block
 from bayes_models.inputs.rows import Array
 from bayes_models.problem import Problem
-from bayes_models.results import checking, effects, prediction, trees
+from bayes_models.results import checking, prediction, trees
 from bayes_models.results.contrasts import contrast_table, positions
 from bayes_models.results.estimates import ESTIMATES, estimates, summarise_run
 from bayes_models.results.result import Result
@@ -193,18 +193,24 @@ class Fit(Result):
 
     def typical_curve(self, new_rows: pd.DataFrame, prob: float = 0.95) -> pd.DataFrame:
         """A regression's expected outcome per trial or unit of exposure, without group effects."""
-        return effects.typical_curve(self, new_rows, prob)
+        from bayes_models.results.effects import typical_curve
+
+        return typical_curve(self, new_rows, prob)
 
     def ratios(self, prob: float = 0.95) -> pd.DataFrame:
         """Odds ratios or rate ratios: ``exp`` of each slope."""
-        return effects.ratios(self, prob)
+        from bayes_models.results.effects import ratios
+
+        return ratios(self, prob)
 
     def average_effects(self, prob: float = 0.95) -> pd.DataFrame:
         """The change in the expected outcome, per trial or unit of exposure, averaged over rows.
 
         It is for one unit of a numeric predictor, and for each level against the first.
         """
-        return effects.average_effects(self, prob)
+        from bayes_models.results.effects import average_effects
+
+        return average_effects(self, prob)
 
     def predictive_check(self, group: str = "posterior", draws: int = 500) -> pd.DataFrame:
         """Statistics of the data beside those of data simulated from the posterior or the prior.

@@ -190,8 +190,9 @@ def _rows_from(tree: xr.DataTree, record: dict[str, Any]) -> Rows:
     if (saved := record["design"]) is None:
         return rows
 
-    from bayes_models.regression.design import RegressionRows, make_design
+    from bayes_models.regression.design import RegressionRows
     from bayes_models.regression.formula import parse
+    from bayes_models.regression.matrices import make_design
 
     columns = {
         name: pd.Categorical.from_codes(x["values"], list(x["levels"]))
