@@ -33,7 +33,8 @@ def main():
     for rows in (100_000, 1_000_000):
         run(
             f"logistic, {rows:,} x 20",
-            setup=f"from benchmarks.regression import simulated\nf, d = simulated('logistic', {rows}, 20)\n"
+            setup="from benchmarks.regression import simulated\n"
+            f"f, d = simulated('logistic', {rows}, 20)\n"
             "bm.fit('logistic', formula=f, data=d[:500])",
             work="fit = bm.fit('logistic', formula=f, data=d, seed=1)",
             result="'least bulk ESS', round(fit.summary().ess_bulk.min())",
@@ -49,6 +50,6 @@ def main():
             run(
                 f"normal, 100,000,000 rows of Parquet, by={by}, with validation",
                 setup="bm.fit('normal', y=[1, 2, 4, 8])",
-                work=f"found = bm.fit('normal', y='y', by={by!r}, data={folder!r}, seed=1).validate()",
+                work=f"found = bm.fit('normal', y='y', by={by!r}, data={folder!r}).validate()",
                 result="found.verdict",
             )

@@ -59,7 +59,9 @@ def changed(module, **changes):
 
     def statistics(rows):
         values = {name: change(rows[name]) for name, change in changes.items()}
-        return module.statistics(type(rows)(**{**vars(rows), "values": {**rows.values, **values}}))
+        return module.statistics(
+            type(rows)(**{**vars(rows), "constants": {}, "values": {**rows.values, **values}})
+        )
 
     return {"statistics": statistics}
 

@@ -217,6 +217,12 @@ def test_updates_that_bring_new_labels():
     assert first["theta[2]"].mean() == approx(whole["theta[2]"].mean())
 
 
+def test_a_fits_exact_posterior_updates_under_the_same_priors():
+    priors = {"joint": "NormalInverseGamma(0, 1, 2, 3)"}
+    later = bm.fit("normal", y=[1, 2], priors=priors, seed=1).exact().update(y=[9])
+    assert later["mu"].mean() == approx(12 / 4)
+
+
 def test_joint_draws_have_the_marginals():
     post = bm.exact(
         "hierarchical_normal", y=[1, 4, 9, 3, 6, 2], sigma=2, priors={"tau": "HalfNormal(3)"}

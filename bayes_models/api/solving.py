@@ -32,8 +32,7 @@ def exact(
     NoReferenceError
         If there is no closed form and there are more than three parameters to integrate.
     """
-    given = read_priors(priors)
-    return Posterior(prepare(model, inputs, data=data, priors=given, by=by, missing=missing), given)
+    return Posterior(prepare(model, inputs, data=data, priors=priors, by=by, missing=missing))
 
 
 def sensitivity(

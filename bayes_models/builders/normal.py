@@ -19,8 +19,8 @@ def statistics(rows: Rows) -> Statistics:
 def moments(rows: Rows, y: Array, weight: Any = 1.0, within: str = BY) -> Statistics:
     """Total weight, mean, and squares about the mean: raw squares would cancel near 1e9."""
     n = rows.total(weight, within)
-    mean = y[0] + rows.total(weight * (y - y[0]), within) / np.where(n > 0, n, 1)
-    squares = rows.total(weight * (y - rows.each(mean, within)) ** 2, within)
+    mean = y[0] + rows.total((y - y[0]) * weight, within) / np.where(n > 0, n, 1)
+    squares = rows.total((y - rows.each(mean, within)) ** 2 * weight, within)
     return {"n": n, "mean": mean, "squares": squares}
 
 

@@ -13,7 +13,7 @@ merge = normal.merge
 
 
 def statistics(rows: Rows) -> Statistics:
-    return normal.moments(rows, rows["y"], rows["sigma"] ** -2.0)
+    return normal.moments(rows, rows["y"], rows.compact("sigma") ** -2.0)
 
 
 def build(model: "Model", data: Statistics) -> None:

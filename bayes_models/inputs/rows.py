@@ -37,6 +37,10 @@ class Rows:
     def __getitem__(self, name: str) -> Array:
         return self.values[name]
 
+    def compact(self, name: str) -> Any:
+        """An input as one number if it was given as one, so that arithmetic on it copies nothing."""
+        return self.constants.get(name, self[name])
+
     @property
     def groups(self) -> tuple[str, ...] | None:
         """The labels of ``by=``, or None."""

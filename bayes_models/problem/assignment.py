@@ -48,7 +48,7 @@ def assign(
     parameters = dict(sorted(found.items(), key=lambda item: item[1].levels is not None))
     priors = {name: p.prior for name, p in spec.parameters.items() if p.prior is not None}
     priors.update(defaults or {})
-    given, stated = dict(given), {}
+    original, given, stated = given, dict(given), {}
     if spec.joint and JOINT in given:
         stated[JOINT] = str(given[JOINT])
         given = _split_joint(spec.joint, given, parameters)
@@ -81,7 +81,7 @@ def assign(
     stated.update({name: str(priors[name]) for name in order})
     if rows.dropped:
         notes.append(f"Dropped {rows.dropped:,} row{'s' * (rows.dropped > 1)} with missing values.")
-    return Problem(spec, rows, parameters, priors, stated, tuple(notes))
+    return Problem(spec, rows, parameters, priors, original, stated, tuple(notes))
 
 
 def _declared(spec: ModelSpec, rows: Rows) -> dict[str, Parameter]:

@@ -14,7 +14,6 @@ from bayes_models.inputs.kinds import InputSpec
 from bayes_models.inputs.rows import BY, Rows, concatenate
 from bayes_models.inputs.settings import whole
 from bayes_models.inputs.tables import as_table
-from bayes_models.priors import Prior
 from bayes_models.problem.assignment import assign
 from bayes_models.problem.preparation import wanted_by
 from bayes_models.problem.problem import Problem
@@ -24,11 +23,9 @@ from bayes_models.problem.streaming import merged, reduced_now
 NEW_GROUP = "(new)"
 
 
-def extended(
-    problem: Problem, given: Mapping[str, Prior], inputs: Mapping[str, Any], data: Any, missing: str
-) -> Problem:
+def extended(problem: Problem, inputs: Mapping[str, Any], data: Any, missing: str) -> Problem:
     """The problem that all the rows together would have given. Column names carry over."""
-    spec, old = problem.spec, problem.rows
+    spec, old, given = problem.spec, problem.rows, problem.given
     design = getattr(old, "design", None)
     inputs = {**_carried(problem, data is not None), **inputs}
     if old.success is not None:
@@ -86,7 +83,10 @@ def rows_to_predict(
     for name in inputs:
         if name not in specs:
             raise DataError(unknown("input to predict from", name, specs))
-    given = {**_carried(problem, data is not None), **inputs}
+    given, trials = _carried(problem, data is not None), spec.inputs[spec.outcome].at_most
+    given = {name: x for name, x in given.items() if name != trials or name in old.columns} | dict(
+        inputs
+    )
     formula = design.formula.text if design else ""
     table = as_table(data, wanted_by(spec, {**given, "formula": formula}, given.get(BY)))
     if design and table is None:
@@ -108,7 +108,7 @@ def rows_to_predict(
                 given[name] = old.constants[name]
             elif table is not None and name not in (
                 *old.defaulted,
-                spec.inputs[spec.outcome].at_most,
+                trials,
             ):
                 column = old.columns.get(name, name)
                 raise DataError(

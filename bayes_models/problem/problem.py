@@ -51,6 +51,8 @@ class Problem:
     parameters: Mapping[str, Parameter]
     #: The prior of each free parameter, and of each correlation matrix.
     priors: Mapping[str, Prior]
+    #: The priors that the user gave, before any default filled in.
+    given: Mapping[str, Prior]
     #: The priors as users see them: what they gave, and the defaults that filled the rest.
     stated: Mapping[str, str]
     notes: tuple[str, ...] = ()

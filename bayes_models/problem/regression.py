@@ -90,7 +90,7 @@ def regression_problem(
         twice = next(name for name in names if names.count(name) > 1)
         raise DataError(f"The name {twice!r} would stand for two things. Rename or drop a column.")
 
-    given = dict(given)
+    original, given = given, dict(given)
     if slopes := given.pop(ALL_SLOPES, None):
         given = {**dict.fromkeys(columns[design.has_intercept :], slopes), **given}
     for term in design.terms:
@@ -114,7 +114,7 @@ def regression_problem(
             f"The columns {listing(redundant)} are constant or repeat one another, so only their "
             "priors tell their coefficients apart."
         )
-    return replace(problem, stated=stated, notes=tuple(notes))
+    return replace(problem, given=original, stated=stated, notes=tuple(notes))
 
 
 def _defaults(spec: ModelSpec, rows: RegressionRows, geometry: Geometry) -> dict[str, Prior]:

@@ -33,8 +33,8 @@ def describe(rows: Rows, y: Array, weights: Any = 1.0, within: str = BY) -> Summ
     size = rows.total(weights, within)
     divisor = np.maximum(size, 1e-300)
     centre = rows.total(weights * y, within) / divisor
-    centre = centre + rows.total(weights * (y - rows.each(centre, within)), within) / divisor
-    scatter = rows.total(weights * np.square(y - rows.each(centre, within)), within)
+    centre = centre + rows.total((y - rows.each(centre, within)) * weights, within) / divisor
+    scatter = rows.total((y - rows.each(centre, within)) ** 2 * weights, within)
     return {"size": size, "centre": centre, "scatter": scatter}
 
 

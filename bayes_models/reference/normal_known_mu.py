@@ -24,7 +24,7 @@ def outcome(rows: Rows, values: Values) -> Closed:
 
 
 def summarise(rows: Rows) -> Summary:
-    return {"size": rows.total(1.0), "scatter": rows.total(np.square(rows["y"] - rows["mu"]))}
+    return {"size": rows.total(1.0), "scatter": rows.total((rows["y"] - rows["mu"]) ** 2)}
 
 
 def log_likelihood(summary: Summary, values: Values) -> Array:

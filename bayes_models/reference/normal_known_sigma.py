@@ -21,7 +21,7 @@ def outcome(rows: Rows, values: Values) -> Closed:
 
 def summarise(rows: Rows) -> Summary:
     """The size is the total precision."""
-    return normal.describe(rows, rows["y"], 1 / np.square(rows["sigma"]))
+    return normal.describe(rows, rows["y"], 1 / np.square(rows.compact("sigma")))
 
 
 def log_likelihood(summary: Summary, values: Values) -> Array:

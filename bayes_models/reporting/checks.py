@@ -22,6 +22,8 @@ from bayes_models.reporting.style import (
     span,
 )
 
+_FEW_ROWS = 8
+
 
 def plot_validation(validation: Any) -> Figure:
     """The draws over the reference's density."""
@@ -69,7 +71,7 @@ def plot_calibration(
 def plot_predictive(fit: Any, group: str = "posterior") -> Figure:
     """The data among data sets simulated from the posterior, or from the prior."""
     problem = fit.problem
-    fit.predictive_check(group, draws=2000 if problem.rows.count == 1 else 100)
+    fit.predictive_check(group, draws=2000 if problem.rows.count <= _FEW_ROWS else 100)
     outcome = problem.spec.outcome
     made = fit.idata[f"{group}_predictive"][outcome].to_numpy()[0]
     seen, discrete = problem.rows[outcome], made.dtype.kind == "i"
@@ -77,7 +79,7 @@ def plot_predictive(fit: Any, group: str = "posterior") -> Figure:
     name = plain(problem.rows.columns.get(outcome, outcome))
     ends = span(lambda levels: np.quantile(made, levels, method="nearest"))
     ends = np.array([min(ends[0], seen.min()), max(ends[1], seen.max())])
-    if len(seen) > 1 and not (discrete and ends[1] - ends[0] < 15):
+    if len(seen) > _FEW_ROWS and not (discrete and ends[1] - ends[0] < 15):
         return _cumulative(fit, group, title, name, ends)
     figure, (axis,) = panels(1, title)
     axis.set_xlabel(name)
@@ -85,6 +87,12 @@ def plot_predictive(fit: Any, group: str = "posterior") -> Figure:
         histogram(axis, made, ends, discrete, label="simulated")
         axis.axvline(seen[0], color="black", label="observed")
         axis.set_ylabel("probability" if discrete else "density")
+    elif len(seen) <= _FEW_ROWS:
+        x = np.arange(len(seen))
+        lower, upper = np.quantile(made, [0.025, 0.975], axis=0)
+        axis.vlines(x, lower, upper, color=SKY, linewidth=12, label="95% of simulated values")
+        axis.plot(x, seen, "o", color="black", label="observed")
+        axis.set(xticks=x, xlim=(-0.5, len(x) - 0.5), xlabel="row", ylabel=name)
     else:
         x = np.arange(ends[0], ends[1] + 1)
         lower, upper = np.quantile(
@@ -119,7 +127,7 @@ def _cumulative(fit: Any, group: str, title: str, name: str, ends: Array) -> Fig
     axis.plot([], [], color=SKY, label="simulated data sets")
     axis.plot([], [], color="black", label="observed")
     axis.set(
-        xlabel=name, ylabel="share of rows at or below", xlim=(ends[0] - margin, ends[1] + margin)
+        xlabel=name, ylabel="cumulative distribution", xlim=(ends[0] - margin, ends[1] + margin)
     )
     axis.spines[["top", "right"]].set_visible(False)
     figure.suptitle(plain(title, 100))

@@ -33,7 +33,7 @@ def default_kind(result: Any) -> str:
         return (
             "groups" if any(p.levels is None for p in problem.parameters.values()) else "posterior"
         )
-    if problem.spec.ordered:
+    if "changepoint" in problem.parameters:
         return "changepoint"
     if any(p.levels and p.role == "recovered" for p in problem.parameters.values()):
         return "shrinkage"

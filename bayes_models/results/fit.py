@@ -134,7 +134,7 @@ class Fit(Result):
         """The exact posterior of the same problem, where there is one."""
         from bayes_models.results.posterior import Posterior
 
-        return Posterior(replace(self.problem, notes=()), self.problem.priors)
+        return Posterior(replace(self.problem, notes=()))
 
     def _by_group(self, parameter: str | None) -> tuple[Array, tuple[str, ...]]:
         chosen, groups = self.compared(parameter)

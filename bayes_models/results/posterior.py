@@ -10,7 +10,6 @@ import pandas as pd
 
 from bayes_models.errors import BayesModelsError, DataError, NoReferenceError
 from bayes_models.inputs.settings import choice, probability, refuse_if_too_many, whole
-from bayes_models.priors import Prior
 from bayes_models.problem import Problem
 from bayes_models.problem.continuation import extended, rows_to_predict
 from bayes_models.problem.problem import require_rows
@@ -38,9 +37,8 @@ class Posterior(Result):
         The estimated error of quadrature, in a probability; 0 otherwise.
     """
 
-    def __init__(self, problem: Problem, given: Mapping[str, Prior]) -> None:
+    def __init__(self, problem: Problem) -> None:
         self.problem = replace(problem, notes=(*problem.notes, *check_posterior(problem)))
-        self._given = given
         grouped = problem.rows.groups is not None
         together = solving.closed_form(problem) if grouped and solves_together(problem) else None
         solutions = [together] if together else [solution for _, solution in self._parts]
@@ -175,7 +173,7 @@ class Posterior(Result):
 
         Column names, ``success=`` and known constants such as ``sigma`` carry over.
         """
-        return Posterior(extended(self.problem, self._given, inputs, data, missing), self._given)
+        return Posterior(extended(self.problem, inputs, data, missing))
 
     def _independent(self, parameter: str | None) -> tuple[Any, tuple[str, ...]]:
         chosen, groups = self.compared(parameter)
@@ -204,7 +202,7 @@ class Posterior(Result):
         require_rows(self.problem, "Replaying the data")
         rows = self.problem.rows.take(slice(whole("count", count, 1, self.problem.rows.count)))
         try:
-            return Posterior(self.problem.with_rows(rows), self._given)
+            return Posterior(self.problem.with_rows(rows))
         except BayesModelsError:
             return None
 

@@ -1,6 +1,5 @@
 """Judge a run by ArviZ's R-hat and effective sample sizes, its divergences and its stuck chains."""
 
-import warnings
 from collections.abc import Mapping
 
 import numpy as np
@@ -18,8 +17,7 @@ def mixing_of(draws: Array) -> Array:
     """`MIXING` for (chain, draw) or (chain, draw, level) draws, one row for each level."""
     series = np.moveaxis(draws.reshape(*draws.shape[:2], -1), -1, 0)
     rows = []
-    with np.errstate(all="ignore"), warnings.catch_warnings():
-        warnings.simplefilter("ignore")
+    with np.errstate(all="ignore"):
         for each in series:
             each = np.ascontiguousarray(each, np.float64)
             halves = each if len(each) > 1 else each[0, : each.size // 2 * 2].reshape(2, -1)

@@ -7,6 +7,7 @@ import numpy as np
 
 from bayes_models.builders.shared.plan import make_plan
 from bayes_models.errors import ConvergenceError
+from bayes_models.inputs.settings import MOST_VALUES
 from bayes_models.problem import Problem
 from bayes_models.sampling import mixture
 from bayes_models.sampling.diagnostics import diagnose, mixing_of
@@ -54,6 +55,8 @@ def sample(
         for (transport, effort), each_seed in zip(
             _attempts(kernel, modes, settings), seeds, strict=False
         ):
+            if runs and effort.thin * settings.draws * settings.chains * kernel.width > MOST_VALUES:
+                break
             outputs, statistics = run_nuts(transport, settings, effort, each_seed, report)
             draws = kernel.named(outputs)
             logs = {name: outputs[..., at] for name, at in kernel.log_columns.items()}

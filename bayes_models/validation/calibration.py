@@ -97,7 +97,9 @@ def rank_once(problem: Problem, seed: np.random.SeedSequence) -> dict[str, int] 
         return f"The priors gave parameters from which no data can be simulated ({error})."
     if not all(np.abs(each).max() < LARGEST for each in made.values()):
         return "The priors gave parameters whose data overflow."
-    problem = problem.with_rows(replace(problem.rows, values={**problem.rows.values, **made}))
+    problem = problem.with_rows(
+        replace(problem.rows, values={**problem.rows.values, **made}, constants={})
+    )
 
     for draws in (250, 1000, 4000):
         try:

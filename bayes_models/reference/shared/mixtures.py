@@ -58,6 +58,9 @@ class Mixture(Distribution):
         # Cantelli's inequality brackets any quantile.
         low = np.maximum(self.mean() - self.std() * np.sqrt((1 - inner) / inner) * 1.01, first)
         high = np.minimum(self.mean() + self.std() * np.sqrt(inner / (1 - inner)) * 1.01, last)
+        if not np.isfinite(self.std()):
+            each = self.components.ppf(inner[..., None])
+            low, high = each.min(axis=-1), each.max(axis=-1)
         if self.discrete:
             low, high = np.floor(low) - 1, np.ceil(high)
             while (high - low > np.maximum(1, 4 * np.spacing(high))).any():
