@@ -12,7 +12,7 @@ from formulaic.errors import DataMismatchWarning
 from bayes_models.errors import DataError
 from bayes_models.inputs.columns import Column
 from bayes_models.inputs.rows import Array
-from bayes_models.regression.design import Design, GroupTerm, Matrix
+from bayes_models.regression.design import INTERCEPT, Design, GroupTerm, Matrix
 from bayes_models.regression.formula import CONTEXT, Formula, factors_of
 from bayes_models.regression.frame import typed_like
 
@@ -25,6 +25,10 @@ def make_design(formula: Formula, frame: pd.DataFrame) -> Design:
     """Evaluate the right-hand side on a typed frame."""
     for factor in formula.predictors:
         column = frame[factor.columns[0]]
+        if column.name == INTERCEPT:
+            raise DataError(
+                f"The name {INTERCEPT!r} would stand for two things. Rename the column."
+            )
         if factor.is_category(frame) and column.nunique() < 2:
             raise DataError(
                 f"The category {column.name!r} is constant: it has only the level "

@@ -68,7 +68,7 @@ class Fit(Result):
             return each[0]
         pairs = sorted(zip(groups, each, strict=True), key=lambda pair: pair[1].trustworthy)
         return Diagnostics(
-            tuple(f"Group {group}: {problem}" for group, one in pairs for problem in one.problems),
+            [f"Group {group}: {problem}" for group, one in pairs for problem in one.problems],
             all(one.trustworthy for one in each),
             max(one.max_r_hat for one in each),
             min(one.min_ess for one in each),

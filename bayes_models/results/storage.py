@@ -169,7 +169,9 @@ def _fit_from(tree: xr.DataTree) -> Fit:
     for i, run in enumerate(record["runs"]):
         at = np.s_[:, :, i] if problem.rows.groups else np.s_[...]
         own = [{name: each[at] for name, each in values.items()} for values in (draws, stats)]
-        diagnostics, probes = Diagnostics(**run["diagnostics"]), Probes(**run["probes"])
+        found = run["diagnostics"]
+        diagnostics = Diagnostics(**{**found, "problems": list(found["problems"])})
+        probes = Probes(**run["probes"])
         runs.append(Run(own[0], run["unconstrained"], own[1], run["mixing"], diagnostics, probes))
     fit = Fit(problem, runs, record["seed"], record["versions"])
     for name, group in tree.children.items():

@@ -75,7 +75,5 @@ def diagnose(
         or (r_hat > limit + slack).any()
         or ess.min() < min(ENOUGH_ESS, total / 10)
     )
-    found = Diagnostics(
-        tuple(problems), trustworthy, float(r_hat.max()), float(ess.min()), divergences
-    )
+    found = Diagnostics(problems, trustworthy, float(r_hat.max()), float(ess.min()), divergences)
     return found, improvable

@@ -20,7 +20,7 @@ class Settings:
 class Diagnostics(Printable):
     """What the chains say about themselves. ``ok`` when there are no ``problems``."""
 
-    problems: tuple[str, ...]
+    problems: list[str]
     #: False when the problems are so bad that the draws should not be used.
     trustworthy: bool
     max_r_hat: float

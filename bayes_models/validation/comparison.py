@@ -6,6 +6,7 @@ sampler would have, divided by ArviZ's effective sample size for that function.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -39,6 +40,12 @@ def effective_size(values: Array) -> float:
     if values.shape[1] < 4:
         return 0.0
     return float(min(np.nan_to_num(array_stats.ess(values, method="mean")), values.size))
+
+
+@lru_cache(maxsize=2 * len(QUANTILES))
+def _indicator_size(flags: bytes, chains: int) -> float:
+    """Remembered, since sigma's indicators are those of sigma2."""
+    return effective_size(1.0 * np.frombuffer(flags, bool).reshape(chains, -1))
 
 
 def gap(values: Array, mean: float, variance: float, extra: float = 0.0) -> tuple[float, float]:
@@ -123,8 +130,8 @@ def compare_marginal(label: str, marginal: Any, draws: Array, scores: Array) -> 
     sizes = []
     for level, right, seen in zip(QUANTILES, exact, found, strict=True):
         extra = own_error(lambda x, right=right: x <= right)  # type: ignore[misc]
-        below = 1.0 * (scores <= ndtri(level))
-        ess, share = effective_size(below), below.mean()
+        below = scores <= ndtri(level)
+        ess, share = _indicator_size(below.tobytes(), len(below)), below.mean()
         sizes.append(1 / (1 / max(ess, 1) + extra / (level * (1 - level))))
         # The root of the binomial deviance is close to normal even for a share of 2.5%.
         deviance = 2 * sizes[-1] * (rel_entr(share, level) + rel_entr(1 - share, 1 - level))

@@ -87,10 +87,11 @@ def as_normal_given_variance(prior: Prior) -> tuple[float, float] | None:
 def draw_given_variance(
     variance: Closed, locate: Callable[[Any, np.random.Generator], Values]
 ) -> Callable[[int, np.random.Generator], Values]:
-    """Joint draws: the variance, then ``locate(sigma, rng)`` for the locations."""
+    """Joint draws: the inverse gamma variance, then ``locate(sigma, rng)``."""
 
     def sampler(size: int, rng: np.random.Generator) -> Values:
-        sigma2 = variance.rvs(size, rng)
+        # SciPy would invert the distribution function, which is far slower.
+        sigma2 = variance.kwds["scale"] / rng.gamma(variance.args[0], size=size)
         return {"sigma2": sigma2, "sigma": np.sqrt(sigma2), **locate(np.sqrt(sigma2), rng)}
 
     return sampler
