@@ -19,6 +19,7 @@ from scipy.special import ndtri
 from bayes_models.builders.shared.plan import is_rough
 from bayes_models.inputs.rows import Array
 from bayes_models.sampling import native, warp
+from bayes_models.sampling.blocks import row_blocks
 from bayes_models.sampling.kernel import DENSITY, VALUES, Kernel
 from bayes_models.sampling.modes import Mode, log_mass
 from bayes_models.sampling.native import (
@@ -34,7 +35,7 @@ from bayes_models.sampling.native import (
 # Idle standard normal coordinates make it run half an orbit, which triples the ESS.
 FEWEST = 4
 # The header, which the compiled functions read.
-CODE, TABLE, SIZE, SHARED, CHARTS, GUIDED, DRAWN, FIRST_CHART = range(8)
+CODE, TABLE, SIZE, SHARED, CHARTS, GUIDED, DRAWN, BLOCKS, TABLES, FIRST_CHART = range(10)
 # For each chart, the addresses of its arrays.
 CENTRE, FACTOR, SCALE, INVERSE, CONSTANTS, KNOTS, KNOT_STARTS, PER_CHART = range(8)
 # Its constants.
@@ -48,7 +49,7 @@ class Transport:
     header: Array
     dimension: int
     kernel: Kernel
-    arrays: list[Array]
+    kept: list[Any]
 
     @property
     def jumps(self) -> bool:
@@ -103,9 +104,15 @@ def fit_transport(kernel: Kernel, modes: list[Mode]) -> Transport:
         )
         arrays += [np.ascontiguousarray(part) for part in parts]
     header = [kernel.code.address, kernel.table.ctypes.data, size, k, len(charts), rough, 0]
+    blocks = row_blocks(kernel, modes[0].centre + modes[0].moved(np.ones(size)))
+    tables = np.array([block.table.ctypes.data for block in blocks], np.int64)
+    header += [len(blocks), tables.ctypes.data]
     header += [array.ctypes.data for array in arrays]
     return Transport(
-        np.array(header, np.int64), max(size + (len(charts) > 1), FEWEST), kernel, arrays
+        np.array(header, np.int64),
+        max(size + (len(charts) > 1), FEWEST),
+        kernel,
+        [arrays, blocks, tables],
     )
 
 
@@ -200,13 +207,30 @@ def _log_share(header: Any, own: int, u: Any, gradient: Any, work: Any) -> float
     return work[own * (k + 1) + k] - top - math.log(total)
 
 
+@_jit
+def _sum_blocks(header: Any, u: Any, gradient: Any, result: Any, work: Any) -> int:
+    """The kernel's density and gradient, over `blocks`."""
+    tables, last = integers_at(header[TABLES]), header[BLOCKS] - 1
+    total, worked = 0.0, 1
+    for i in range(header[SIZE]):
+        gradient[i] = 0.0
+    for b in range(last + 1):
+        worked &= call_kernel(header[CODE], DENSITY, u, work, result, integers_at(tables[b]))
+        times = 1.0 if b < last else 1.0 - last
+        total += times * result[0]
+        for i in range(header[SIZE]):
+            gradient[i] += times * work[i]
+    result[0] = total
+    return worked
+
+
 def _log_density(dimension: int, z: Any, gradient: Any, result: Any, header: Any) -> int:
     """nutpie's signature: 0 is success, and a positive code a divergence."""
     size, k = header[SIZE], header[SHARED]
-    memory = native.allocate(2 * size + 3 * k + header[CHARTS] * (k + 1))
-    u, pull, warps = memory, advance(memory, size), advance(memory, 2 * size)
+    memory = native.allocate(3 * size + 3 * k + header[CHARTS] * (k + 1))
+    u, pull, warps = memory, advance(memory, size), advance(memory, 3 * size)
     c = _place(header, z, u, warps)
-    worked = call_kernel(header[CODE], DENSITY, u, pull, result, integers_at(header[TABLE]))
+    worked = _sum_blocks(header, u, pull, result, advance(memory, 2 * size))
     chart = advance(header, FIRST_CHART + c * PER_CHART)
     total = result[0] + doubles_at(chart[CONSTANTS])[LOG_JACOBIAN]
     if header[CHARTS] > 1:
