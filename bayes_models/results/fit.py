@@ -221,6 +221,10 @@ class Fit(Result):
 
     def loo(self) -> Any:
         """ArviZ's leave-one-out estimate on the rows. Adds ``log_likelihood`` to `idata`."""
+        return self._loo
+
+    @cached_property
+    def _loo(self) -> Any:
         return checking.loo(self)
 
     def plot(self, kind: str | None = None, **options: Any) -> "Figure":

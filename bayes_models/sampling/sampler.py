@@ -64,7 +64,7 @@ def sample(
             mixing = {name: mixing_of((draws | logs)[name]) for name in problem.sampled}
             diagnostics, improvable = diagnose(problem, draws | logs, mixing, statistics)
             runs.append(Run(draws, logs, statistics, mixing, diagnostics, probed))
-            if not improvable:
+            if not improvable or (transport.jumps and _futile(problem, runs)):
                 break
         run = min(reversed(runs), key=_badness) if improvable else runs[-1]
         return _completed(problem, kernel, run, len(runs), np.random.default_rng(last_seed))
@@ -86,8 +86,20 @@ def _attempts(
             yield fit_transport(kernel, mixture.cover(kernel, modes)), _JUMPING[2]
 
 
-def _badness(run: Run) -> tuple[bool, int]:
-    return not run.diagnostics.trustworthy, len(run.diagnostics.problems)
+def _futile(problem: Problem, runs: list[Run]) -> bool:
+    """Whether shorter steps left as many divergences, where the next try would be slow.
+
+    Those come from jumps onto a wall of the density, which no step size avoids.
+    """
+    if len(runs) < 2 or problem.rows.count < 2000:
+        return False
+    before, last = (run.diagnostics for run in runs[-2:])
+    return len(last.problems) == 1 and 0 < before.divergences <= last.divergences
+
+
+def _badness(run: Run) -> tuple[bool, int, int]:
+    found = run.diagnostics
+    return not found.trustworthy, len(found.problems), found.divergences
 
 
 def _completed(
