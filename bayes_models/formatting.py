@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MOST_ROWS = 30
+#: The columns that every summary starts with.
+ESTIMATES = ["mean", "sd", "lower", "median", "upper"]
 
 
 def number(value: float, uncertainty: float | None = None) -> str:

@@ -85,21 +85,24 @@ def rate(fit, model, formula, data):
     return least_ess(tree) / seconds, seconds
 
 
-def main():
+CASES = [
+    ("logistic", (3_000, 5), (bambi, numpyro)),
+    ("poisson_regression", (3_000, 5), (bambi, numpyro)),
+    ("logistic", (50_000, 20), (bambi, numpyro)),
+    ("linear", (100_000, 20), (bambi,)),
+    ("logistic", (20_000, 3, 200), (bambi,)),
+    ("logistic", (3_000, 3, 1_000), (bambi,)),
+]
+
+
+def main(cases=CASES):
     import jax
 
     jax.config.update("jax_num_cpu_devices", 4)
     with tempfile.TemporaryDirectory() as folder:
         jax.config.update("jax_compilation_cache_dir", folder)
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
-        for model, shape, peers in [
-            ("logistic", (3_000, 5), (bambi, numpyro)),
-            ("poisson_regression", (3_000, 5), (bambi, numpyro)),
-            ("logistic", (50_000, 20), (bambi, numpyro)),
-            ("linear", (100_000, 20), (bambi,)),
-            ("logistic", (20_000, 3, 200), (bambi,)),
-            ("logistic", (3_000, 3, 1_000), (bambi,)),
-        ]:
+        for model, shape, peers in cases:
             formula, data = simulated(model, *shape)
             mine, seconds = rate(ours, model, formula, data)
             for peer in peers:

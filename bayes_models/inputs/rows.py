@@ -38,7 +38,7 @@ class Rows:
         return self.values[name]
 
     def compact(self, name: str) -> Any:
-        """An input as one number if it was given as one, so that arithmetic on it copies nothing."""
+        """An input as one number if it was given as one, which spares arithmetic a copy."""
         return self.constants.get(name, self[name])
 
     @property

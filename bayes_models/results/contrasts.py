@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bayes_models.errors import DataError, unknown
+from bayes_models.formatting import ESTIMATES
 from bayes_models.inputs.columns import label_text
 
 
@@ -24,5 +25,5 @@ def contrast_table(rows: Mapping[str, Sequence[float]]) -> pd.DataFrame:
     """From the rows for the difference and, where it makes sense, the ratio."""
     ratio = np.array(rows.get("ratio", [np.nan] * 6))
     table = {"difference": rows["difference"], "ratio": ratio, "lift": ratio - [1, 0, 1, 1, 1, 0]}
-    columns = ["mean", "sd", "lower", "median", "upper", "prob_greater"]
+    columns = [*ESTIMATES, "prob_greater"]
     return pd.DataFrame.from_dict(table, orient="index", columns=columns, dtype=float)

@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 
 from bayes_models.errors import DataError
+from bayes_models.formatting import ESTIMATES
 from bayes_models.inputs.columns import label_text
 from bayes_models.inputs.rows import Array
 from bayes_models.problem import Problem, Values
 from bayes_models.reference.shared.simulation import expected
 from bayes_models.regression.matrices import design_on
-from bayes_models.results.estimates import ESTIMATES, estimates
+from bayes_models.results.estimates import estimates
 from bayes_models.results.prediction import flat, in_row_chunks
 
 if TYPE_CHECKING:

@@ -9,8 +9,6 @@ from bayes_models.problem import Parameter
 from bayes_models.sampling.diagnostics import mixing_of
 from bayes_models.sampling.run import Run
 
-ESTIMATES = ["mean", "sd", "lower", "median", "upper"]
-
 
 def estimates(draws: Array, prob: float, interval: str = "eti") -> Array:
     """`ESTIMATES` for (chain, draw) or (chain, draw, level) draws, one row for each level."""

@@ -11,13 +11,14 @@ import numpy as np
 import pandas as pd
 
 from bayes_models.errors import DataError
-from bayes_models.formatting import Block
+from bayes_models.formatting import ESTIMATES, Block
 from bayes_models.inputs.rows import Array
 from bayes_models.problem import Problem
 from bayes_models.results import checking, prediction, trees
 from bayes_models.results.contrasts import contrast_table, positions
-from bayes_models.results.estimates import ESTIMATES, estimates, summarise_run
+from bayes_models.results.estimates import estimates, summarise_run
 from bayes_models.results.result import Result
+from bayes_models.sampling.diagnostics import MIXING
 from bayes_models.sampling.run import Diagnostics, Run
 
 if TYPE_CHECKING:
@@ -108,9 +109,7 @@ class Fit(Result):
         found = [
             summarise_run(p, run) for p in self.problem.parameters.values() for run in self.runs
         ]
-        return pd.DataFrame(
-            np.vstack(found), self.labels, ["mcse_mean", "ess_bulk", "ess_tail", "r_hat"]
-        )
+        return pd.DataFrame(np.vstack(found), self.labels, ["mcse_mean", *MIXING])
 
     def prob(self, label: str, lower: float = -np.inf, upper: float = np.inf) -> float:
         """The probability that a parameter lies from ``lower`` to ``upper``."""

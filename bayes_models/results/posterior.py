@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bayes_models.errors import BayesModelsError, DataError, NoReferenceError
+from bayes_models.formatting import ESTIMATES
 from bayes_models.inputs.settings import choice, probability, refuse_if_too_many, whole
 from bayes_models.problem import Problem
 from bayes_models.problem.continuation import extended, rows_to_predict
@@ -87,9 +88,7 @@ class Posterior(Result):
                 )
                 for m in self._marginals.values()
             ]
-            table = pd.DataFrame(
-                np.hstack(parts).T, self.labels, ["mean", "sd", "lower", "median", "upper"]
-            )
+            table = pd.DataFrame(np.hstack(parts).T, self.labels, ESTIMATES)
             if interval == "hdi":
                 table[["lower", "upper"]] = [self[label].hdi(prob) for label in self.labels]
             self._summaries[prob, interval] = table

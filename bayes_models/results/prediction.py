@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from bayes_models.formatting import ESTIMATES
 from bayes_models.inputs.rows import BY, Array, Rows
 from bayes_models.inputs.settings import choice, probability, refuse_if_too_many, whole
 from bayes_models.problem import Problem, Values
@@ -16,7 +17,7 @@ from bayes_models.problem.problem import require_rows
 from bayes_models.reference.shared.density import CELLS, count_of
 from bayes_models.reference.shared.regression import effects_from
 from bayes_models.reference.shared.simulation import draw_population, expected, simulate
-from bayes_models.results.estimates import ESTIMATES, estimates
+from bayes_models.results.estimates import estimates
 from bayes_models.sampling.run import Run
 
 if TYPE_CHECKING:

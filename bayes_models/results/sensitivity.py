@@ -5,13 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from bayes_models.formatting import Block, Printable, summary_cells
+from bayes_models.formatting import ESTIMATES, Block, Printable, summary_cells
 from bayes_models.results.result import Result
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-_ESTIMATES = ["mean", "sd", "lower", "median", "upper"]
 
 
 class Sensitivity(Printable):
@@ -28,7 +26,7 @@ class Sensitivity(Printable):
     def __init__(self, results: Mapping[str, Result], prob: float) -> None:
         self.results: Mapping[str, Any] = results
         self.prob = prob
-        tables = {name: result.summary(prob)[_ESTIMATES] for name, result in results.items()}
+        tables = {name: result.summary(prob)[ESTIMATES] for name, result in results.items()}
         self.table = pd.concat(tables, names=["prior", "parameter"]).reset_index()
 
     def plot(self) -> "Figure":
@@ -42,4 +40,4 @@ class Sensitivity(Printable):
         labels = self.table["parameter"] + " under " + self.table["prior"]
         notes = [f"Note on {name}: {note}" for name, x in self.results.items() for note in x.notes]
         head = f"Sensitivity to the prior, with {self.prob:.0%} intervals"
-        return [head, summary_cells(self.table[_ESTIMATES].set_axis(labels)), *notes]
+        return [head, summary_cells(self.table[ESTIMATES].set_axis(labels)), *notes]
