@@ -18,7 +18,6 @@ BLUE, ORANGE, GREEN, RED, SKY, PINK = (
     "#CC79A7",
 )
 COLOURS = (BLUE, ORANGE, GREEN, RED, PINK, SKY)
-DASHES = ("-", "--", "-.", ":")
 GREY = "#555555"
 MOST_PANELS = 12
 

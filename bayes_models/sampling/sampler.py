@@ -51,7 +51,7 @@ def sample(
             )
         probed = probe(kernel, modes) if probes else NO_PROBES
         *seeds, last_seed = seed.generate_state(len(_RETRIES) + 3, np.uint64).tolist()
-        runs = []
+        runs: list[Run] = []
         for (transport, effort), each_seed in zip(
             _attempts(kernel, modes, settings), seeds, strict=False
         ):
