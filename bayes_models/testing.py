@@ -20,6 +20,7 @@ from bayes_models.results.fit import Fit
 from bayes_models.results.storage import load
 from bayes_models.sampling.run import Settings
 from bayes_models.sampling.sampler import sample
+from bayes_models.validation.result import Validation
 
 type Call = Mapping[str, Any]
 
@@ -60,6 +61,19 @@ def example_call(model: str) -> Call:
     return {**example["inputs"], "data": example.get("data"), "priors": example.get("priors")}
 
 
+def confirmed_validation(fitted: Fit, call: Call) -> tuple[Validation, bool]:
+    """A validation for use on many models at once, and whether it took a second run.
+
+    About one correct fit in a thousand fails by chance. So an alarm from the draws alone is put to
+    an independent run of four times the length, in which a real error stands out twice as far.
+    """
+    found = fitted.validate()
+    if found.verdict != "fail" or found.density == "fail":
+        return found, False
+    draws = 4 * fitted.runs[0].stats["diverging"].shape[1]
+    return fit(fitted.model, seed=fitted.seed + 1, draws=draws, **call).validate(), True
+
+
 def _check(function: Callable[[Fit, Call], None]) -> Callable[[Fit, Call], None]:
     CHECKS[function.__name__] = function
     return function
@@ -83,7 +97,7 @@ def converges(fitted: Fit, call: Call) -> None:
 @_check
 def validates(fitted: Fit, call: Call) -> None:
     """The density matches the reference's, and so do the draws where there is a reference."""
-    found = fitted.validate()
+    found, _ = confirmed_validation(fitted, call)
     _require(found.density == "pass" and (found or found.reference == "none"), found)
 
 

@@ -5,6 +5,7 @@ import pytest
 from scipy import stats
 
 import bayes_models as bm
+from bayes_models.testing import confirmed_validation, example_call
 from bayes_models.validation import bands
 from benchmarks.validation_study import ERRORS, false_alarms, power, wrong_builder
 from benchmarks.wrong_models import MISTAKES, register_wrong
@@ -122,3 +123,9 @@ def test_bands_hold_uniform_ranks_as_often_as_they_say(count, possible):
     left = ((below < lower) | (below > upper)).any(axis=1).mean()
     assert left == pytest.approx(1 - bands.coverage(lower, upper), abs=0.007)
     assert 0.035 < left < 0.057
+
+
+def test_a_real_error_survives_the_confirming_run():
+    call = example_call(register_wrong("changepoint_off_by_one"))
+    found, repeated = confirmed_validation(bm.fit("changepoint_off_by_one", seed=1, **call), call)
+    assert (found.verdict, found.density, repeated) == ("fail", "pass", True)

@@ -37,18 +37,15 @@ def run_describe(arguments: Namespace) -> int:
 
 def run_demo(arguments: Namespace) -> int:
     """Each example beside its reference."""
+    from bayes_models.testing import confirmed_validation, example_call
+
     verdicts = {}
     for spec in [bm.describe(name) for name in arguments.models or bm.models()]:
         if not (example := spec.example):
             continue
-        fit = bm.fit(
-            spec.name,
-            data=example.get("data"),
-            priors=example.get("priors"),
-            seed=1,
-            **example["inputs"],
-        )
-        validation = fit.validate()
+        call = example_call(spec.name)
+        fit = bm.fit(spec.name, seed=1, **call)
+        validation, repeated = confirmed_validation(fit, call)
         verdicts[spec.name] = validation.verdict
         if not arguments.json:
             numbers = [
@@ -56,6 +53,8 @@ def run_demo(arguments: Namespace) -> int:
             ]
             priors = [f"{name} ~ {prior}" for name, prior in fit.priors.items()]
             print(f"== {spec.name}: {example.get('source', 'example')}")
+            if repeated:
+                print("(The first run raised an alarm, so this is a new one, four times as long.)")
             print("; ".join([*numbers, *priors]), validation, "", sep="\n", flush=True)
     passed = sum(verdict == "pass" for verdict in verdicts.values())
     _show(arguments, {"verdicts": verdicts}, f"{passed} of {len(verdicts)} examples pass.")
