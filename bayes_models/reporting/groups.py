@@ -67,7 +67,7 @@ def plot_shrinkage(result: Any) -> Figure:
         raise DataError('The shrinkage plot is for hierarchical models. Try kind="groups".')
     figure, axis, order = _by_group(result, "Shrinkage", pooled[0].name)
     outcome = problem.spec.inputs[problem.spec.outcome]
-    size = outcome.at_most or outcome.zero_without
+    size = problem.spec.size_input
     weight = rows.values.get("sigma", 1.0) ** -2
     with np.errstate(invalid="ignore"):
         own = rows.total(weight * rows[outcome.name], pooled[0].dim) / rows.total(

@@ -12,6 +12,7 @@ from bayes_models.inputs.columns import label_text
 from bayes_models.inputs.rows import Array
 from bayes_models.problem import Problem, Values
 from bayes_models.reference.shared.simulation import expected
+from bayes_models.regression.design import design_of
 from bayes_models.regression.matrices import design_on
 from bayes_models.results.estimates import estimates
 from bayes_models.results.prediction import flat, in_row_chunks
@@ -47,7 +48,7 @@ def average_effects(fit: "Fit", prob: float) -> pd.DataFrame:
             values = flat(run)
             step = max(len(values[problem.sampled[0]]) // max(_WORK // problem.rows.count, 500), 1)
             values = {key: each[::step] for key, each in values.items()}
-            column = vars(problem.rows)["design"].frame[name]
+            column = design_of(problem.rows).frame[name]
             if levels:
                 first, *others = levels
                 base = _average(problem, values, name, first)
@@ -95,7 +96,7 @@ def typical_curve(fit: "Fit", table: pd.DataFrame, prob: float) -> pd.DataFrame:
 def _design(fit: "Fit", purpose: str) -> Any:
     if fit.problem.spec.link is None:
         raise DataError(f"{purpose} needs a regression, not {fit.model}.")
-    return vars(fit.problem.rows)["design"]
+    return design_of(fit.problem.rows)
 
 
 def _unit_rows(problem: Problem, design: Any) -> Any:
@@ -108,7 +109,7 @@ def _unit_rows(problem: Problem, design: Any) -> Any:
 
 def _average(problem: Problem, values: Values, name: str, setting: Any, weight: Any = 1.0) -> Array:
     """The mean over rows of the weighted expected outcome, with one predictor set."""
-    design = vars(problem.rows)["design"]
+    design = design_of(problem.rows)
     rows = _unit_rows(problem, design_on(design, design.frame.assign(**{name: setting})))
     weight = np.broadcast_to(weight, rows.count)
     chunks = in_row_chunks(problem, rows, np.arange(rows.count), values, 0)

@@ -151,7 +151,7 @@ class Posterior(Result):
         spec = problem.spec
         outcome = spec.inputs[spec.outcome]
         if population is not None:
-            size = outcome.at_most or outcome.zero_without
+            size = spec.size_input
             if size is None or size in inputs or problem.streamed or spec.link:
                 raise DataError(
                     "population= stands in for n= or exposure=, for counts held in memory."

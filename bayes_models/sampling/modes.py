@@ -13,6 +13,7 @@ from bayes_models.builders.shared import groups
 from bayes_models.builders.shared.plan import is_rough, peaks
 from bayes_models.inputs.rows import Array
 from bayes_models.problem import Problem, Values
+from bayes_models.regression.design import design_of
 from bayes_models.sampling.kernel import Kernel
 
 _STEP = 1e-2
@@ -108,7 +109,7 @@ def first_guesses(kernel: Kernel) -> list[Values]:
         spread = problem.rows[problem.spec.outcome].std() or 1.0
         for name, declared in problem.spec.parameters.items():
             guess |= {name: spread} if declared.scaled else {}
-        guess |= {sd: spread / 2 for term in vars(problem.rows)["design"].terms for sd in term.sds}
+        guess |= {sd: spread / 2 for term in design_of(problem.rows).terms for sd in term.sds}
     return [_with_twins(problem, guess)]
 
 

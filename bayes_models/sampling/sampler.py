@@ -18,8 +18,8 @@ from bayes_models.sampling.probes import NO_PROBES, probe
 from bayes_models.sampling.run import Run, Settings
 from bayes_models.sampling.transport import Transport, fit_transport
 
-# nutpie's mindepth would lengthen short trajectories, but it biases the draws (by 20% in the sd of
-# a standard normal at target_accept=0.99). Small models are padded instead: see `transport`.
+# nutpie's mindepth would lengthen short trajectories, but it biases the draws (by over 20% in the
+# variance at target_accept=0.99). Small models are padded instead: see `transport`.
 _PLAIN = Effort(150)
 # The transport leaves a nearly standard normal, whose motion nutpie can integrate exactly. The
 # step must then be capped: at pi it would only flip signs.
