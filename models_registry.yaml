@@ -12,8 +12,8 @@ binomial:
     n: &trials {kind: count, default: 1, description: Trials in each row.}
   parameters:
     theta: &chance {support: unit, prior: "Beta(1, 1)", description: The chance of a success.}
-  builder: bayes_models.builders.binomial
-  reference: bayes_models.reference.binomial
+  builder: bayes_models.builders.models.binomial
+  reference: bayes_models.reference.models.binomial
   example:
     source: Girls among placenta previa births (Gelman et al., Bayesian Data Analysis)
     inputs: {y: 437, n: 980}
@@ -27,8 +27,8 @@ normal_known_sigma:
     sigma: &known_sigma {kind: positive, description: "The known sd, one or one for each row."}
   parameters:
     mu: &mean {support: real, prior: Flat(), description: The mean.}
-  builder: bayes_models.builders.normal_known_sigma
-  reference: bayes_models.reference.normal_known_sigma
+  builder: bayes_models.builders.models.normal_known_sigma
+  reference: bayes_models.reference.models.normal_known_sigma
   example:
     source: Invented readings
     inputs: {y: [9.8, 10.4, 10.1, 9.6, 10.9, 10.2], sigma: 0.5}
@@ -46,8 +46,8 @@ normal_known_mu:
       support: positive
       square_root_of: sigma2
       description: The standard deviation. A prior may go on it instead of on sigma2.
-  builder: bayes_models.builders.normal_known_mu
-  reference: bayes_models.reference.normal_known_mu
+  builder: bayes_models.builders.models.normal_known_mu
+  reference: bayes_models.reference.models.normal_known_mu
   example:
     source: Invented readings of a 100 g standard
     inputs: {y: [100.3, 99.1, 100.8, 99.7, 101.2, 99.5, 100.1, 98.9, 100.6, 100.2], mu: 100}
@@ -60,8 +60,8 @@ normal:
     y: *measurements
   parameters: {mu: *mean, sigma2: *variance, sigma: *sd}
   joint: sigma2
-  builder: bayes_models.builders.normal
-  reference: bayes_models.reference.normal
+  builder: bayes_models.builders.models.normal
+  reference: bayes_models.reference.models.normal
   example:
     source: Invented heights in cm
     inputs: {y: [171, 168, 180, 175, 163, 177, 172, 185, 169, 174, 166, 179]}
@@ -78,8 +78,8 @@ poisson:
       description: The time, area or population behind each count.
   parameters:
     rate: {support: positive, prior: Power(-0.5), description: Events per unit of exposure.}
-  builder: bayes_models.builders.poisson
-  reference: bayes_models.reference.poisson
+  builder: bayes_models.builders.models.poisson
+  reference: bayes_models.reference.models.poisson
   example:
     source: Invented faults and machine-years
     inputs: {y: [4, 7, 2, 9, 5], exposure: [1.5, 3, 1, 4, 2.5]}
@@ -96,8 +96,8 @@ exponential:
       description: True where the event had not yet happened at time y.
   parameters:
     rate: {support: positive, prior: Power(-1), description: Events per unit of time.}
-  builder: bayes_models.builders.exponential
-  reference: bayes_models.reference.exponential
+  builder: bayes_models.builders.models.exponential
+  reference: bayes_models.reference.models.exponential
   example:
     source: Invented months to failure
     inputs:
@@ -113,8 +113,8 @@ multinomial:
     category: {kind: label, description: The category of each count; without y each row counts once.}
   parameters:
     theta: {support: simplex, per: category, prior: Dirichlet(1), description: Each share.}
-  builder: bayes_models.builders.multinomial
-  reference: bayes_models.reference.multinomial
+  builder: bayes_models.builders.models.multinomial
+  reference: bayes_models.reference.models.multinomial
   example:
     source: A 1988 election poll (Gelman et al., Bayesian Data Analysis)
     inputs: {y: [727, 583, 137], category: [Bush, Dukakis, other]}
@@ -127,8 +127,8 @@ negative_binomial:
     y: {kind: count, description: Failures before the r-th success.}
     r: {kind: positive, description: The known number of successes.}
   parameters: {theta: *chance}
-  builder: bayes_models.builders.negative_binomial
-  reference: bayes_models.reference.negative_binomial
+  builder: bayes_models.builders.models.negative_binomial
+  reference: bayes_models.reference.models.negative_binomial
   example:
     source: Invented calls before a third sale
     inputs: {y: [7, 12, 4, 9, 15, 6], r: 3}
@@ -140,8 +140,8 @@ geometric:
   inputs:
     y: {kind: count, description: "Failures before the first success: 0, 1, 2 and so on."}
   parameters: {theta: *chance}
-  builder: bayes_models.builders.negative_binomial
-  reference: bayes_models.reference.negative_binomial
+  builder: bayes_models.builders.models.negative_binomial
+  reference: bayes_models.reference.models.negative_binomial
   example:
     source: Invented retries
     inputs: {y: [0, 3, 1, 0, 5, 2, 1, 4]}
@@ -155,8 +155,8 @@ gamma_known_shape:
     shape: {kind: positive, description: The known shape.}
   parameters:
     rate: {support: positive, prior: Power(-1), description: The rate; the mean is shape / rate.}
-  builder: bayes_models.builders.gamma_known_shape
-  reference: bayes_models.reference.gamma_known_shape
+  builder: bayes_models.builders.models.gamma_known_shape
+  reference: bayes_models.reference.models.gamma_known_shape
   example:
     source: Invented repair times
     inputs: {y: [3.2, 5.9, 2.4, 7.7, 4.1, 3.8], shape: 3}
@@ -172,8 +172,8 @@ lognormal:
     sigma2: {<<: *variance, description: The variance of log(y).}
     sigma: *sd
   joint: sigma2
-  builder: bayes_models.builders.lognormal
-  reference: bayes_models.reference.lognormal
+  builder: bayes_models.builders.models.lognormal
+  reference: bayes_models.reference.models.lognormal
   example:
     source: Invented order values
     inputs: {y: [23, 61, 14, 38, 112, 27, 45, 19, 74, 33]}
@@ -192,8 +192,8 @@ poisson_changepoint:
       support: integer
       recovered: true
       description: The first row at the new rate, counted from 0; uniform on 1..n-1.
-  builder: bayes_models.builders.poisson_changepoint
-  reference: bayes_models.reference.poisson_changepoint
+  builder: bayes_models.builders.models.poisson_changepoint
+  reference: bayes_models.reference.models.poisson_changepoint
   example:
     source: Invented weekly complaints
     inputs: {y: [4, 6, 3, 5, 4, 7, 2, 5, 9, 11, 8, 12, 10, 7, 13, 9]}
@@ -213,8 +213,8 @@ hierarchical_binomial:
       prior: LogNormal(3, 2.5)
       description: How alike the groups are, as a number of trials.
     theta: {support: unit, per: group, recovered: true, description: Each group's proportion.}
-  builder: bayes_models.builders.hierarchical_binomial
-  reference: bayes_models.reference.hierarchical_binomial
+  builder: bayes_models.builders.models.hierarchical_binomial
+  reference: bayes_models.reference.models.hierarchical_binomial
   example:
     source: Invented returns by shop
     inputs: {y: [3, 9, 1, 14, 6, 0], n: [40, 55, 12, 70, 64, 9], group: [A, B, C, D, E, F]}
@@ -231,8 +231,8 @@ hierarchical_poisson:
       prior: LogNormal(1, 1.5)
       description: How alike the groups are; their coefficient of variation is 1 / sqrt(shape).
     rate: {support: positive, per: group, recovered: true, description: Each group's rate.}
-  builder: bayes_models.builders.hierarchical_poisson
-  reference: bayes_models.reference.hierarchical_poisson
+  builder: bayes_models.builders.models.hierarchical_poisson
+  reference: bayes_models.reference.models.hierarchical_poisson
   example:
     source: Invented faults by site
     inputs: {y: [5, 1, 14, 3, 19, 8], exposure: [4, 2, 6, 5, 7, 3], group: [A, B, C, D, E, F]}
@@ -246,8 +246,8 @@ hierarchical_normal:
     mu: {<<: *mean, description: The mean of all groups.}
     tau: {support: positive, prior: HalfFlat(), description: The sd between groups.}
     theta: {support: real, per: group, recovered: true, description: Each group's mean.}
-  builder: bayes_models.builders.hierarchical_normal
-  reference: bayes_models.reference.hierarchical_normal
+  builder: bayes_models.builders.models.hierarchical_normal
+  reference: bayes_models.reference.models.hierarchical_normal
   example:
     source: Coaching effects in eight schools (Rubin 1981)
     inputs:
@@ -270,8 +270,8 @@ linear:
       description: The scale of the errors.
     sigma2: {support: positive, square_of: sigma, description: The variance of the errors.}
   joint: sigma2
-  builder: bayes_models.builders.linear
-  reference: bayes_models.reference.linear
+  builder: bayes_models.builders.families.linear
+  reference: bayes_models.reference.families.linear
   example:
     source: Invented data
     inputs: &line {formula: y ~ x}
@@ -284,13 +284,14 @@ robust_linear:
   description: Regression for a measurement with outliers.
   likelihood: y ~ StudentT(nu, eta, sigma), where eta is the formula's right-hand side
   link: identity
+  centre: median
   inputs:
     y: *measurements
   parameters:
     sigma: *residual_sd
     nu: {support: positive, prior: "Gamma(2, 0.1)", description: Degrees of freedom of the errors.}
-  builder: bayes_models.builders.robust_linear
-  reference: bayes_models.reference.robust_linear
+  builder: bayes_models.builders.families.robust_linear
+  reference: bayes_models.reference.families.robust_linear
   example:
     source: Invented data with one outlier
     inputs: *line
@@ -308,8 +309,8 @@ logistic:
   likelihood: y ~ Binomial(n, logistic(eta)), where eta is the formula's right-hand side
   link: logit
   inputs: {y: *successes, n: *trials}
-  builder: bayes_models.builders.logistic
-  reference: bayes_models.reference.logistic
+  builder: bayes_models.builders.families.logistic
+  reference: bayes_models.reference.families.logistic
   example:
     source: A dose-response bioassay (Racine et al. 1986)
     inputs: {formula: deaths ~ log_dose, n: animals}
@@ -321,8 +322,8 @@ poisson_regression:
   likelihood: y ~ Poisson(exposure * exp(eta)), where eta is the formula's right-hand side
   link: log
   inputs: {y: *events, exposure: *exposure}
-  builder: bayes_models.builders.poisson_regression
-  reference: bayes_models.reference.poisson_regression
+  builder: bayes_models.builders.families.poisson_regression
+  reference: bayes_models.reference.families.poisson_regression
   example:
     source: Invented data
     inputs: &exposed_line {formula: y ~ x, exposure: years}
@@ -342,8 +343,8 @@ negative_binomial_regression:
       support: positive
       prior: LogNormal(1, 2)
       description: The shape; the variance is mean + mean ** 2 / alpha.
-  builder: bayes_models.builders.negative_binomial_regression
-  reference: bayes_models.reference.negative_binomial_regression
+  builder: bayes_models.builders.families.negative_binomial_regression
+  reference: bayes_models.reference.families.negative_binomial_regression
   example:
     source: Invented data
     inputs: *exposed_line
@@ -357,9 +358,10 @@ exponential_regression:
   description: Regression for waiting times, of which some may be cut short.
   likelihood: y ~ Exponential(rate exp(eta)), where eta is the formula's right-hand side
   link: log
+  centre: rate
   inputs: {y: *waits, censored: *censored}
-  builder: bayes_models.builders.exponential_regression
-  reference: bayes_models.reference.exponential_regression
+  builder: bayes_models.builders.families.exponential_regression
+  reference: bayes_models.reference.families.exponential_regression
   example:
     source: Invented data
     inputs: {formula: y ~ x, censored: running}

@@ -20,14 +20,15 @@ from bayes_models.version import __version__
 
 if TYPE_CHECKING:
     from bayes_models.api.beliefs import bayes_rule, elicit
-    from bayes_models.api.checking import calibrate, validate
-    from bayes_models.api.comparing import bayes_factor, compare
-    from bayes_models.api.fitting import build, fit
-    from bayes_models.api.solving import exact, sensitivity
+    from bayes_models.api.calibrate import calibrate
+    from bayes_models.api.compare import bayes_factor, compare
+    from bayes_models.api.exact import exact, sensitivity
+    from bayes_models.api.fit import build, fit
+    from bayes_models.api.validate import validate
     from bayes_models.registry import describe, models, register
     from bayes_models.results.fit import Fit
     from bayes_models.results.posterior import Posterior
-    from bayes_models.results.storage import load
+    from bayes_models.storage.netcdf import load
     from bayes_models.testing import check_model
     from bayes_models.validation.result import Validation
 
@@ -36,21 +37,21 @@ _HOMES = {
     "Fit": "results.fit",
     "Posterior": "results.posterior",
     "Validation": "validation.result",
-    "bayes_factor": "api.comparing",
+    "bayes_factor": "api.compare",
     "bayes_rule": "api.beliefs",
-    "build": "api.fitting",
-    "calibrate": "api.checking",
+    "build": "api.fit",
+    "calibrate": "api.calibrate",
     "check_model": "testing",
-    "compare": "api.comparing",
+    "compare": "api.compare",
     "describe": "registry",
     "elicit": "api.beliefs",
-    "exact": "api.solving",
-    "fit": "api.fitting",
-    "load": "results.storage",
+    "exact": "api.exact",
+    "fit": "api.fit",
+    "load": "storage.netcdf",
     "models": "registry",
     "register": "registry",
-    "sensitivity": "api.solving",
-    "validate": "api.checking",
+    "sensitivity": "api.exact",
+    "validate": "api.validate",
 }
 
 __all__ = [

@@ -5,19 +5,17 @@ from types import SimpleNamespace
 import numpy as np
 
 import bayes_models as bm
-from bayes_models.builders import (
+from bayes_models.builders import pm, pt
+from bayes_models.builders.families import logistic, poisson_regression
+from bayes_models.builders.models import (
     binomial,
     exponential,
     hierarchical_normal,
-    logistic,
     normal,
     normal_known_mu,
     normal_known_sigma,
-    pm,
     poisson,
     poisson_changepoint,
-    poisson_regression,
-    pt,
 )
 
 
@@ -134,7 +132,8 @@ def register_wrong(mistake):
         "parameters": fields(spec.parameters),
         "builder": SimpleNamespace(**{**vars(module), **replaced}),
         "reference": spec.reference_source,
-        **{name: getattr(spec, name) for name in ("link", "joint", "ordered", "example")},
+        **{name: getattr(spec, name) for name in ("joint", "ordered", "example")},
+        **(vars(spec.family) if spec.family else {}),
     }
     bm.register({mistake: entry})
     return model

@@ -49,7 +49,7 @@ def test_products_and_digamma_can_be_cached(model):
     call = dict(example_call(model))
     plan = make_plan(prepare(model, call, data=call.pop("data"), priors=call.pop("priors")))
     Kernel(plan)
-    assert cache.read(cache.key(f"bayes_models.builders.{model}.build{plan.structure}"))
+    assert cache.read(cache.key(f"{plan.problem.spec.builder_source}.build{plan.structure}"))
 
 
 @pytest.mark.parametrize(

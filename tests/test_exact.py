@@ -10,7 +10,7 @@ from scipy import integrate, stats
 
 import bayes_models as bm
 from bayes_models.problem.preparation import prepare
-from bayes_models.reference.shared.quadrature import by_quadrature
+from bayes_models.reference.integration.quadrature import by_quadrature
 
 AMOUNTS = st.lists(st.integers(1, 500), min_size=8, max_size=30, unique=True)
 KNOWN = {

@@ -11,7 +11,7 @@ from bayes_models.sampling import native
 from bayes_models.testing import example_call
 
 DATA = pd.DataFrame({"hits": [1, 2], "tries": [3, 4]})
-CLASSIC = [name for name in bm.models() if not bm.describe(name).link]
+CLASSIC = [name for name in bm.models() if not bm.describe(name).family]
 
 
 @pytest.fixture(params=[bm.fit, bm.exact])

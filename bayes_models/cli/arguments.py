@@ -104,7 +104,7 @@ def _add_model_options(parser: Any, command: str, spec: ModelSpec) -> None:
         "formula": "Such as 'y ~ x + (1 | g)'.",
     }
     names = accepted(spec.inputs)
-    for name in ["formula", *names[1:]] if spec.link else names:
+    for name in ["formula", *names[1:]] if spec.family else names:
         flags = dict.fromkeys([f"--{name.replace('_', '-')}", f"--{name}"])
         inputs.add_argument(
             *flags, dest=INPUT + name, metavar=name.upper(), help=about[name].replace("%", "%%")

@@ -123,7 +123,7 @@ def run_report(arguments: Namespace) -> int:
 
 def _check_outputs(inputs: list[str | None], outputs: list[str | None]) -> None:
     """Before the work, and so that no output overwrites an input or another output."""
-    from bayes_models.results.writing import writable
+    from bayes_models.storage.writing import writable
 
     taken = [Path(os.path.realpath(os.path.expanduser(path))) for path in inputs if path]
     for path in filter(None, outputs):

@@ -1,5 +1,5 @@
 """A question put to a model: its checked rows, its parameters and their priors."""
 
-from bayes_models.problem.problem import Parameter, Problem, Values
+from bayes_models.problem.problem import Problem
 
-__all__ = ["Parameter", "Problem", "Values"]
+__all__ = ["Problem"]

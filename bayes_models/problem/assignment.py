@@ -2,15 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 from bayes_models.errors import PriorError, unknown
 from bayes_models.inputs.rows import Rows
+from bayes_models.parameters import SUPPORTS, Axis, Parameter
 from bayes_models.priors import Prior, as_prior, make_prior
 from bayes_models.priors.families import NOT_SCALAR
-from bayes_models.problem.problem import Parameter, Problem
+from bayes_models.problem.problem import Problem
 from bayes_models.registry import ModelSpec
-from bayes_models.registry.spec import SUPPORTS
 
 JOINT = "joint"
 #: A prior may put this much mass where the parameter cannot be; it is then truncated, with a note.
@@ -87,9 +88,11 @@ def assign(
 def _declared(spec: ModelSpec, rows: Rows) -> dict[str, Parameter]:
     parameters = {}
     for name, declared in spec.parameters.items():
-        parameter = Parameter(name, declared.support)
-        if declared.per:
-            parameter = replace(parameter, dim=declared.per, levels=rows.levels[declared.per])
+        axes = [Axis(label, rows.levels[label]) for label in declared.per]
+        if declared.between:
+            pairs = pairwise(rows.levels[declared.between])
+            axes.append(Axis(f"between_{declared.between}", tuple(map("|".join, pairs))))
+        parameter = Parameter(name, declared.support, axes=tuple(axes))
         if declared.recovered:
             parameter = replace(parameter, role="recovered")
         if source := declared.square_root_of or declared.square_of:

@@ -39,8 +39,8 @@ def extended(problem: Problem, inputs: Mapping[str, Any], data: Any, missing: st
     table = as_table(data, wanted_by(spec, inputs, by))
     options = {"by": by, "earlier": old.outcomes}
     if design:
+        from bayes_models.formula.frame import joined
         from bayes_models.problem.regression import regression_problem, regression_rows
-        from bayes_models.regression.frame import joined
 
         new, _, frame = regression_rows(spec, inputs, table, missing, **options)
         frame = joined(design.formula, design.frame, frame)
@@ -134,7 +134,7 @@ def rows_to_predict(
         values["time"] = old.count + np.arange(count)
     rows: Any = replace(old, values=values, count=count, levels=levels)
     if design:
-        from bayes_models.regression.matrices import design_on
+        from bayes_models.formula.matrices import design_on
 
         rows = replace(rows, design=design_on(design, table))
     return rows, placeholder.index

@@ -35,7 +35,7 @@ def prepare(
         rows, reduced = stream(spec, inputs, batches(data, wanted), by=by, missing=missing)
         return replace(assign(spec, rows, given), reduced=reduced)
     table = as_table(data, wanted)
-    if spec.link is None:
+    if spec.family is None:
         problem = assign(
             spec, check_rows(spec.inputs, inputs, table, by=by, missing=missing)[0], given
         )

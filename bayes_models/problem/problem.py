@@ -2,44 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any
 
 from bayes_models.errors import DataError
 from bayes_models.inputs.rows import BY, Rows
+from bayes_models.parameters import Parameter
 from bayes_models.priors import Prior
 from bayes_models.registry import ModelSpec
 
-#: Parameter values by name. Leading axes run over points or over (chain, draw); a parameter with
-#: levels has one more axis, the last.
-type Values = Mapping[str, Any]
-
-
-@dataclass(frozen=True)
-class Parameter:
-    """A parameter of one problem.
-
-    Its role is one of:
-
-    - ``free``: NUTS moves it, and ``problem.priors[name]`` is its prior.
-    - ``latent``: NUTS moves it, and the model supplies its prior (group effects, correlations).
-    - ``derived``: it is ``source ** power``.
-    - ``recovered``: it is summed out for NUTS and drawn afterwards, given the others.
-    """
-
-    name: str
-    support: str
-    role: Literal["free", "latent", "derived", "recovered"] = "free"
-    dim: str | None = None
-    levels: tuple[str, ...] | None = None
-    source: str | None = None
-    power: float = 1.0
-
-    def labels(self, group: str | None = None) -> list[str]:
-        """Its rows in a summary: ``theta``, ``theta[A]``, or with a group too ``theta[A, x]``."""
-        if self.levels is None:
-            return [self.name if group is None else f"{self.name}[{group}]"]
-        prefix = "" if group is None else f"{group}, "
-        return [f"{self.name}[{prefix}{level}]" for level in self.levels]
+if TYPE_CHECKING:
+    from bayes_models.formula.design import Design
 
 
 @dataclass(frozen=True)
@@ -64,6 +36,15 @@ class Problem:
     def sampled(self) -> list[str]:
         """The parameters that the posterior density is a function of."""
         return [name for name, p in self.parameters.items() if p.role in ("free", "latent")]
+
+    @property
+    def design(self) -> "Design | None":
+        """A regression's predictors on these rows; None for any other model."""
+        if self.spec.family is None:
+            return None
+        from bayes_models.formula.design import design_of
+
+        return design_of(self.rows)
 
     @property
     def streamed(self) -> bool:
@@ -107,8 +88,3 @@ def require_rows(problem: Problem, purpose: str) -> None:
     """Refuse for a streamed problem."""
     if problem.streamed:
         raise DataError(f"{purpose} needs the rows, and streamed rows are not kept.")
-
-
-def variable_name(name: str) -> str:
-    """A name as PyMC, xarray and netCDF take it: a division slash stands in for "/"."""
-    return name.replace("/", "\N{DIVISION SLASH}").replace("::", ": :")

@@ -9,19 +9,21 @@ import pandas as pd
 
 from bayes_models.errors import DataError, PriorError, listing, unknown
 from bayes_models.formatting import number
+from bayes_models.formula.design import INTERCEPT, Design, RegressionRows
+from bayes_models.formula.frame import incomplete, needed, typed_frame
+from bayes_models.formula.geometry import Geometry
+from bayes_models.formula.matrices import make_design
+from bayes_models.formula.matrix import evaluate
+from bayes_models.formula.parsing import Formula, parse
 from bayes_models.inputs.checks import check_rows
 from bayes_models.inputs.columns import Column, find_column
 from bayes_models.inputs.kinds import accepted
 from bayes_models.inputs.rows import Rows
+from bayes_models.parameters import Parameter
 from bayes_models.priors import Prior, make_prior
 from bayes_models.problem.assignment import JOINT, assign
-from bayes_models.problem.problem import Parameter, Problem
+from bayes_models.problem.problem import Problem
 from bayes_models.registry import ModelSpec
-from bayes_models.regression.design import INTERCEPT, Design, RegressionRows
-from bayes_models.regression.formula import Formula, parse
-from bayes_models.regression.frame import incomplete, needed, typed_frame
-from bayes_models.regression.geometry import Geometry
-from bayes_models.regression.matrices import evaluate, make_design
 
 ALL_SLOPES = "coefficients"
 #: A default prior's sd, as the change in the linear predictor, in units of the outcome's spread,
@@ -64,12 +66,8 @@ def regression_rows(
 
 def parameters_of(design: Design) -> list[Parameter]:
     """The parameters that a formula brings."""
-    found = [Parameter(name, "real") for name in design.fixed.columns]
-    for term in design.terms:
-        found += [Parameter(name, "positive") for name in term.sds]
-        found += [Parameter(name, "correlation", "latent") for name in term.correlations.values()]
-        found += [Parameter(n, "real", "latent", term.factor, term.levels) for n in term.effects]
-    return found
+    found = [Parameter(name, "real") for name in design.main.coefficients]
+    return found + [parameter for term in design.terms for parameter in term.parameters()]
 
 
 def regression_problem(
@@ -81,7 +79,7 @@ def regression_problem(
 ) -> Problem:
     """Make the design, fill in default priors, and note columns that cannot be told apart."""
     rows = RegressionRows(**{**vars(checked), "design": make_design(formula, frame)})
-    design, columns = rows.design, rows.design.fixed.columns
+    design, columns = rows.design, rows.design.main.fixed.columns
     parameters = parameters_of(design)
     names = [*(p.name for p in parameters), *spec.parameters, ALL_SLOPES, JOINT, "chain", "draw"]
     names += {term.factor for term in design.terms} & set(names)
@@ -92,15 +90,15 @@ def regression_problem(
 
     original, given = given, dict(given)
     if slopes := given.pop(ALL_SLOPES, None):
-        given = {**dict.fromkeys(columns[design.has_intercept :], slopes), **given}
+        given = {**dict.fromkeys(columns[design.main.has_intercept :], slopes), **given}
     for term in design.terms:
         if (prior := given.get(term.correlation_prior)) and prior.family != "LKJ":
             raise PriorError(f"The prior for {term.correlation_prior} is LKJ(eta); got {prior}.")
-    geometry = Geometry.of(design.fixed.values, design.has_intercept)
+    geometry = Geometry.of(design.main.fixed.values, design.main.has_intercept)
     defaults = _defaults(spec, rows, geometry)
-    centred = design.has_intercept and INTERCEPT not in given and JOINT not in given
+    centred = design.main.has_intercept and INTERCEPT not in given and JOINT not in given
     if centred:
-        rows = replace(rows, design=replace(design, prior_at=geometry.means))
+        rows = replace(rows, design=design.with_main(replace(design.main, prior_at=geometry.means)))
     problem = assign(spec, rows, given, {p.name: p for p in parameters}, defaults)
 
     stated = dict(problem.stated)
@@ -121,22 +119,18 @@ def _defaults(spec: ModelSpec, rows: RegressionRows, geometry: Geometry) -> dict
     design, outcome = rows.design, rows[spec.outcome]
     baseline = float(spec.builder.baseline(rows))
     unit = 1.0
-    if spec.link == "identity":
+    if spec.family.link == "identity":
         unit = float(outcome.std()) if np.ptp(outcome) else abs(baseline) or 1.0
     # Without an intercept, the coefficients must also carry the outcome's level.
-    reach = WIDTH * (unit if design.has_intercept else np.hypot(unit, baseline))
+    reach = WIDTH * (unit if design.main.has_intercept else np.hypot(unit, baseline))
     defaults = {
         name: make_prior("Normal", 0, reach / spread)
-        for name, spread in zip(design.fixed.columns, geometry.own_spread, strict=True)
+        for name, spread in zip(design.main.fixed.columns, geometry.own_spread, strict=True)
     }
-    if design.has_intercept:
+    if design.main.has_intercept:
         defaults[INTERCEPT] = make_prior("Normal", baseline, reach)
     for term in design.terms:
-        for name, values in zip(term.sds, term.matrix.values.T, strict=True):
-            spread = values.std() if np.ptp(values) else abs(values[0]) or 1.0
-            defaults[name] = make_prior("HalfStudentT", 4, unit / spread)
-        if term.correlations:
-            defaults[term.correlation_prior] = make_prior("LKJ", 2)
+        defaults |= term.default_priors(unit)
     for name, declared in spec.parameters.items():
         if declared.scaled and declared.prior:
             *shapes, scale = (declared.prior[each] for each in declared.prior.names)

@@ -6,17 +6,19 @@ from typing import Any
 
 from bayes_models.errors import PriorError, RegistryError, unknown
 from bayes_models.inputs.kinds import KINDS, InputSpec
+from bayes_models.parameters import SUPPORTS
 from bayes_models.priors import as_prior
-from bayes_models.registry.spec import SUPPORTS, ModelSpec, ParameterSpec
+from bayes_models.registry.spec import Family, ModelSpec, ParameterSpec
 
 LINKS = ("identity", "logit", "log")
+CENTRES = ("mean", "median", "rate")
 # Inputs arrive as keyword arguments beside these.
 RESERVED = (
     *("model", "data", "priors", "by", "missing", "draws", "tune", "chains", "seed"),
     *("progress", "executor", "success", "formula", "simulations"),
 )
 _MODEL = {
-    **dict.fromkeys(("description", "likelihood", "link", "joint"), str),
+    **dict.fromkeys(("description", "likelihood", "link", "centre", "joint"), str),
     **dict.fromkeys(("inputs", "parameters", "example"), Mapping),
     **dict.fromkeys(("builder", "reference"), object),
     "ordered": bool,
@@ -26,7 +28,8 @@ _INPUT = {
     "default": int | float,
 }
 _PARAMETER = {
-    **dict.fromkeys(("support", "description", "square_root_of", "square_of", "per"), str),
+    **dict.fromkeys(("support", "description", "square_root_of", "square_of", "between"), str),
+    "per": str | list | tuple,
     **dict.fromkeys(("recovered", "scaled"), bool),
     "prior": object,
 }
@@ -55,13 +58,17 @@ def _model(name: str, entry: object, folder: Path) -> ModelSpec:
         _one_of("input", each.at_most, inputs)
         _one_of("input", each.zero_without, inputs)
     for one in parameters.values():
-        _one_of("label input", one.per, labels)
+        for label in (*one.per, one.between):
+            _one_of("label input", label, labels)
         _one_of("parameter with a prior", one.square_root_of or one.square_of, with_prior)
     _one_of("link", fields.get("link"), LINKS)
+    _one_of("centre", fields.get("centre"), CENTRES)
     _one_of("parameter", fields.get("joint"), parameters)
     _fields(fields.get("example", {}), "the example", _EXAMPLE)
+    link, centre = fields.pop("link", None), fields.pop("centre", "mean")
     return ModelSpec(
         name,
+        family=Family(link, centre) if link else None,
         inputs=inputs,
         parameters=parameters,
         builder_source=_source(fields.pop("builder"), folder),
@@ -86,6 +93,12 @@ def _parameter(name: str, entry: object) -> ParameterSpec:
         raise RegistryError(f"Parameter {name!r} needs exactly one of {', '.join(origins)}.")
     if fields["support"] == "integer" and not fields.get("recovered"):
         raise RegistryError(f"NUTS cannot move the integer {name!r}: sum it out and recover it.")
+    per = fields.get("per", ())
+    fields["per"] = (per,) if isinstance(per, str) else tuple(per)
+    axes = len(fields["per"]) + ("between" in fields)
+    if axes > 2 or (fields["support"] in ("simplex", "ordered") and axes != 1):
+        shape = "a vector" if axes < 3 else "at most a matrix"
+        raise RegistryError(f"Parameter {name!r} must be {shape}: check its per and between.")
     if "prior" in fields:
         fields["prior"] = as_prior(fields["prior"])
     return ParameterSpec(name, **fields)

@@ -2,7 +2,6 @@
 
 import importlib
 import importlib.util
-import math
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -15,14 +14,16 @@ from bayes_models.formatting import Block, Printable
 from bayes_models.inputs.kinds import InputSpec
 from bayes_models.priors import Prior
 
-SUPPORTS = {
-    "real": (-math.inf, math.inf),
-    "positive": (0.0, math.inf),
-    "unit": (0.0, 1.0),
-    "simplex": (0.0, 1.0),
-    "correlation": (-1.0, 1.0),
-    "integer": (-math.inf, math.inf),
-}
+
+@dataclass(frozen=True)
+class Family:
+    """What makes a model a regression: its outcome depends on a linear predictor."""
+
+    #: "identity", "logit" or "log".
+    link: str
+    #: What the inverse link of the predictor is for the outcome: its "mean", its "median", or
+    #: the "rate" of its events. The default prior of the intercept is centred there.
+    centre: str = "mean"
 
 
 @dataclass(frozen=True)
@@ -41,8 +42,10 @@ class ParameterSpec:
     square_root_of: str | None = None
     square_of: str | None = None
     recovered: bool = False
-    #: A label input: the parameter has one element for each of its levels.
-    per: str | None = None
+    #: One label input for a vector with an element for each of its levels; two for a matrix.
+    per: tuple[str, ...] = ()
+    #: A label input: the parameter has an element between each two neighbouring levels.
+    between: str | None = None
     #: In a regression, the default prior is stretched by the spread of the outcome.
     scaled: bool = False
 
@@ -59,8 +62,8 @@ class ModelSpec(Printable):
     builder_source: Any
     reference_source: Any = None
     likelihood: str = ""
-    #: The link of a regression: "identity", "logit" or "log". None for other models.
-    link: str | None = None
+    #: None for a model that is not a regression.
+    family: Family | None = None
     #: The variance parameter that a joint NormalInverseGamma prior is about.
     joint: str | None = None
     #: Whether the order of the rows carries information.
@@ -100,16 +103,16 @@ class ModelSpec(Printable):
         if self.likelihood:
             lines.append(f"  {self.likelihood}")
         lines.append("Inputs")
-        if self.link:
+        if self.family:
             lines.append('  formula: The outcome and its predictors, as "y ~ x + (1 | g)".')
-        for each in list(self.inputs.values())[bool(self.link) :]:
+        for each in list(self.inputs.values())[bool(self.family) :]:
             default = "" if each.default is None else f", default {each.default:g}"
             lines.append(f"  {each.name} ({each.kind}{default}): {each.description}")
         lines.append("Parameters")
-        if self.link:
+        if self.family:
             lines.append("  Intercept, and one for each design column: priors scale with the data.")
         for one in self.parameters.values():
-            name = f"{one.name}[{one.per}]" if one.per else one.name
+            name = f"{one.name}[{', '.join(one.per)}]" if one.per else one.name
             prior = f", default prior {one.prior}" if one.prior else ""
             scaled = " times the outcome's sd" if one.scaled else ""
             lines.append(f"  {name} ({one.support}{prior}{scaled}): {one.description}")

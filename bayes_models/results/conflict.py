@@ -9,7 +9,7 @@ from scipy.special import ndtr, ndtri
 from bayes_models.formatting import number
 from bayes_models.priors.distributions import distribution
 from bayes_models.problem import Problem
-from bayes_models.reference.shared.density import marginal_prior
+from bayes_models.reference.density import marginal_prior
 
 _SURPRISE = 3.0
 _MOST_GROUPS = 50

@@ -5,7 +5,7 @@ from arviz_stats.base import array_stats
 
 from bayes_models.inputs.rows import Array
 from bayes_models.inputs.settings import choice, probability
-from bayes_models.problem import Parameter
+from bayes_models.parameters import Parameter
 from bayes_models.sampling.diagnostics import mixing_of
 from bayes_models.sampling.run import Run
 

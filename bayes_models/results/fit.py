@@ -10,12 +10,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from bayes_models.analysis import model_checks as checking
+from bayes_models.analysis import prediction
+from bayes_models.analysis.contrasts import contrast_table, positions
 from bayes_models.errors import DataError
 from bayes_models.formatting import ESTIMATES, Block
 from bayes_models.inputs.rows import Array
 from bayes_models.problem import Problem
-from bayes_models.results import checking, prediction, trees
-from bayes_models.results.contrasts import contrast_table, positions
+from bayes_models.results import trees
 from bayes_models.results.estimates import estimates, summarise_run
 from bayes_models.results.result import Result
 from bayes_models.sampling.diagnostics import MIXING
@@ -192,13 +194,13 @@ class Fit(Result):
 
     def typical_curve(self, new_rows: pd.DataFrame, prob: float = 0.95) -> pd.DataFrame:
         """A regression's expected outcome per trial or unit of exposure, without group effects."""
-        from bayes_models.results.effects import typical_curve
+        from bayes_models.analysis.effects import typical_curve
 
         return typical_curve(self, new_rows, prob)
 
     def ratios(self, prob: float = 0.95) -> pd.DataFrame:
         """Odds ratios or rate ratios: ``exp`` of each slope."""
-        from bayes_models.results.effects import ratios
+        from bayes_models.analysis.effects import ratios
 
         return ratios(self, prob)
 
@@ -207,7 +209,7 @@ class Fit(Result):
 
         It is for one unit of a numeric predictor, and for each level against the first.
         """
-        from bayes_models.results.effects import average_effects
+        from bayes_models.analysis.effects import average_effects
 
         return average_effects(self, prob)
 
@@ -227,15 +229,15 @@ class Fit(Result):
         return checking.loo(self)
 
     def plot(self, kind: str | None = None, **options: Any) -> "Figure":
-        """A picture: see `bayes_models.reporting.plots.KINDS`. By default the most telling one."""
-        from bayes_models.reporting.plots import plot
+        """A picture: see `bayes_models.plots.kinds.KINDS`. By default the most telling one."""
+        from bayes_models.plots.kinds import plot
 
         return plot(self, kind, **options)
 
     def report(self, path: str | os.PathLike[str], title: str | None = None) -> Path:
         """Write one self-contained HTML page."""
-        from bayes_models.reporting.report import render
-        from bayes_models.results.writing import replacing
+        from bayes_models.plots.report import render
+        from bayes_models.storage.writing import replacing
 
         with replacing(path) as temporary:
             temporary.write_text(render(self, title), encoding="utf-8")
@@ -243,7 +245,7 @@ class Fit(Result):
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write one netCDF file, which `bm.load` and ArviZ open. It holds the data used."""
-        from bayes_models.results.storage import save
+        from bayes_models.storage.netcdf import save
 
         save(self, path)
         return Path(path)

@@ -8,19 +8,19 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from bayes_models.analysis.contrasts import contrast_table, positions
 from bayes_models.errors import BayesModelsError, DataError, NoReferenceError
 from bayes_models.formatting import ESTIMATES
 from bayes_models.inputs.settings import choice, probability, refuse_if_too_many, whole
 from bayes_models.problem import Problem
 from bayes_models.problem.continuation import extended, rows_to_predict
 from bayes_models.problem.problem import require_rows
-from bayes_models.reference.shared import solving
-from bayes_models.reference.shared.distribution import Distribution, Shifted, Stack
-from bayes_models.reference.shared.groups import best_of, contrast_of
-from bayes_models.reference.shared.propriety import check_posterior, solves_together
-from bayes_models.reference.shared.simulation import require_proper
-from bayes_models.reference.shared.solution import Solution
-from bayes_models.results.contrasts import contrast_table, positions
+from bayes_models.reference import solving
+from bayes_models.reference.distributions.base import Distribution, Shifted, Stack
+from bayes_models.reference.propriety import check_posterior, solves_together
+from bayes_models.reference.ranking import best_of, contrast_of
+from bayes_models.reference.simulation import require_proper
+from bayes_models.reference.solution import Solution
 from bayes_models.results.result import Result
 
 if TYPE_CHECKING:
@@ -152,7 +152,7 @@ class Posterior(Result):
         outcome = spec.inputs[spec.outcome]
         if population is not None:
             size = spec.size_input
-            if size is None or size in inputs or problem.streamed or spec.link:
+            if size is None or size in inputs or problem.streamed or spec.family:
                 raise DataError(
                     "population= stands in for n= or exposure=, for counts held in memory."
                 )
@@ -206,8 +206,8 @@ class Posterior(Result):
             return None
 
     def plot(self, kind: str | None = None) -> "Figure":
-        """A picture: see `bayes_models.reporting.plots.KINDS`. By default the most telling one."""
-        from bayes_models.reporting.plots import plot
+        """A picture: see `bayes_models.plots.kinds.KINDS`. By default the most telling one."""
+        from bayes_models.plots.kinds import plot
 
         return plot(self, kind)
 

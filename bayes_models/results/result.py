@@ -9,7 +9,8 @@ import pandas as pd
 
 from bayes_models.errors import DataError, unknown
 from bayes_models.formatting import Block, Printable, as_text, summary_cells
-from bayes_models.problem import Parameter, Problem
+from bayes_models.parameters import Parameter
+from bayes_models.problem import Problem
 from bayes_models.results.conflict import conflict_notes
 
 _MOST_PRIORS = 12
@@ -76,7 +77,7 @@ class Result(Printable):
     def rankable(self) -> bool:
         """Whether ``by=`` made several groups with an obvious parameter to rank them by."""
         single = any(each.levels is None for each in self.problem.parameters.values())
-        return single and len(self.problem.rows.groups or ()) > 1 and not self.problem.spec.link
+        return single and len(self.problem.rows.groups or ()) > 1 and not self.problem.spec.family
 
     def compared(self, parameter: str | None) -> tuple[Parameter, tuple[str, ...]]:
         """The parameter that differs between groups, and the groups."""

@@ -9,8 +9,8 @@ import numpy as np
 import xarray as xr
 
 from bayes_models.inputs.rows import BY
-from bayes_models.problem import Problem, Values
-from bayes_models.problem.problem import variable_name
+from bayes_models.parameters import Values, variable_name
+from bayes_models.problem import Problem
 from bayes_models.version import __version__
 
 if TYPE_CHECKING:

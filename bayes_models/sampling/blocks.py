@@ -19,7 +19,7 @@ _FEWEST_BLOCKS, _FEWEST_ROWS = 96, 512
 def row_blocks(kernel: Kernel, point: Array) -> list[Kernel]:
     """The kernel on each block and lastly on no rows; or the kernel alone, if that is better."""
     matrix = kernel.numbers.get("X")
-    if kernel.problem.spec.link is None or matrix is None or kernel.local:
+    if kernel.problem.spec.family is None or matrix is None or kernel.local:
         return [kernel]
     count, step = matrix.shape[1], max(_BLOCK_BYTES // 8 // len(matrix), _FEWEST_ROWS)
     if count < _FEWEST_BLOCKS * step:

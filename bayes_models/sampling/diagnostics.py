@@ -6,7 +6,8 @@ import numpy as np
 from arviz_stats.base import array_stats
 
 from bayes_models.inputs.rows import Array
-from bayes_models.problem import Problem, Values
+from bayes_models.parameters import Values
+from bayes_models.problem import Problem
 from bayes_models.sampling.run import Diagnostics
 
 ENOUGH_ESS = 400

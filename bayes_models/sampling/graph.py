@@ -16,7 +16,7 @@ from pytensor.graph.traversal import graph_inputs
 from bayes_models.builders.shared.model import Model
 from bayes_models.builders.shared.plan import Plan
 from bayes_models.errors import RegistryError
-from bayes_models.problem.problem import variable_name
+from bayes_models.parameters import variable_name
 from bayes_models.sampling import native
 from bayes_models.sampling.elementary import vectorised
 from bayes_models.sampling.kernel import exact_logs

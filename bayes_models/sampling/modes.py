@@ -11,9 +11,10 @@ import numpy as np
 
 from bayes_models.builders.shared import groups
 from bayes_models.builders.shared.plan import is_rough, peaks
+from bayes_models.formula.design import design_of
 from bayes_models.inputs.rows import Array
-from bayes_models.problem import Problem, Values
-from bayes_models.regression.design import design_of
+from bayes_models.parameters import Values
+from bayes_models.problem import Problem
 from bayes_models.sampling.kernel import Kernel
 
 _STEP = 1e-2
@@ -68,7 +69,7 @@ def find_modes(kernel: Kernel) -> list[Mode]:
         best = _climb(kernel, best)
 
     for name, prior in problem.priors.items():
-        if problem.spec.link is None or is_rough(prior):
+        if problem.spec.family is None or is_rough(prior):
             others += [{name: np.array(peak)} for peak in peaks(prior)]
     modes = [best] if np.isfinite(best.log_density) else []
     for guess in others:
@@ -101,11 +102,11 @@ def first_guesses(kernel: Kernel) -> list[Values]:
     problem, builder = kernel.problem, kernel.problem.spec.builder
     if hasattr(builder, "starts"):
         return [_with_twins(problem, guess) for guess in builder.starts(kernel.numbers)]
-    if problem.spec.link is None:
+    if problem.spec.family is None:
         return [{}]
     # On the outcome's own scale, whatever its unit.
     guess: dict[str, Any] = {"Intercept": np.float64(builder.baseline(problem.rows))}
-    if problem.spec.link == "identity":
+    if problem.spec.family.link == "identity":
         spread = problem.rows[problem.spec.outcome].std() or 1.0
         for name, declared in problem.spec.parameters.items():
             guess |= {name: spread} if declared.scaled else {}

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from bayes_models.formatting import Block, Printable
 from bayes_models.inputs.rows import Array
-from bayes_models.problem import Values
+from bayes_models.parameters import Values
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,8 @@ from bayes_models.errors import BayesModelsError
 from bayes_models.formatting import Block, Printable
 from bayes_models.inputs.checks import LARGEST
 from bayes_models.problem import Problem
-from bayes_models.reference.shared.density import pointwise
-from bayes_models.reference.shared.simulation import draw_prior, simulate
+from bayes_models.reference.density import pointwise
+from bayes_models.reference.simulation import draw_prior, simulate
 from bayes_models.sampling.run import Settings
 from bayes_models.validation import bands
 from bayes_models.validation.result import Verdict
@@ -57,7 +57,7 @@ class Calibration(Printable):
 
     def plot(self) -> "Figure":
         """Each quantity's ECDF of ranks, less the uniform one, within the simultaneous band."""
-        from bayes_models.reporting.checks import plot_calibration
+        from bayes_models.plots.checks import plot_calibration
 
         count = len(self.ranks)
         band = bands.simultaneous_band(count, DRAWS + 1, FALSE_ALARM / max(len(self.table), 1))

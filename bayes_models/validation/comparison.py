@@ -15,9 +15,9 @@ from scipy.special import kolmogorov, ndtr, ndtri, rel_entr
 
 from bayes_models.formatting import number
 from bayes_models.inputs.rows import Array
-from bayes_models.reference.shared.distribution import LEVELS, WEIGHTS
-from bayes_models.reference.shared.mixtures import Points
-from bayes_models.registry.spec import SUPPORTS
+from bayes_models.parameters import SUPPORTS
+from bayes_models.reference.distributions.base import LEVELS, WEIGHTS
+from bayes_models.reference.distributions.mixtures import Points
 
 QUANTILES = (0.025, 0.25, 0.5, 0.75, 0.975)
 _RANKS = ndtr(np.linspace(-3.5, 3.5, 141))

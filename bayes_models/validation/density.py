@@ -6,8 +6,9 @@ It sees errors far too small for any number of draws to show.
 import numpy as np
 
 from bayes_models.inputs.rows import Array
-from bayes_models.problem import Problem, Values
-from bayes_models.reference.shared.density import log_likelihood, log_prior
+from bayes_models.parameters import Values
+from bayes_models.problem import Problem
+from bayes_models.reference.density import log_likelihood, log_prior
 from bayes_models.sampling.run import Probes
 
 #: Beyond this many rows the reference's own summary of them stands in, if it has one.

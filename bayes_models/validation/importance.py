@@ -9,19 +9,20 @@ import numpy as np
 from arviz_stats.base import array_stats
 
 from bayes_models.errors import NoReferenceError
-from bayes_models.problem import Problem, Values
-from bayes_models.reference.shared.coordinates import Coordinates
-from bayes_models.reference.shared.density import log_likelihood
-from bayes_models.reference.shared.mixtures import Points
-from bayes_models.reference.shared.solution import Solution
-from bayes_models.validation.joint import Cloud
+from bayes_models.parameters import Values
+from bayes_models.problem import Problem
+from bayes_models.reference.density import log_likelihood
+from bayes_models.reference.distributions.mixtures import Points
+from bayes_models.reference.integration.coordinates import Coordinates
+from bayes_models.reference.solution import Solution
+from bayes_models.validation.joint import WeightedSample
 
 WORST_K_HAT = 0.7
 ENOUGH_ESS = 1500
 _SIZES = (4000, 4000, 12000, 24000)
 
 
-def by_importance(problem: Problem, draws: Values) -> tuple[Solution, Cloud]:
+def by_importance(problem: Problem, draws: Values) -> tuple[Solution, WeightedSample]:
     """Propose from a Student t, refitted to the weighted points until the weights are good."""
     if any(problem.parameters[name].levels for name in problem.sampled):
         raise NoReferenceError("There is no reference posterior for a model with group effects.")
@@ -54,7 +55,7 @@ def by_importance(problem: Problem, draws: Values) -> tuple[Solution, Cloud]:
         if k_hat < WORST_K_HAT and ess > ENOUGH_ESS:
             values = space.values(points)
             marginals = {n: Points(values[n], weights, discrete=False) for n in problem.parameters}
-            return Solution(marginals, "importance"), Cloud(values, weights, random=True)
+            return Solution(marginals, "importance"), WeightedSample(values, weights, random=True)
         # Flatten the weights until enough points count to fit the next proposal.
         while 1 / (weights @ weights) < min(20 * dimension, size / 4) and ratios.min() < -1e-9:
             ratios = ratios / 1.5

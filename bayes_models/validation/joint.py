@@ -6,16 +6,16 @@ from itertools import combinations
 import numpy as np
 
 from bayes_models.inputs.rows import Array
-from bayes_models.problem import Problem, Values
-from bayes_models.reference.shared.coordinates import Range
-from bayes_models.registry.spec import SUPPORTS
+from bayes_models.parameters import SUPPORTS, Values
+from bayes_models.problem import Problem
+from bayes_models.reference.integration.coordinates import Range
 from bayes_models.validation.comparison import Check, gap, weighted_error
 
 _ALL_PAIRS = 25
 
 
 @dataclass(frozen=True)
-class Cloud:
+class WeightedSample:
     """Weighted points that stand for the reference posterior; ``random`` ones have an error."""
 
     values: Values
@@ -23,7 +23,7 @@ class Cloud:
     random: bool
 
 
-def compare_joint(problem: Problem, draws: Values, cloud: Cloud) -> list[Check]:
+def compare_joint(problem: Problem, draws: Values, cloud: WeightedSample) -> list[Check]:
     """Whiten by the reference's covariance, then compare bounded functions of each pair.
 
     A product shows a wrong correlation, a square a wrong spread given the earlier parameters, and

@@ -8,9 +8,9 @@ import numpy as np
 from bayes_models.errors import DataError, listing
 from bayes_models.inputs.columns import label_text
 from bayes_models.inputs.rows import Array
+from bayes_models.parameters import variable_name
 from bayes_models.problem import Problem
-from bayes_models.problem.problem import variable_name
-from bayes_models.reference.shared.density import completed
+from bayes_models.reference.density import completed
 from bayes_models.validation.verdict import Subject
 
 

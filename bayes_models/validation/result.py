@@ -49,7 +49,7 @@ class Validation(Printable):
 
     def plot(self) -> "Figure":
         """The draws over the reference's density."""
-        from bayes_models.reporting.checks import plot_validation
+        from bayes_models.plots.checks import plot_validation
 
         return plot_validation(self)
 

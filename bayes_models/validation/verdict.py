@@ -10,10 +10,10 @@ from scipy.special import ndtri
 
 from bayes_models.errors import NoReferenceError
 from bayes_models.inputs.rows import Array
-from bayes_models.problem import Problem, Values
-from bayes_models.reference.shared.solution import Solution
-from bayes_models.reference.shared.solving import conditional, solve
-from bayes_models.registry.spec import SUPPORTS
+from bayes_models.parameters import SUPPORTS, Values
+from bayes_models.problem import Problem
+from bayes_models.reference.solution import Solution
+from bayes_models.reference.solving import conditional, solve
 from bayes_models.sampling.run import Probes
 from bayes_models.validation.comparison import (
     Check,
@@ -23,7 +23,7 @@ from bayes_models.validation.comparison import (
 )
 from bayes_models.validation.density import density_mismatch
 from bayes_models.validation.importance import PoorWeightsError, by_importance
-from bayes_models.validation.joint import Cloud, compare_joint
+from bayes_models.validation.joint import WeightedSample, compare_joint
 from bayes_models.validation.result import Validation, Verdict
 
 #: The chance that a correct sampler fails any of a validation's comparisons.
@@ -156,7 +156,7 @@ def _impossible(subject: Subject) -> list[str]:
     return faults
 
 
-def _reference(subject: Subject) -> tuple[Solution, Cloud | None]:
+def _reference(subject: Subject) -> tuple[Solution, WeightedSample | None]:
     problem = subject.problem
     problem.spec.reference  # noqa: B018 (raises if there is none)
     try:
@@ -166,10 +166,10 @@ def _reference(subject: Subject) -> tuple[Solution, Cloud | None]:
     if solution.sampler is None:
         return solution, None
     if solution.rule is not None:
-        return solution, Cloud(*solution.rule(), random=False)
+        return solution, WeightedSample(*solution.rule(), random=False)
     size = 8000
     values = solution.sampler(size, np.random.default_rng(0))
-    return solution, Cloud(values, np.full(size, 1 / size), random=True)
+    return solution, WeightedSample(values, np.full(size, 1 / size), random=True)
 
 
 def _compare_parameter(

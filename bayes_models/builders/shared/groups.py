@@ -12,12 +12,13 @@ import numpy as np
 
 from bayes_models.builders import Statistics, pm, pt
 from bayes_models.inputs.rows import Array
-from bayes_models.problem import Problem, Values
-from bayes_models.problem.problem import variable_name
+from bayes_models.parameters import Values, variable_name
+from bayes_models.problem import Problem
 
 if TYPE_CHECKING:
     from bayes_models.builders.shared.model import Model
-    from bayes_models.regression.design import Design, GroupTerm
+    from bayes_models.formula.design import Design
+    from bayes_models.formula.terms.group import GroupTerm
 
 type Triangle = dict[tuple[int, int], Any]
 
@@ -32,7 +33,7 @@ def statistics(design: "Design", kept: Array | slice) -> dict[str, Any]:
             if column != "Intercept":
                 found[f"{key}.z{k}"] = term.matrix.values[kept, k]
             found[f"{key}.pull{k}"] = np.zeros(size)
-            found[f"{key}.overlap{k}"] = np.zeros((len(design.fixed.columns), size))
+            found[f"{key}.overlap{k}"] = np.zeros((len(design.main.fixed.columns), size))
             found |= {f"{key}.information{k}{j}": np.zeros(size) for j in range(k + 1)}
     return found
 
@@ -48,7 +49,7 @@ def approximate(problem: Problem, data: Statistics, values: Values | None) -> di
     if values is None:
         fixed = np.full(matrix.shape[1], builder.baseline(rows))
     else:
-        beta = np.array([values[name] for name in rows.design.fixed.columns])
+        beta = np.array([values[name] for name in rows.design.main.fixed.columns])
         fixed = beta @ matrix + beta @ data["means"]
         for i, term in enumerate(terms):
             for k, name in enumerate(term.effects):

@@ -10,7 +10,7 @@ from bayes_models.builders.shared.plan import Block, Plan, bounds_kind
 from bayes_models.builders.shared.priors import distribution, transform
 from bayes_models.builders.shared.products import Lookup, Product
 from bayes_models.errors import RegistryError, unknown
-from bayes_models.problem.problem import variable_name
+from bayes_models.parameters import variable_name
 
 
 class Model:

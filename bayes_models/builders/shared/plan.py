@@ -54,8 +54,8 @@ def statistics_of(problem: Problem) -> Statistics:
 def make_plan(problem: Problem, *, vectors: bool = True) -> Plan:
     """Without ``vectors``, each regression coefficient is a variable of its own."""
     design = getattr(problem.rows, "design", None)
-    columns = design.fixed.columns if design else ()
-    slopes = columns[design.has_intercept :] if design else ()
+    columns = design.main.fixed.columns if design else ()
+    slopes = columns[design.main.has_intercept :] if design else ()
     families: dict[str, list[str]] = {}
     blocks: list[Block] = []
     for name in sorted(problem.priors, key=_order(problem)):
@@ -89,7 +89,7 @@ def make_plan(problem: Problem, *, vectors: bool = True) -> Plan:
         [(name, value.ndim, value.dtype.kind) for name, value in numbers.items()],
         [(name, p.support, p.per) for name, p in problem.spec.parameters.items()],
         [problem.parameters[name].role for name in problem.spec.parameters],
-        design and (design.has_intercept, design.prior_at is None),
+        design and (design.main.has_intercept, design.main.prior_at is None),
     ]
     return Plan(problem, tuple(blocks), numbers, repr(structure))
 

@@ -11,7 +11,7 @@ from bayes_models.inputs.rows import Array
 
 if TYPE_CHECKING:
     from bayes_models.builders.shared.model import Model
-    from bayes_models.regression.design import RegressionRows
+    from bayes_models.formula.design import RegressionRows
 
 _SAMPLE = 2_000
 
@@ -19,20 +19,20 @@ _SAMPLE = 2_000
 def design_statistics(rows: "RegressionRows", kept: Array | slice = slice(None)) -> dict[str, Any]:
     """The design's arrays: ``X``, transposed and centred if there is an intercept, and groups."""
     design = rows.design
-    matrix = design.fixed.values[kept]
+    matrix = design.main.fixed.values[kept]
     means = np.zeros(matrix.shape[1])
-    if design.has_intercept:
+    if design.main.has_intercept:
         means[1:] = matrix.mean(axis=0)[1:]
     statistics = {"X": np.subtract(matrix.T, means[:, None], order="C"), "means": means}
-    if design.prior_at is not None:
-        statistics["prior_at"] = design.prior_at
+    if design.main.prior_at is not None:
+        statistics["prior_at"] = design.main.prior_at
     return statistics | groups.statistics(design, kept)
 
 
 def collapsed(rows: "RegressionRows") -> tuple[dict[str, Any], Callable[[Any], Array]]:
     """`design_statistics` with identical rows merged, and a function that sums over them."""
     design = rows.design
-    parts = [design.fixed.values]
+    parts = [design.main.fixed.values]
     parts += [each for t in design.terms for each in (t.index[:, None], t.matrix.values)]
 
     def fingerprint(some: slice) -> Any:
@@ -53,9 +53,9 @@ def linear_predictor(model: "Model", data: Statistics, dispersion: Any = 1.0) ->
     ``dispersion`` divides the weights from the family's ``working`` function.
     """
     design = vars(model.problem.rows)["design"]
-    columns = design.fixed.columns
+    columns = design.main.fixed.columns
     beta = pt.zeros_like(data["means"])
-    at_means = design.prior_at is not None
+    at_means = design.main.prior_at is not None
     for block in model.plan.blocks:
         name = block.names[0]
         if block.vector:
@@ -68,7 +68,7 @@ def linear_predictor(model: "Model", data: Statistics, dispersion: Any = 1.0) ->
         centred = beta[0].inc(pt.sum((data["means"] - data["prior_at"]) * beta))
         beta = beta[0].inc(-pt.sum(data["prior_at"] * beta))
         model.record(columns[0], beta[0])
-    elif design.has_intercept:
+    elif design.main.has_intercept:
         centred = beta[0].inc(pt.sum(data["means"] * beta))
     model.values |= {columns[0]: beta, **dict.fromkeys(columns[1:])}
     eta = model.dot(centred, data["X"])

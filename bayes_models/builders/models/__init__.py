@@ -1,0 +1,1 @@
+"""The builder of each model that is not a regression."""

@@ -1,0 +1,63 @@
+"""y[t] ~ Poisson(rate_before if t < changepoint else rate_after), the changepoint summed out."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bayes_models.builders import Statistics, pm, pt
+from bayes_models.inputs.rows import Rows
+from bayes_models.parameters import Values
+
+if TYPE_CHECKING:
+    from bayes_models.builders.shared.model import Model
+
+_CELLS = 2_000_000
+
+
+def statistics(rows: Rows) -> Statistics:
+    """For each changepoint 1..n-1, the rows before it and their events; and the totals."""
+    running = np.cumsum(rows["y"])
+    before = np.arange(1.0, rows.count)
+    return {"before": before, "events": running[:-1], "n": rows.count, "total": running[-1]}
+
+
+def _given_each_change(data: Statistics, before: Any, after: Any, log: Any) -> Any:
+    """The log likelihood of each changepoint, less that of ``rate_after`` throughout."""
+    return data["events"] * (log(before) - log(after)) - data["before"] * (before - after)
+
+
+def build(model: "Model", data: Statistics) -> None:
+    before, after = model.parameter("rate_before"), model.parameter("rate_after")
+    each = _given_each_change(data, before, after, pt.log)
+    model.likelihood(pt.logsumexp(each) + data["total"] * pt.log(after) - data["n"] * after)
+    if model.plain:
+        pm.Deterministic("changepoint_probability", pt.concatenate([[0], pt.special.softmax(each)]))
+
+
+def starts(data: Statistics) -> list[Values]:
+    """The rates of the likeliest changepoints, skipping those close to one already taken."""
+    events = np.stack([data["events"], data["total"] - data["events"]]) + 0.5
+    rates = events / np.stack([data["before"], data["n"] - data["before"]])
+    profile = (events * np.log(rates) - np.log(events) / 2).sum(axis=0)
+    # A firm prior can favour a changepoint that the data alone do not.
+    quarters = np.array_split(np.arange(len(profile)), min(4, len(profile)))
+    taken = [part[profile[part].argmax()] for part in quarters]
+    left = profile > profile.max() - 30
+    while left.any() and len(taken) < 16:
+        best = np.where(left, profile, -np.inf).argmax()
+        taken.append(best)
+        left &= (np.log(rates / rates[:, [best]]) ** 2 * events[:, [best]]).sum(axis=0) > 9
+    return [{"rate_before": rates[0, i], "rate_after": rates[1, i]} for i in dict.fromkeys(taken)]
+
+
+def recover(data: Statistics, values: Values, rng: np.random.Generator) -> Values:
+    before, after = (
+        np.maximum(values[name], np.finfo(float).tiny).reshape(-1, 1)
+        for name in ("rate_before", "rate_after")
+    )
+    chosen, step = [], max(_CELLS // len(data["before"]), 1)
+    for i in range(0, len(before), step):
+        each = _given_each_change(data, before[i : i + step], after[i : i + step], np.log)
+        mass = np.exp(each - each.max(axis=1, keepdims=True)).cumsum(axis=1)
+        chosen.append(1 + (mass < rng.random((len(mass), 1)) * mass[:, -1:]).sum(axis=1))
+    return {"changepoint": np.concatenate(chosen).reshape(values["rate_before"].shape)}

@@ -1,0 +1,1 @@
+"""The kinds of term whose effects have a normal prior: one file each."""

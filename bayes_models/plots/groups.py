@@ -1,0 +1,97 @@
+"""Plots that set intervals side by side."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from bayes_models.errors import DataError
+from bayes_models.plots.style import BLUE, GREY, ORANGE, legend, panels, plain, some_of
+
+_MOST_NAMED, _MOST_SHOWN = 40, 400
+
+
+def _intervals(axis: Any, table: pd.DataFrame, names: Any, label: str) -> None:
+    """The first row on top."""
+    y, many = np.arange(len(table)), len(table) > _MOST_NAMED
+    axis.hlines(
+        y, table["lower"], table["upper"], color=BLUE, linewidth=0.8 if many else 2, label=label
+    )
+    axis.plot(
+        table["median"], y, "o", color=BLUE, markersize=2.5 if many else 6, label="posterior median"
+    )
+    axis.set_yticks(*(([],) if many else (y, [plain(name, 45) for name in names])))
+    axis.set_ylim(len(table) - 0.4, -0.6)
+
+
+def _height(count: int) -> float:
+    return 2.4 + 0.22 * min(count, _MOST_NAMED * 0.6 if count > _MOST_NAMED else count)
+
+
+def _by_group(result: Any, title: str, parameter: str | None) -> tuple[Figure, Any, Any]:
+    """One interval for each group, sorted if there are many. Also gives the groups' positions."""
+    chosen, groups = result.compared(parameter)
+    labels = (
+        [chosen.labels(group)[0] for group in groups]
+        if result.problem.rows.groups
+        else chosen.labels()
+    )
+    table = result.summary().loc[labels]
+    order = np.arange(len(table))
+    if len(table) > 10:
+        order = np.argsort(-table["median"].to_numpy())
+        order = order[np.unique(np.linspace(0, len(order) - 1, _MOST_SHOWN).astype(int))]
+    figure, (axis,) = panels(1, f"{title}: {result.problem.title}", _height(len(order)))
+    _intervals(axis, table.iloc[order], np.array(groups)[order], "95% interval")
+    dim = "by" if result.problem.rows.groups else chosen.dim
+    name = plain(result.problem.rows.columns.get(dim, "group" if dim == "by" else dim))
+    shown = f" ({len(order):,} of {len(table):,})" if len(order) < len(table) else ""
+    shown += ", in order of median" if len(order) > _MOST_NAMED else ""
+    axis.set(xlabel=plain(chosen.name), ylabel=name + shown)
+    return figure, axis, order
+
+
+def plot_groups(result: Any, parameter: str | None = None) -> Figure:
+    """A parameter in each group."""
+    figure, _, _ = _by_group(result, "Groups", parameter)
+    legend(figure)
+    return figure
+
+
+def plot_shrinkage(result: Any) -> Figure:
+    """Each group's own estimate, and where pooling moves it."""
+    problem, rows = result.problem, result.problem.rows
+    pooled = [p for p in problem.parameters.values() if p.levels and p.role == "recovered"]
+    if not pooled or rows.groups:
+        raise DataError('The shrinkage plot is for hierarchical models. Try kind="groups".')
+    figure, axis, order = _by_group(result, "Shrinkage", pooled[0].name)
+    outcome = problem.spec.inputs[problem.spec.outcome]
+    size = problem.spec.size_input
+    weight = rows.values.get("sigma", 1.0) ** -2
+    with np.errstate(invalid="ignore"):
+        own = rows.total(weight * rows[outcome.name], pooled[0].dim) / rows.total(
+            rows[size] if size else weight, pooled[0].dim
+        )
+    axis.plot(own[order], np.arange(len(order)), "x", color=ORANGE, label="the group's data alone")
+    centre = result.quantiles(problem.sampled[0], 0.5)
+    axis.axvline(centre, color=GREY, linestyle="--", label="common mean", zorder=0)
+    legend(figure)
+    return figure
+
+
+def plot_sensitivity(table: pd.DataFrame, prob: float) -> Figure:
+    """One panel for each parameter, and in it one interval for each prior."""
+    labels, more = some_of(list(table["parameter"].unique()))
+    rows = -(-len(labels) // (2 if len(labels) == 4 else 3))
+    figure, axes = panels(
+        len(labels), f"Sensitivity to the prior{more}", rows * _height(table["prior"].nunique())
+    )
+    for axis, label in zip(axes, labels, strict=True):
+        some = table[table["parameter"] == label]
+        _intervals(axis, some, some["prior"], f"{prob:.0%} interval")
+        axis.set(xlabel=plain(label), ylabel="prior")
+        if not axis.get_subplotspec().is_first_col():
+            axis.set(yticklabels=[], ylabel="")
+    legend(figure)
+    return figure

@@ -1,0 +1,1 @@
+"""The reference of each regression family."""

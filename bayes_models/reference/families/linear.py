@@ -1,0 +1,112 @@
+"""Normal regression. Normal-inverse-gamma is conjugate, and predicts by the Student t."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from scipy import stats
+
+from bayes_models.formula.design import design_of
+from bayes_models.inputs.rows import Array, Rows
+from bayes_models.parameters import Values
+from bayes_models.priors import Prior
+from bayes_models.reference import Summary
+from bayes_models.reference.conjugate import (
+    as_inverse_gamma,
+    as_normal_given_variance,
+    draw_given_variance,
+    log_gamma_integral,
+)
+from bayes_models.reference.distributions.base import Closed
+from bayes_models.reference.models import normal
+from bayes_models.reference.solution import Solution
+
+_ROWS = 4096
+
+
+def outcome(rows: Rows, values: Values) -> Closed:
+    return Closed(stats.norm, values["eta"], values["sigma"])
+
+
+def summarise(rows: Rows) -> Summary:
+    """A square root of the cross products of [X, y], where y is taken about its first value."""
+    design = design_of(rows)
+    if design.terms:
+        return {}
+    matrix, origin = design.main.fixed.values, rows["y"][0] * design.main.has_intercept
+    blocks = (
+        np.column_stack([matrix[i : i + _ROWS], rows["y"][i : i + _ROWS] - origin])
+        for i in range(0, rows.count, _ROWS)
+    )
+    root = np.linalg.qr(np.vstack([np.linalg.qr(block, mode="r") for block in blocks]), mode="r")
+    y = root[:, -1] + origin * root[:, 0]
+    return {"X": root[:, :-1], "y": y, "size": rows.count, "names": design.main.fixed.columns}
+
+
+def log_likelihood(summary: Summary, values: Values) -> Array:
+    beta = np.stack([values[name] for name in summary["names"]], axis=-1)
+    scatter = np.square(summary["y"] - beta @ summary["X"].T).sum(axis=1)
+    return -(summary["size"] * np.log(values["sigma2"]) + scatter / values["sigma2"]) / 2
+
+
+def _least_squares(matrix: Array, y: Array) -> tuple[Array, Array, float, int]:
+    """The estimate, a square root of its unscaled covariance, the scatter left, and the rank."""
+    norms = np.linalg.norm(matrix, axis=0)
+    norms[norms == 0] = 1
+    left, sizes, right = np.linalg.svd(matrix / norms)
+    rank = int((sizes > 1e-14 * sizes[0]).sum())
+    root, rotated = right[:rank].T / sizes[:rank] / norms[:, None], left.T @ y
+    return root @ rotated[:rank], root, np.square(rotated[rank:]).sum(), rank
+
+
+def tails(summary: Summary, priors: Mapping[str, Prior]) -> Summary:
+    _, _, scatter, rank = _least_squares(summary["X"], summary["y"])
+    exact_fit = scatter <= 1e-29 * np.square(summary["y"]).sum()
+    flat = sum(not priors[name].proper for name in summary["names"])
+    return normal.variance_tails(0.0 if exact_fit else scatter, summary["size"], rank, flat)
+
+
+def starts(summary: Summary) -> list[Values]:
+    beta, _, scatter, _ = _least_squares(summary["X"], summary["y"])
+    return [
+        {
+            **dict(zip(summary["names"], beta, strict=True)),
+            "sigma2": scatter / summary["size"] or 1.0,
+        }
+    ]
+
+
+def posterior(summary: Summary, priors: Mapping[str, Prior]) -> Solution | None:
+    names = summary.get("names", ())
+    locations, spread = (
+        [as_normal_given_variance(priors[n]) for n in names],
+        as_inverse_gamma(priors),
+    )
+    if not names or None in locations or spread is None:
+        return None
+    # A normal prior counts as one more row for each coefficient.
+    centres, kappas = np.array(locations).T
+    matrix = np.vstack([summary["X"], np.diag(np.sqrt(kappas))])
+    y = np.concatenate([summary["y"], np.sqrt(kappas) * centres])
+    beta, root, scatter, _ = _least_squares(matrix, y)
+    shape = spread[0] + (summary["size"] - np.sum(kappas == 0)) / 2
+    scale = spread[1] + scatter / 2
+    variance = Closed(stats.invgamma, shape, scale=scale)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        log_integral = log_gamma_integral(shape, scale) - log_gamma_integral(*spread)
+        log_integral += np.log(kappas).sum() / 2 + np.linalg.slogdet(root)[1]
+
+    def student(x: Array, noise: float) -> Closed:
+        size = noise + np.square(x @ root).sum()
+        return Closed(stats.t, 2 * shape, loc=x @ beta, scale=np.sqrt(scale / shape * size))
+
+    def locate(sigma: Array, rng: np.random.Generator) -> Values:
+        drawn = beta[:, None] + sigma * (root @ rng.standard_normal((len(beta), len(sigma))))
+        return dict(zip(names, drawn, strict=True))
+
+    marginals = {name: student(x, 0) for name, x in zip(names, np.eye(len(names)), strict=True)}
+    return Solution(
+        {**marginals, "sigma2": variance},
+        log_integral=log_integral,
+        sampler=draw_given_variance(variance, locate),
+        predictive=lambda new: student(new.design.main.fixed.values[0], 1),
+    )

@@ -1,0 +1,25 @@
+"""Negative binomial regression on the log rate."""
+
+import numpy as np
+from scipy import stats
+from scipy.special import betaln, xlogy
+
+from bayes_models.inputs.rows import Array, Rows
+from bayes_models.parameters import Values
+from bayes_models.reference.distributions.base import Closed
+from bayes_models.reference.families import poisson_regression
+
+expected, limits = poisson_regression.expected, poisson_regression.limits
+
+
+def outcome(rows: Rows, values: Values) -> Closed:
+    alpha = values["alpha"]
+    return Closed(stats.nbinom, alpha, alpha / (alpha + expected(rows, values)))
+
+
+def pointwise(rows: Rows, values: Values) -> Array:
+    """From the mean, since SciPy's probability rounds to 1 as alpha grows."""
+    y, alpha, mean = rows["y"], values["alpha"], expected(rows, values)
+    counts, which = np.unique(y, return_inverse=True)
+    ways = -np.log(alpha + counts) - betaln(alpha, counts + 1)
+    return ways[:, which] + xlogy(y, mean / (alpha + mean)) - alpha * np.log1p(mean / alpha)

@@ -1,0 +1,26 @@
+"""Poisson regression on the log rate."""
+
+import numpy as np
+from scipy import stats
+from scipy.special import gammaln, xlogy
+
+from bayes_models.inputs.rows import Array, Rows
+from bayes_models.parameters import Values
+from bayes_models.reference.distributions.base import Closed
+
+
+def expected(rows: Rows, values: Values) -> Array:
+    return rows["exposure"] * np.exp(values["eta"])
+
+
+def outcome(rows: Rows, values: Values) -> Closed:
+    return Closed(stats.poisson, expected(rows, values))
+
+
+def pointwise(rows: Rows, values: Values) -> Array:
+    y, mean = rows["y"], expected(rows, values)
+    return xlogy(y, mean) - mean - gammaln(y + 1)
+
+
+def limits(rows: Rows) -> Array:
+    return np.where(rows["exposure"] > 0, -1.0 * (rows["y"] == 0), np.nan)

@@ -1,0 +1,1 @@
+"""Numerical integration of the reference density."""

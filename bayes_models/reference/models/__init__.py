@@ -1,0 +1,1 @@
+"""The reference of each model that is not a regression."""

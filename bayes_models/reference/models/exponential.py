@@ -1,0 +1,49 @@
+"""Exponential waits, right-censored. Gamma is conjugate, and predicts by the Lomax."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from scipy import stats
+
+from bayes_models.inputs.rows import Array, Rows
+from bayes_models.parameters import Values
+from bayes_models.priors import Prior
+from bayes_models.reference import Summary, pool
+from bayes_models.reference.conjugate import (
+    gamma_update,
+)
+from bayes_models.reference.distributions.base import Closed
+from bayes_models.reference.models import poisson
+from bayes_models.reference.solution import Solution
+
+merge, log_likelihood, tails, starts = pool, poisson.log_likelihood, poisson.tails, poisson.starts
+
+
+def outcome(rows: Rows, values: Values) -> Closed:
+    return Closed(stats.expon, scale=1 / values["rate"])
+
+
+def pointwise(rows: Rows, values: Values) -> Array:
+    y, scale = rows["y"], 1 / values["rate"]
+    return np.where(
+        rows["censored"], stats.expon.logsf(y, 0, scale), stats.expon.logpdf(y, 0, scale)
+    )
+
+
+def simulate(rows: Rows, values: Values, rng: np.random.Generator) -> Values:
+    """A row that was censored is watched until that time again, and the others to the end."""
+    waits = rng.exponential(1 / values["rate"], (len(values["rate"]), rows.count))
+    limit = np.where(rows["censored"], rows["y"], np.inf)
+    return {"y": np.minimum(waits, limit), "censored": (waits > limit).astype(float)}
+
+
+def summarise(rows: Rows) -> Summary:
+    return {"count": rows.total(1 - rows["censored"]), "time": rows.total(rows["y"])}
+
+
+def posterior(summary: Summary, priors: Mapping[str, Prior]) -> Solution | None:
+    def predictive(shape: Any, rate: Any, new: Rows) -> Closed:
+        return Closed(stats.lomax, shape, scale=rate)
+
+    return gamma_update(priors["rate"], summary["count"], summary["time"], predictive)

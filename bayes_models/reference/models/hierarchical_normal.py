@@ -1,0 +1,53 @@
+"""Normal estimates of normal group means: each group is normal with both variances."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from scipy import stats
+
+from bayes_models.inputs.rows import Array, Rows
+from bayes_models.parameters import Values
+from bayes_models.priors import Prior
+from bayes_models.reference import Summary
+from bayes_models.reference.distributions.base import Closed
+from bayes_models.reference.models import normal
+
+
+def outcome(rows: Rows, values: Values) -> Closed:
+    return Closed(stats.norm, values["theta"], rows["sigma"])
+
+
+def population(rows: Rows, values: Values) -> Closed:
+    return Closed(stats.norm, values["mu"], values["tau"])
+
+
+def summarise(rows: Rows) -> Summary:
+    return normal.describe(rows, rows["y"], 1 / np.square(rows["sigma"]), "group")
+
+
+def log_likelihood(summary: Summary, values: Values) -> Array:
+    sd = np.hypot(values["tau"][:, None], summary["size"] ** -0.5)
+    return stats.norm.logpdf(summary["centre"], values["mu"][:, None], sd).sum(axis=1)
+
+
+def conditional(summary: Summary, values: Values, level: Any) -> Closed:
+    centre, size = summary["centre"][level], summary["size"][level]
+    precision = size + values["tau"] ** -2
+    return Closed(
+        stats.norm, values["mu"] + (centre - values["mu"]) * size / precision, precision**-0.5
+    )
+
+
+def constant(rows: Rows) -> float:
+    groups = summarise(rows)
+    within = stats.norm.logpdf(rows["y"], groups["centre"][rows["group"]], rows["sigma"]).sum()
+    return within - stats.norm.logpdf(0, 0, groups["size"] ** -0.5).sum()
+
+
+def tails(summary: Summary, priors: Mapping[str, Prior]) -> Summary:
+    return {"tau": (0, (not priors["mu"].proper) - len(summary["size"]))}
+
+
+def starts(summary: Summary) -> list[Values]:
+    return [{"mu": summary["centre"].mean(), "tau": np.ptp(summary["centre"]) or 1.0}]

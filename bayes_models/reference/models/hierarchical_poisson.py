@@ -1,0 +1,54 @@
+"""Poisson groups with Gamma rates: each group is negative binomial."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from scipy import stats
+from scipy.special import gammaln, xlog1py, xlogy
+
+from bayes_models.inputs.rows import Array, Rows
+from bayes_models.parameters import Values
+from bayes_models.priors import Prior
+from bayes_models.reference import Summary
+from bayes_models.reference.conjugate import (
+    sum_of_log_rising,
+)
+from bayes_models.reference.distributions.base import Closed
+
+
+def outcome(rows: Rows, values: Values) -> Closed:
+    return Closed(stats.poisson, values["rate"] * rows["exposure"])
+
+
+def population(rows: Rows, values: Values) -> Closed:
+    return Closed(stats.gamma, values["shape"], scale=values["mean"] / values["shape"])
+
+
+def summarise(rows: Rows) -> Summary:
+    return {"count": rows.total(rows["y"], "group"), "time": rows.total(rows["exposure"], "group")}
+
+
+def log_likelihood(summary: Summary, values: Values) -> Array:
+    shape, scale = values["shape"][:, None], (values["mean"] / values["shape"])[:, None]
+    count, time = summary["count"], summary["time"]
+    each = -xlog1py(shape, scale * time) - xlogy(count, 1 / scale + time)
+    return sum_of_log_rising(values["shape"], count) + each.sum(axis=1)
+
+
+def conditional(summary: Summary, values: Values, level: Any) -> Closed:
+    rate = values["shape"] / values["mean"] + summary["time"][level]
+    return Closed(stats.gamma, values["shape"] + summary["count"][level], scale=1 / rate)
+
+
+def constant(rows: Rows) -> float:
+    return np.sum(xlogy(rows["y"], rows["exposure"]) - gammaln(rows["y"] + 1))
+
+
+def tails(summary: Summary, priors: Mapping[str, Prior]) -> Summary:
+    far = -np.inf if summary["time"].any() else 0
+    return {"mean": (summary["count"].sum(), far), "shape": (np.count_nonzero(summary["count"]), 0)}
+
+
+def starts(summary: Summary) -> list[Values]:
+    return [{"mean": (summary["count"].sum() + 1) / (summary["time"].sum() or 1)}]

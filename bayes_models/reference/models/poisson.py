@@ -1,0 +1,53 @@
+"""Poisson counts. Gamma is conjugate, and predicts by the negative binomial."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from scipy import stats
+from scipy.special import xlog1py, xlogy
+
+from bayes_models.inputs.rows import Array, Rows
+from bayes_models.parameters import Values
+from bayes_models.priors import Prior
+from bayes_models.reference import Summary, pool
+from bayes_models.reference.conjugate import (
+    gamma_update,
+)
+from bayes_models.reference.distributions.base import Closed
+from bayes_models.reference.solution import Solution
+
+merge = pool
+
+
+def outcome(rows: Rows, values: Values) -> Closed:
+    return Closed(stats.poisson, values["rate"] * rows["exposure"])
+
+
+def summarise(rows: Rows) -> Summary:
+    return {"count": rows.total(rows["y"]), "time": rows.total(rows["exposure"])}
+
+
+def log_likelihood(summary: Summary, values: Values) -> Array:
+    """Less its maximum, since terms of 1e11 would leave few digits for the differences."""
+    count, expected = summary["count"], summary["time"] * values["rate"]
+    if not summary["time"]:
+        return xlogy(count, values["rate"])
+    near = xlog1py(count, (expected - count) / (count or 1))
+    far = xlogy(count, expected / (count or 1))
+    return np.where(expected > count / 2, near, far) - (expected - count)
+
+
+def tails(summary: Summary, priors: Mapping[str, Prior]) -> Summary:
+    return {"rate": (summary["count"], np.where(summary["time"] > 0, -np.inf, summary["count"]))}
+
+
+def starts(summary: Summary) -> list[Values]:
+    return [{"rate": (summary["count"] + 1) / (summary["time"] or 1)}]
+
+
+def posterior(summary: Summary, priors: Mapping[str, Prior]) -> Solution | None:
+    def predictive(shape: Any, rate: Any, new: Rows) -> Closed:
+        return Closed(stats.nbinom, shape, rate / (rate + new["exposure"][0]))
+
+    return gamma_update(priors["rate"], summary["count"], summary["time"], predictive)

@@ -1,0 +1,142 @@
+"""Is there a posterior at all? Checked before anything is compiled or integrated."""
+
+from typing import Any
+
+import numpy as np
+
+from bayes_models.errors import PriorError, listing
+from bayes_models.formula.design import INTERCEPT, design_of
+from bayes_models.formula.geometry import Geometry
+from bayes_models.inputs.rows import Array
+from bayes_models.priors import Prior
+from bayes_models.problem import Problem
+from bayes_models.reference.density import summary_of
+
+_SHAPE_AT_ZERO = ("Gamma", "Weibull", "Beta")
+
+
+def check_posterior(problem: Problem) -> list[str]:
+    """Raise `PriorError` if the posterior is improper, and return notes on what is only odd."""
+    if problem.spec.reference_source is None:
+        return []
+    if problem.rows.groups and not solves_together(problem):
+        notes = []
+        for label, part in zip(problem.rows.groups, problem.split(), strict=True):
+            try:
+                notes += [f"Group {label}: {note}" for note in check_posterior(part)]
+            except PriorError as error:
+                raise PriorError(f"In group {label!r}: {error}") from None
+        return notes[:5]
+    notes = _check_coefficients(problem) if problem.spec.family else []
+    summary = summary_of(problem)
+    if summary and hasattr(problem.spec.reference, "tails"):
+        for name, ends in problem.spec.reference.tails(summary, problem.priors).items():
+            notes += _check_tails(problem, name, *ends)
+    return notes
+
+
+def solves_together(problem: Problem) -> bool:
+    """Whether the reference's summaries run over the groups of ``by=`` by themselves."""
+    return hasattr(problem.spec.reference, "merge")
+
+
+def _check_tails(problem: Problem, name: str, at_zero: Any, at_infinity: Any) -> list[str]:
+    """The likelihood goes as ``x ** at_zero`` near zero and as ``x ** at_infinity`` far out."""
+    parameter = problem.parameters[name]
+    if parameter.source is not None:
+        name = parameter.source
+        at_zero, at_infinity = at_zero * parameter.power, at_infinity * parameter.power
+    prior = problem.priors[name]
+    low, high = _prior_tails(prior)
+    decay = -(at_infinity + high + 1)
+    with np.errstate(invalid="ignore"):
+        improper = np.atleast_1d((at_zero + low + 1 <= 0) | (decay <= 0))
+    if improper.any():
+        groups = problem.rows.groups
+        where = f" in group {groups[improper.argmax()]!r}" if groups else ""
+        cure = "InverseGamma(2, 1)" if name.startswith("sigma") else "Gamma(2, 1)"
+        raise PriorError(
+            f"With the prior {prior} on {name}, the posterior{where} is improper: there are too "
+            "few observations, no events, or no variation. Give a proper prior on the scale of "
+            f'your data, such as priors={{"{name}": "{cure}"}}.'
+        )
+    if np.min(decay) <= 2:
+        missing = "mean or sd" if np.min(decay) <= 1 else "sd"
+        return [f"The posterior of {name} has no finite {missing}: go by medians and intervals."]
+    return []
+
+
+def _prior_tails(prior: Prior) -> tuple[float, float]:
+    """The powers of x that the prior's density goes as, near zero and far out."""
+    if prior.family == "Power":
+        return prior["exponent"], prior["exponent"]
+    if prior.family == "Mixture":
+        ends = [_prior_tails(part) for part in prior["comp_dists"]]
+        return min(low for low, _ in ends), max(high for _, high in ends)
+    base = prior["dist"] if prior.family == "Truncated" else prior
+    low = base["alpha"] - 1 if base.family in _SHAPE_AT_ZERO else 0.0
+    if prior.support[0] > 0 or base.family in ("InverseGamma", "LogNormal"):
+        low = np.inf
+    high = -np.inf
+    if prior.support[1] == np.inf:
+        high = {"HalfFlat": 0.0, "HalfCauchy": -2.0, "Cauchy": -2.0}.get(base.family, high)
+        if base.family in ("InverseGamma", "Pareto", "HalfStudentT", "StudentT"):
+            high = -1 - base[base.names[0]]
+    return low, high
+
+
+def _check_coefficients(problem: Problem) -> list[str]:
+    design, reference = design_of(problem.rows), problem.spec.reference
+    names, matrix = np.array(design.main.fixed.columns), design.main.fixed.values
+    signs = reference.limits(problem.rows) if hasattr(reference, "limits") else None
+    if signs is not None and np.isnan(signs).any():
+        matrix, signs = matrix[~np.isnan(signs)], signs[~np.isnan(signs)]
+    flat = np.array([not problem.priors[name].proper for name in names])
+    for columns in [flat] * flat.any().item() + [np.ones_like(flat)]:
+        improper = columns is flat
+        if not (improper or (signs is not None and signs.any())):
+            continue
+        part = matrix if columns.all() else matrix[:, columns]
+        geometry = Geometry.of(part, design.main.has_intercept and columns[0])
+        if improper and geometry.redundant.any():
+            raise PriorError(
+                f"The columns {listing(names[columns][geometry.redundant])} are constant or repeat "
+                "one another, so under flat priors the posterior is improper. Drop one of them, or "
+                "give proper priors."
+            )
+        moving = None if signs is None else _separating(part, geometry, signs)
+        if moving is not None:
+            culprits = [name for name in names[columns][moving] if name != INTERCEPT]
+            found = f"The outcome is perfectly separated by {listing(culprits)}"
+            found = found if culprits else "The outcome is at the same extreme in every row"
+            if improper:
+                raise PriorError(
+                    f"{found}, so flat priors leave the posterior improper. Use proper ones."
+                )
+            return [f"{found} (separation): the data set no limit there, only the priors do."]
+    return []
+
+
+def _separating(matrix: Array, geometry: Geometry, signs: Array) -> Array | None:
+    """The columns of a direction along which no row's likelihood falls, if there is one.
+
+    A row with sign 1 gains as eta rises, with -1 as it falls, and with 0 it holds eta in place.
+    The linear program starts from a few rows, and adds those that its answer offends.
+    """
+    from scipy.optimize import linprog
+
+    scale = np.where(geometry.spread > 0, geometry.spread, 1.0)
+    gain = (signs @ matrix - signs.sum() * geometry.means) / scale
+    rows = np.arange(0, len(matrix), max(len(matrix) // (50 + 8 * len(scale)), 1))
+    for _ in range(30):
+        some, held = (matrix[rows] - geometry.means) / scale, signs[rows] == 0
+        bounds = np.vstack([-signs[rows, None] * some, some[held], -some[held]])
+        answer = linprog(-gain, A_ub=bounds, b_ub=np.zeros(len(bounds)), bounds=(-1, 1))
+        if not answer.success or -answer.fun < 1e-6:
+            return None
+        eta = matrix @ (answer.x / scale) - geometry.means @ (answer.x / scale)
+        offence = np.where(signs == 0, np.abs(eta), -signs * eta)
+        if offence.max() < 1e-6:
+            return np.abs(answer.x) > 1e-6
+        rows = np.union1d(rows, np.argsort(offence)[-10 * len(scale) :])
+    return None

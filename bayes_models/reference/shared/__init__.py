@@ -1,1 +1,0 @@
-"""What the references have in common."""
