@@ -22,20 +22,20 @@ if TYPE_CHECKING:
     from bayes_models.api.beliefs import bayes_rule, elicit
     from bayes_models.api.calibrate import calibrate
     from bayes_models.api.compare import bayes_factor, compare
-    from bayes_models.api.exact import exact, sensitivity
+    from bayes_models.api.exact import exact
     from bayes_models.api.fit import build, fit
+    from bayes_models.api.fitted import Fit, load
+    from bayes_models.api.posterior import Posterior
+    from bayes_models.api.sensitivity import sensitivity
     from bayes_models.api.validate import validate
     from bayes_models.registry import describe, models, register
-    from bayes_models.results.fit import Fit
-    from bayes_models.results.posterior import Posterior
-    from bayes_models.storage.netcdf import load
     from bayes_models.testing import check_model
     from bayes_models.validation.result import Validation
 
 # Each name is imported on first use, so that a program pays only for what it calls.
 _HOMES = {
-    "Fit": "results.fit",
-    "Posterior": "results.posterior",
+    "Fit": "api.fitted",
+    "Posterior": "api.posterior",
     "Validation": "validation.result",
     "bayes_factor": "api.compare",
     "bayes_rule": "api.beliefs",
@@ -47,10 +47,10 @@ _HOMES = {
     "elicit": "api.beliefs",
     "exact": "api.exact",
     "fit": "api.fit",
-    "load": "storage.netcdf",
+    "load": "api.fitted",
     "models": "registry",
     "register": "registry",
-    "sensitivity": "api.exact",
+    "sensitivity": "api.sensitivity",
     "validate": "api.validate",
 }
 

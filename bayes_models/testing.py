@@ -10,16 +10,15 @@ import numpy as np
 
 from bayes_models.api.calibrate import calibrate
 from bayes_models.api.fit import build, fit
+from bayes_models.api.fitted import Fit, load
 from bayes_models.errors import RegistryError
 from bayes_models.parameters import variable_name
 from bayes_models.problem.streaming import merged, reduced_now, reduces
 from bayes_models.reference import density, solving
 from bayes_models.reference.integration.quadrature import by_quadrature, can_integrate
 from bayes_models.registry import lookup
-from bayes_models.results.fit import Fit
 from bayes_models.sampling.run import Settings
 from bayes_models.sampling.sampler import sample
-from bayes_models.storage.netcdf import load
 from bayes_models.validation.result import Validation
 
 type Call = Mapping[str, Any]

@@ -1,7 +1,7 @@
 """A regression's coefficients in terms that a reader can use."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -17,15 +17,13 @@ from bayes_models.parameters import Values
 from bayes_models.problem import Problem
 from bayes_models.reference.simulation import expected
 from bayes_models.results.estimates import estimates
-
-if TYPE_CHECKING:
-    from bayes_models.results.fit import Fit
+from bayes_models.results.sampled import SampledPosterior
 
 #: Draws are thinned, to no fewer than 500, so that draws times rows stays near this.
 _WORK = 10_000_000
 
 
-def ratios(fit: "Fit", prob: float) -> pd.DataFrame:
+def ratios(fit: SampledPosterior, prob: float) -> pd.DataFrame:
     """See `Fit.ratios`."""
     if not fit.problem.spec.family or fit.problem.spec.family.link not in ("logit", "log"):
         raise DataError(f"Ratios need a regression with a logit or log link, not {fit.model}.")
@@ -41,7 +39,7 @@ def ratios(fit: "Fit", prob: float) -> pd.DataFrame:
     )
 
 
-def average_effects(fit: "Fit", prob: float) -> pd.DataFrame:
+def average_effects(fit: SampledPosterior, prob: float) -> pd.DataFrame:
     """See `Fit.average_effects`."""
     design = _design(fit, "An average effect")
     rows = {}
@@ -80,7 +78,7 @@ def average_effects(fit: "Fit", prob: float) -> pd.DataFrame:
     return pd.DataFrame.from_dict(rows, orient="index", columns=ESTIMATES)
 
 
-def typical_curve(fit: "Fit", table: pd.DataFrame, prob: float) -> pd.DataFrame:
+def typical_curve(fit: SampledPosterior, table: pd.DataFrame, prob: float) -> pd.DataFrame:
     """See `Fit.typical_curve`."""
     design = _design(fit, "A curve")
     if fit.problem.rows.groups:
@@ -98,7 +96,7 @@ def typical_curve(fit: "Fit", table: pd.DataFrame, prob: float) -> pd.DataFrame:
     return pd.DataFrame(np.vstack(found), table.index, ESTIMATES)
 
 
-def _design(fit: "Fit", purpose: str) -> Any:
+def _design(fit: SampledPosterior, purpose: str) -> Any:
     if fit.problem.spec.family is None:
         raise DataError(f"{purpose} needs a regression, not {fit.model}.")
     return design_of(fit.problem.rows)

@@ -1,6 +1,6 @@
 """Does the model fit the data? Predictive checks and LOO."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,9 +13,7 @@ from bayes_models.problem.problem import require_rows
 from bayes_models.reference.density import in_chunks, pointwise
 from bayes_models.reference.simulation import draw_prior, simulate
 from bayes_models.results import trees
-
-if TYPE_CHECKING:
-    from bayes_models.results.fit import Fit
+from bayes_models.results.sampled import SampledPosterior
 
 _STATISTICS = {
     "mean": lambda y: y.mean(axis=-1),
@@ -26,7 +24,7 @@ _STATISTICS = {
 }
 
 
-def predictive_check(fit: "Fit", group: str, draws: int) -> pd.DataFrame:
+def predictive_check(fit: SampledPosterior, group: str, draws: int) -> pd.DataFrame:
     """See `Fit.predictive_check`. ``p_value`` is the share of simulations above the data."""
     problem, rows, outcome = fit.problem, fit.problem.rows, fit.problem.spec.outcome
     choice("group", group, ("posterior", "prior"))
@@ -61,7 +59,7 @@ def predictive_check(fit: "Fit", group: str, draws: int) -> pd.DataFrame:
     return pd.DataFrame.from_dict(table, orient="index", columns=columns)
 
 
-def loo(fit: "Fit") -> Any:
+def loo(fit: SampledPosterior) -> Any:
     """See `Fit.loo`."""
     import arviz_stats
 

@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,10 +19,8 @@ from bayes_models.reference.density import CELLS, count_of
 from bayes_models.reference.regression import effects_from
 from bayes_models.reference.simulation import draw_population, expected, simulate
 from bayes_models.results.estimates import estimates
+from bayes_models.results.sampled import SampledPosterior
 from bayes_models.sampling.run import Run
-
-if TYPE_CHECKING:
-    from bayes_models.results.fit import Fit
 
 
 def flat(run: Run) -> dict[str, Array]:
@@ -31,7 +29,13 @@ def flat(run: Run) -> dict[str, Array]:
 
 
 def predict(
-    fit: "Fit", data: Any, inputs: Mapping[str, Any], kind: Any, prob: float, draws: bool, seed: Any
+    fit: SampledPosterior,
+    data: Any,
+    inputs: Mapping[str, Any],
+    kind: Any,
+    prob: float,
+    draws: bool,
+    seed: Any,
 ) -> Any:
     """See `Fit.predict`."""
     problem, groups = fit.problem, fit.problem.rows.groups

@@ -15,7 +15,7 @@ from bayes_models.reference.propriety import check_posterior
 from bayes_models.sampling.run import Settings
 
 if TYPE_CHECKING:
-    from bayes_models.results.fit import Fit
+    from bayes_models.api.fitted import Fit
 
 MOST_COUPLED = 2_000
 
@@ -81,7 +81,7 @@ def fit(
         problem = _checked(prepare(model, inputs, data=data, priors=priors, by=by, missing=missing))
         _refuse_if_too_large(problem, settings)
 
-        from bayes_models.results.fit import Fit
+        from bayes_models.api.fitted import Fit
         from bayes_models.sampling.sampler import sample
 
         parts = problem.split()

@@ -9,7 +9,7 @@ import xarray as xr
 from cycler import cycler
 from matplotlib.figure import Figure
 
-from bayes_models.plots.style import COLOURS, plain, some_of
+from bayes_models.drawing import COLOURS, plain, some_of
 
 
 def plot_trace(fit: Any) -> Figure:

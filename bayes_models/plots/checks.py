@@ -1,77 +1,29 @@
-"""Plots of checks: draws against the reference, calibration, and data against simulations."""
+"""Plots of the data against simulations from the model."""
 
 import warnings
-from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
-from bayes_models.errors import NoReferenceError
-from bayes_models.inputs.rows import Array
-from bayes_models.plots.style import (
-    BLUE,
-    RED,
+from bayes_models.analysis.model_checks import predictive_check
+from bayes_models.drawing import (
     SKY,
-    curve,
     histogram,
     legend,
     panels,
     plain,
-    some_of,
     span,
 )
+from bayes_models.inputs.rows import Array
+from bayes_models.results.sampled import SampledPosterior
 
 _FEW_ROWS = 8
 
 
-def plot_validation(validation: Any) -> Figure:
-    """The draws over the reference's density."""
-    if not validation.pairs:
-        raise NoReferenceError("There is no reference posterior to draw. " + validation.reasons[0])
-    _, more = some_of(list(validation.table.index))
-    title = f"Draws against the {validation.reference} reference: {validation.verdict}{more}"
-    figure, axes = panels(len(validation.pairs), title)
-    for axis, (label, (draws, marginal)) in zip(axes, validation.pairs.items(), strict=True):
-        both = [
-            span(marginal.ppf),
-            span(lambda levels, x=draws: np.quantile(x, levels, method="nearest")),
-        ]
-        ends = np.array([np.min(both), np.max(both)])
-        histogram(axis, draws, ends, marginal.discrete, label="draws")
-        curve(axis, marginal, ends, color="black", label="reference")
-        axis.set_xlabel(plain(label))
-    legend(figure)
-    return figure
-
-
-def plot_calibration(
-    verdict: str, curves: Mapping[str, Array], band: tuple[Array, Array]
-) -> Figure:
-    """From the counts at or below each rank, and the band's counts."""
-    if not curves:
-        raise NoReferenceError("No simulation was fitted, so there are no ranks to draw.")
-    labels, more = some_of(list(curves))
-    figure, axes = panels(len(labels), f"Calibration: {verdict}{more}")
-    x = np.linspace(0, 1, len(band[0]) + 1)
-    lower, upper = (np.append(0, each) / band[1][-1] - x for each in band)
-    for axis, label in zip(axes, labels, strict=True):
-        axis.fill_between(x, lower, upper, color=SKY, alpha=0.35, label="99% simultaneous band")
-        y = np.append(0, curves[label]) / band[1][-1] - x
-        axis.plot(x, y, color=BLUE, label="ranks of the truth")
-        if (outside := (y < lower) | (y > upper)).any():
-            axis.plot(
-                x[outside], y[outside], "x", color=RED, markersize=4, label="outside the band"
-            )
-        axis.set(title=plain(label), xlabel="fractional rank", ylabel="ECDF less uniform")
-    legend(figure)
-    return figure
-
-
-def plot_predictive(fit: Any, group: str = "posterior") -> Figure:
+def plot_predictive(fit: SampledPosterior, group: str = "posterior") -> Figure:
     """The data among data sets simulated from the posterior, or from the prior."""
     problem = fit.problem
-    fit.predictive_check(group, draws=2000 if problem.rows.count <= _FEW_ROWS else 100)
+    predictive_check(fit, group, draws=2000 if problem.rows.count <= _FEW_ROWS else 100)
     outcome = problem.spec.outcome
     made = fit.idata[f"{group}_predictive"][outcome].to_numpy()[0]
     seen, discrete = problem.rows[outcome], made.dtype.kind == "i"
@@ -105,7 +57,7 @@ def plot_predictive(fit: Any, group: str = "posterior") -> Figure:
     return figure
 
 
-def _cumulative(fit: Any, group: str, title: str, name: str, ends: Array) -> Figure:
+def _cumulative(fit: SampledPosterior, group: str, title: str, name: str, ends: Array) -> Figure:
     """ArviZ's plot of each data set's distribution function."""
     import arviz_plots
 

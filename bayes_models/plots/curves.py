@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from bayes_models.drawing import BLUE, GREY, ORANGE, SKY, legend, panels, plain
 from bayes_models.errors import DataError
 from bayes_models.inputs.columns import label_text
 from bayes_models.inputs.settings import choice
-from bayes_models.plots.style import BLUE, GREY, ORANGE, SKY, legend, panels, plain
+from bayes_models.results.sampled import SampledPosterior
 
 _MOST_POINTS = 3000
 
@@ -99,7 +100,7 @@ def plot_changepoint(result: Any) -> Figure:
     if "changepoint" not in problem.parameters or problem.rows.groups:
         raise DataError("The changepoint plot is for a changepoint model, without by=.")
     y, time = problem.rows[problem.spec.outcome], np.arange(problem.rows.count)
-    if hasattr(result, "runs"):
+    if isinstance(result, SampledPosterior):
         chances = (
             np.bincount(result.draws("changepoint"), minlength=len(y))
             / result.draws("changepoint").size

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from bayes_models.drawing import BLUE, GREY, ORANGE, legend, panels, plain, some_of
 from bayes_models.errors import DataError
-from bayes_models.plots.style import BLUE, GREY, ORANGE, legend, panels, plain, some_of
 
 _MOST_NAMED, _MOST_SHOWN = 40, 400
 

@@ -5,9 +5,11 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
+from bayes_models.analysis.validation import validate_fit
 from bayes_models.errors import DataError
 from bayes_models.inputs.settings import choice
 from bayes_models.plots import chains, checks, curves, groups, marginals
+from bayes_models.results.sampled import SampledPosterior
 
 #: Each kind's function, and whether it needs draws.
 KINDS: dict[str, tuple[Callable[..., Figure], bool]] = {
@@ -18,7 +20,7 @@ KINDS: dict[str, tuple[Callable[..., Figure], bool]] = {
     "shrinkage": (groups.plot_shrinkage, False),
     "changepoint": (curves.plot_changepoint, False),
     "curve": (curves.plot_curve, True),
-    "validation": (lambda fit: checks.plot_validation(fit.validate()), True),
+    "validation": (lambda fit: validate_fit(fit).plot(), True),
     "trace": (chains.plot_trace, True),
     "rank": (chains.plot_rank, True),
     "ppc": (checks.plot_predictive, True),
@@ -28,7 +30,7 @@ KINDS: dict[str, tuple[Callable[..., Figure], bool]] = {
 
 def default_kind(result: Any) -> str:
     """The plot that says most about this result."""
-    problem, sampled = result.problem, hasattr(result, "runs")
+    problem, sampled = result.problem, isinstance(result, SampledPosterior)
     if problem.rows.groups:
         return (
             "groups" if any(p.levels is None for p in problem.parameters.values()) else "posterior"
@@ -45,6 +47,6 @@ def default_kind(result: Any) -> str:
 def plot(result: Any, kind: str | None, **options: Any) -> Figure:
     """A Matplotlib figure of a `Fit` or a `Posterior`."""
     function, needs_draws = KINDS[choice("kind of plot", kind or default_kind(result), KINDS)]
-    if needs_draws and not hasattr(result, "runs"):
+    if needs_draws and not isinstance(result, SampledPosterior):
         raise DataError(f"The {kind} plot needs draws. Make it from a bm.fit.")
     return function(result, **options)

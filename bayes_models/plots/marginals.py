@@ -6,9 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from bayes_models.errors import DataError
-from bayes_models.formatting import number
-from bayes_models.plots.style import (
+from bayes_models.drawing import (
     BLUE,
     GREY,
     ORANGE,
@@ -21,6 +19,8 @@ from bayes_models.plots.style import (
     some_of,
     span,
 )
+from bayes_models.errors import DataError
+from bayes_models.formatting import number
 from bayes_models.priors.distributions import distribution
 from bayes_models.reference.density import (
     completed,
@@ -28,10 +28,11 @@ from bayes_models.reference.density import (
     marginal_prior,
     summary_of,
 )
+from bayes_models.results.sampled import SampledPosterior
 
 
 def _exact(result: Any) -> Any:
-    return result.exact() if hasattr(result, "runs") else result
+    return result.exact() if isinstance(result, SampledPosterior) else result
 
 
 def plot_posterior(result: Any) -> Figure:
@@ -40,7 +41,7 @@ def plot_posterior(result: Any) -> Figure:
     figure, axes = panels(len(labels), f"Posterior: {result.problem.title}{more}")
     for axis, label in zip(axes, labels, strict=True):
         ends = span(lambda levels, label=label: result.quantiles(label, levels))
-        if hasattr(result, "runs"):
+        if isinstance(result, SampledPosterior):
             draws = result.draws(label)
             discrete = draws.dtype.kind == "i"
             histogram(axis, draws, ends.round() if discrete else ends, discrete, label="draws")

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from bayes_models.errors import DataError, unknown
@@ -89,12 +88,6 @@ class Result(Printable):
             raise DataError(unknown("parameter", parameter, choices))
         chosen = choices[parameter or next(iter(choices))]
         return chosen, groups or chosen.levels or ()
-
-    def _ranking(self, groups: tuple[str, ...], chances: Any, losses: Any) -> pd.DataFrame:
-        columns = self.problem.rows.columns
-        name = columns.get("by") or columns.get("group", "group")
-        table = {"prob_best": chances, "expected_loss": np.maximum(losses, 0)}
-        return pd.DataFrame(table, pd.Index(groups, name=name))
 
     def heading(self) -> str:
         """What was computed, and from what."""

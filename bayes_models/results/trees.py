@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cache
 from importlib.metadata import version
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -11,10 +11,8 @@ import xarray as xr
 from bayes_models.inputs.rows import BY
 from bayes_models.parameters import Values, variable_name
 from bayes_models.problem import Problem
+from bayes_models.sampling.run import Run
 from bayes_models.version import __version__
-
-if TYPE_CHECKING:
-    from bayes_models.results.fit import Fit
 
 ROW = "row"
 SAMPLE = ("chain", "draw")
@@ -30,9 +28,8 @@ def versions() -> dict[str, str]:
     return {"bayes_models": __version__, **dict(_installed())}
 
 
-def as_tree(fit: "Fit") -> xr.DataTree:
+def as_tree(problem: Problem, runs: Sequence[Run], versions: dict[str, str]) -> xr.DataTree:
     """With ``by=``, each variable has one more dimension, named after the column."""
-    problem, runs = fit.problem, fit.runs
     groups = {
         "posterior": _dataset(problem, [run.draws for run in runs]),
         "sample_stats": _dataset(problem, [run.stats for run in runs]),
@@ -55,7 +52,7 @@ def as_tree(fit: "Fit") -> xr.DataTree:
     tree = xr.DataTree.from_dict(groups)
     tree["posterior"].attrs = {
         "inference_library": "nutpie",
-        "inference_library_version": fit.versions["nutpie"],
+        "inference_library_version": versions["nutpie"],
     }
     return tree
 

@@ -21,7 +21,7 @@ from bayes_models.priors import as_prior
 from bayes_models.problem import Problem
 from bayes_models.registry import lookup, models
 from bayes_models.results import trees
-from bayes_models.results.fit import Fit
+from bayes_models.results.sampled import SampledPosterior
 from bayes_models.sampling.run import Diagnostics, Probes, Run
 from bayes_models.storage.writing import replacing
 
@@ -40,7 +40,7 @@ _ROW_FIELDS = (
 )
 
 
-def save(fit: Fit, path: str | os.PathLike[str]) -> None:
+def save(fit: SampledPosterior, path: str | os.PathLike[str]) -> None:
     """See `Fit.save`. Groups that were added to ``fit.idata`` are saved too."""
     problem, rows = fit.problem, fit.problem.rows
     numbers: list[Array] = []
@@ -80,7 +80,7 @@ def save(fit: Fit, path: str | os.PathLike[str]) -> None:
         ],
     }
     text = np.frombuffer(json.dumps(record, default=stored).encode(), np.uint8)
-    tree = trees.as_tree(fit)
+    tree = trees.as_tree(problem, fit.runs, fit.versions)
     for name, group in vars(fit).get("idata", tree).children.items():
         if name not in tree.children:
             tree[name] = group.copy()
@@ -92,7 +92,7 @@ def save(fit: Fit, path: str | os.PathLike[str]) -> None:
         tree.to_netcdf(temporary, engine="h5netcdf")
 
 
-def load(path: str | os.PathLike[str]) -> Fit:
+def read[T: SampledPosterior](path: str | os.PathLike[str], kind: type[T]) -> T:
     """Open a saved fit. No code from the file is run, so register a model of your own first."""
     name = repr(str(path))
     if not Path(path).expanduser().is_file():
@@ -108,7 +108,7 @@ def load(path: str | os.PathLike[str]) -> Fit:
             )
         if tree.attrs["bayes_models_sha256"] != _digest(tree):
             raise DataError(f"{damaged}: its checksum does not match.")
-        return _fit_from(tree)
+        return _fit_from(tree, kind)
     except BayesModelsError:
         raise
     except Exception as error:
@@ -144,7 +144,7 @@ def _design_record(design: Any) -> dict[str, Any] | None:
     }
 
 
-def _fit_from(tree: xr.DataTree) -> Fit:
+def _fit_from[T: SampledPosterior](tree: xr.DataTree, kind: type[T]) -> T:
     numbers = tree[GROUP]["numbers"].to_numpy()
 
     def restored(entry: dict[str, Any]) -> Any:
@@ -180,7 +180,7 @@ def _fit_from(tree: xr.DataTree) -> Fit:
         diagnostics = Diagnostics(**{**found, "problems": list(found["problems"])})
         probes = Probes(**run["probes"])
         runs.append(Run(own[0], run["unconstrained"], own[1], run["mixing"], diagnostics, probes))
-    fit = Fit(problem, runs, record["seed"], record["versions"])
+    fit = kind(problem, runs, record["seed"], record["versions"])
     for name, group in tree.children.items():
         if name != GROUP and name not in fit.idata.children:
             fit.idata[name] = group.copy()

@@ -57,7 +57,7 @@ class Calibration(Printable):
 
     def plot(self) -> "Figure":
         """Each quantity's ECDF of ranks, less the uniform one, within the simultaneous band."""
-        from bayes_models.plots.checks import plot_calibration
+        from bayes_models.validation.plots import plot_calibration
 
         count = len(self.ranks)
         band = bands.simultaneous_band(count, DRAWS + 1, FALSE_ALARM / max(len(self.table), 1))

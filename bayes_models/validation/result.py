@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
 
+from bayes_models.errors import NoReferenceError
 from bayes_models.formatting import MOST_ROWS, Block, Printable, number
 
 if TYPE_CHECKING:
@@ -49,9 +50,12 @@ class Validation(Printable):
 
     def plot(self) -> "Figure":
         """The draws over the reference's density."""
-        from bayes_models.plots.checks import plot_validation
+        from bayes_models.validation.plots import plot_validation
 
-        return plot_validation(self)
+        if not self.pairs:
+            raise NoReferenceError("There is no reference posterior to draw. " + self.reasons[0])
+        title = f"Draws against the {self.reference} reference: {self.verdict}"
+        return plot_validation(title, list(self.table.index), self.pairs)
 
     def blocks(self) -> list[Block]:
         """The verdict, the table and the reasons."""

@@ -1,0 +1,15 @@
+"""Hand a fit's draws to the independent check."""
+
+from bayes_models.results.sampled import SampledPosterior
+from bayes_models.validation.result import Validation
+from bayes_models.validation.verdict import Subject, validate_subjects
+
+
+def validate_fit(fit: SampledPosterior) -> Validation:
+    """See `Fit.validate`."""
+    return validate_subjects(
+        [
+            Subject(part, run.draws, group, run.unconstrained, run.probes)
+            for group, part, run in fit.parts
+        ]
+    )

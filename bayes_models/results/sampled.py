@@ -1,0 +1,114 @@
+"""A posterior held as NUTS draws."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from bayes_models.errors import DataError
+from bayes_models.formatting import ESTIMATES, Block
+from bayes_models.inputs.rows import Array
+from bayes_models.problem import Problem
+from bayes_models.results import trees
+from bayes_models.results.estimates import estimates, summarise_run
+from bayes_models.results.result import Result
+from bayes_models.sampling.diagnostics import MIXING
+from bayes_models.sampling.run import Diagnostics, Run
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+class SampledPosterior(Result):
+    """A problem and its draws: one run, or with ``by=`` one for each group."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        runs: Sequence[Run],
+        seed: int,
+        versions: dict[str, str] | None = None,
+    ) -> None:
+        self.problem, self.runs, self.seed = problem, tuple(runs), seed
+        self.versions = versions or trees.versions()
+
+    @cached_property
+    def idata(self) -> "xr.DataTree":
+        """The draws, sampler statistics and data, as ArviZ takes them."""
+        return trees.as_tree(self.problem, self.runs, self.versions)
+
+    @cached_property
+    def parts(self) -> list[tuple[str | None, Problem, Run]]:
+        """The label, problem and run of each group of ``by=``; without it, one with no label."""
+        groups: Any = self.problem.rows.groups or [None]
+        return list(zip(groups, self.problem.split(), self.runs, strict=True))
+
+    @cached_property
+    def diagnostics(self) -> Diagnostics:
+        """R-hat, ESS, divergences and stuck chains: ``.ok`` and ``.problems``."""
+        each, groups = [run.diagnostics for run in self.runs], self.problem.rows.groups
+        if groups is None:
+            return each[0]
+        pairs = sorted(zip(groups, each, strict=True), key=lambda pair: pair[1].trustworthy)
+        return Diagnostics(
+            [f"Group {group}: {problem}" for group, one in pairs for problem in one.problems],
+            all(one.trustworthy for one in each),
+            max(one.max_r_hat for one in each),
+            min(one.min_ess for one in each),
+            sum(one.divergences for one in each),
+            max(one.attempts for one in each),
+        )
+
+    def chains(self, label: str) -> Array:
+        """The draws of a summary row, as (chain, draw)."""
+        name, group, level = self.locate(label)
+        draws = self.runs[group or 0].draws[name]
+        return np.array(draws if level is None else draws[..., level])
+
+    def draws(self, label: str) -> Array:
+        """The draws of a summary row, chain after chain."""
+        return self.chains(label).ravel()
+
+    def quantiles(self, label: str, levels: Any) -> Any:
+        """Posterior quantiles of one summary row."""
+        return np.quantile(self.chains(label), levels)
+
+    def summary(self, prob: float = 0.95, *, interval: str = "eti") -> pd.DataFrame:
+        """One unrounded row for each parameter.
+
+        The columns are ``mean``, ``sd``, ``lower``, ``median``, ``upper``, ``mcse_mean``,
+        ``ess_bulk``, ``ess_tail`` and ``r_hat``. The interval is equal-tailed, or with
+        ``interval="hdi"`` the shortest.
+        """
+        parameters = self.problem.parameters
+        found = [
+            estimates(run.draws[name], prob, interval) for name in parameters for run in self.runs
+        ]
+        return pd.DataFrame(np.vstack(found), self.labels, ESTIMATES).join(self._quality)
+
+    @cached_property
+    def _quality(self) -> pd.DataFrame:
+        found = [
+            summarise_run(p, run) for p in self.problem.parameters.values() for run in self.runs
+        ]
+        return pd.DataFrame(np.vstack(found), self.labels, ["mcse_mean", *MIXING])
+
+    def prob(self, label: str, lower: float = -np.inf, upper: float = np.inf) -> float:
+        """The probability that a parameter lies from ``lower`` to ``upper``."""
+        if not lower <= upper:
+            raise DataError(f"lower ({lower}) must not be above upper ({upper}).")
+        draws = self.chains(label)
+        return float(np.mean((lower <= draws) & (draws <= upper)))
+
+    def heading(self) -> str:
+        """What was computed, and from what."""
+        chains, draws = self.runs[0].stats["diverging"].shape
+        return (
+            f"NUTS fit: {self.problem.title}; {chains} chains of {draws:,} draws; seed {self.seed}"
+        )
+
+    def blocks(self, prob: float = 0.95) -> list[Block]:
+        """The summary, the priors, the notes and the diagnostics."""
+        return [*super().blocks(prob), *self.diagnostics.blocks()[:6]]
