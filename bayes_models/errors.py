@@ -40,11 +40,11 @@ def listing(names: Iterable[object], most: int = 12) -> str:
     return ", ".join(quoted[:most]) + more
 
 
-def unknown(what: str, name: object, known: Iterable[object]) -> str:
+def unknown(what: str, name: object, known: Iterable[object], most: int = 12) -> str:
     """Say that ``name`` is not one of ``known``, and suggest the nearest."""
     names = [str(each) for each in known]
     folded = {each.casefold(): each for each in names}
     nearest = get_close_matches(str(name).casefold(), folded, n=1)
     hint = f" Did you mean {folded[nearest[0]]!r}?" if nearest else ""
-    choices = f" Choose from {listing(names)}." if names else ""
+    choices = f" Choose from {listing(names, most)}." if names else ""
     return f"Unknown {what} {str(name)!r}.{hint}{choices}"

@@ -31,7 +31,8 @@ class Wanted:
         folded = [
             frozenset(fold(x) for x in each if isinstance(x, str)) for each in (names, labels)
         ]
-        return cls(folded[0] | folded[1], folded[1], fold(formula or ""))
+        formulas = formula if isinstance(formula, list | tuple) else [formula or ""]
+        return cls(folded[0] | folded[1], folded[1], fold(" ".join(map(str, formulas))))
 
     def __contains__(self, column: object) -> bool:
         name = fold(column)

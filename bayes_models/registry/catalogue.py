@@ -8,7 +8,8 @@ from typing import Any
 
 import yaml
 
-from bayes_models.errors import RegistryError, unknown
+from bayes_models.errors import RegistryError
+from bayes_models.inputs.advice import unknown_model
 from bayes_models.registry.schema import freeze
 from bayes_models.registry.spec import ModelSpec
 
@@ -57,7 +58,7 @@ def lookup(model: str | ModelSpec) -> ModelSpec:
         return model
     known = built_in() | _added
     if not isinstance(model, str) or model not in known:
-        raise RegistryError(unknown("model", model, known))
+        raise RegistryError(unknown_model(model, known))
     return known[model]
 
 

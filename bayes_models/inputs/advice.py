@@ -1,0 +1,121 @@
+"""What to tell someone who uses a name from PyMC, Bambi, statsmodels or R in place of ours."""
+
+from collections.abc import Collection, Iterable
+from difflib import get_close_matches
+
+from bayes_models.errors import listing, unknown
+
+#: The arguments that `fit` and `exact` take beside a model's own inputs.
+_GENERAL = ("data", "priors", "by", "missing")
+#: Those that only `fit` takes.
+_SAMPLING = ("draws", "tune", "chains", "seed", "progress", "executor")
+
+#: For a model that takes no formula, the regression for the same kind of outcome.
+_REGRESSION_FOR = {
+    "binomial": "logistic",
+    "exponential": "exponential_regression",
+    "gamma_known_shape": "gamma_regression",
+    "hierarchical_binomial": "logistic",
+    "hierarchical_normal": "linear",
+    "hierarchical_poisson": "poisson_regression",
+    "lognormal": "lognormal_regression",
+    "multinomial": "categorical",
+    "negative_binomial": "negative_binomial_regression",
+    "normal": "linear",
+    "normal_known_mu": "linear",
+    "normal_known_sigma": "linear",
+    "poisson": "poisson_regression",
+    "poisson_changepoint": "poisson_regression",
+}
+_CHOOSE_A_REGRESSION = (
+    'The model\'s name sets the family: "linear" for a Gaussian outcome, "logistic" for a '
+    'Bernoulli or binomial one, "poisson_regression" or "negative_binomial_regression" for counts.'
+)
+
+
+def _by_name(advice: dict[str, str]) -> dict[str, str]:
+    """Give each of the space-separated names in a key an entry of its own."""
+    return {name: cure for names, cure in advice.items() for name in names.split()}
+
+
+_MODEL_CURES = _by_name(
+    {
+        "ols lm lmm lmer mixedlm regression linear_regression": 'Use "linear", with a formula.',
+        "gaussian": 'Use "linear" with a formula, or "normal" for one mean and sd.',
+        "logit logistic_regression binomial_regression": 'Use "logistic", with a formula.',
+        "bernoulli binary": 'Use "logistic" with a formula, or "binomial" for one proportion.',
+        "t studentt student_t student rlm robust": 'Use "robust_linear", with a formula.',
+        "negativebinomial negbin nb nbinom glm_nb": (
+            'Use "negative_binomial_regression" with a formula, or "negative_binomial" without.'
+        ),
+        "glm glmm glmer": f"{_CHOOSE_A_REGRESSION} Group effects go in the formula: (1 | g).",
+    }
+)
+
+#: Other libraries' names for arguments that we have too.
+_OUR_NAME = _by_name(
+    {
+        "random_seed random_state rng": "seed",
+        "iter samples n_samples num_samples": "draws",
+        "warmup num_warmup burn burnin": "tune",
+        "n_chains num_chains": "chains",
+        "progressbar progress_bar": "progress",
+        "df dataframe": "data",
+        "groupby group_by": "by",
+        "trials size total_count nobs": "n",
+    }
+)
+_ARGUMENT_CURES = _by_name(
+    {
+        "target_accept adapt_delta max_treedepth nuts nuts_sampler_kwargs control init initvals": (
+            "Leave it out: NUTS is tuned for you, and a run that diverges is repeated with smaller "
+            "steps. To set it yourself, call pm.sample on the model from bm.build."
+        ),
+        "nuts_sampler inference_method backend step": (
+            "Leave it out: the sampler is always NUTS. For another, pass the model from bm.build "
+            "to PyMC."
+        ),
+        "cores n_jobs njobs": (
+            "Leave it out: the chains already run in parallel. executor= spreads the groups of "
+            "by= over processes."
+        ),
+        "family": f"Leave it out. {_CHOOSE_A_REGRESSION}",
+        "link": "This model has one link. bm.describe shows it, and bm.models() lists the others.",
+        "dropna na_action": 'To leave out incomplete rows, pass missing="drop".',
+        "categorical": "Write C(x) in the formula to treat the column x as categories.",
+        "idata_kwargs return_inferencedata": "Leave it out: fit.idata holds the draws for ArviZ.",
+    }
+)
+
+
+def unknown_model(name: object, known: Collection[str]) -> str:
+    """Say that there is no such model, and which one is meant."""
+    cure = _MODEL_CURES.get(str(name).casefold().replace("-", "_").replace(".", "_"))
+    if "~" in str(name):
+        cure = f'The model\'s name comes first, as in bm.fit("linear", formula={name!r}, data=...).'
+    if cure:
+        return f"Unknown model {str(name)!r}. {cure}"
+    return unknown("model", name, known, most=len(known))
+
+
+def unknown_argument(name: str, known: Iterable[str], model: str | None = None) -> str:
+    """Say that a call does not take the keyword argument ``name``, and what to do instead.
+
+    ``known`` holds the inputs that the call does take, and ``model`` is the model's name.
+    """
+    inputs = list(known)
+    head = f"Unknown argument {name!r}{f' for the model {model!r}' if model else ''}."
+    if name == "formula" and name not in inputs:
+        if model in _REGRESSION_FOR:
+            return f"{head} The model that takes a formula is {_REGRESSION_FOR[model]!r}."
+        return f"{head} Only regressions take a formula. {_CHOOSE_A_REGRESSION}"
+    if name in _SAMPLING:
+        return f"{head} It is a setting of bm.fit, and has no use in this call."
+    if name in _ARGUMENT_CURES:
+        return f"{head} {_ARGUMENT_CURES[name]}"
+    arguments = [each for each in (*inputs, *_GENERAL, *_SAMPLING) if each != name]
+    if _OUR_NAME.get(name) in arguments:
+        return f"{head} Here it is called {_OUR_NAME[name]!r}."
+    nearest = get_close_matches(name.casefold(), arguments, n=1)
+    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    return f"{head}{hint} The inputs are {listing(inputs)}." if inputs else f"{head}{hint}"
