@@ -13,7 +13,7 @@ from bayes_models.inputs.rows import BY, Array, Rows
 from bayes_models.inputs.settings import choice, probability, refuse_if_too_many, whole
 from bayes_models.parameters import Values
 from bayes_models.problem import Problem
-from bayes_models.problem.continuation import rows_to_predict
+from bayes_models.problem.new_rows import rows_to_predict
 from bayes_models.problem.problem import require_rows
 from bayes_models.reference.density import CELLS, count_of
 from bayes_models.reference.regression import effects_from

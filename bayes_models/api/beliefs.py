@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bayes_models.errors import DataError, PriorError, listing, unknown
-from bayes_models.inputs.checks import check_rows
+from bayes_models.inputs.checks import check_inputs
 from bayes_models.inputs.kinds import InputSpec
 from bayes_models.inputs.settings import probability
 from bayes_models.priors import as_prior, make_prior
@@ -82,7 +82,7 @@ def bayes_rule(prior: Any, likelihood: Any) -> pd.DataFrame:
                 f"{name} must cover the hypotheses {listing(index)}; got {listing(each.index)}."
             )
         given[name] = each[index]
-    rows, _ = check_rows({name: InputSpec(name, "nonnegative") for name in given}, given)
+    rows, _ = check_inputs({name: InputSpec(name, "nonnegative") for name in given}, given)
     joint = rows["prior"] * (rows["likelihood"] / (rows["likelihood"].max() or 1))
     if not joint.sum():
         raise DataError("The data are impossible under every hypothesis that has prior weight.")

@@ -5,20 +5,21 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from bayes_models.api.executors import progress_bar, run_all, seed_from
-from bayes_models.inputs.columns import fold
+from bayes_models.inputs.checks import length_of
 from bayes_models.inputs.settings import whole
 from bayes_models.inputs.tables import as_table
+from bayes_models.outcomes import outcome_of
 from bayes_models.problem import Problem
+from bayes_models.problem.carrying import has_column
 from bayes_models.problem.preparation import prepare, wanted_by
 from bayes_models.reference.density import summary_of
 from bayes_models.reference.simulation import require_proper
 from bayes_models.registry import ModelSpec, lookup
 from bayes_models.validation.calibration import Calibration, judge, rank_once
 
-DEFAULT_ROWS = 20
+MOST_ROWS = 10_000_000
 
 
 def calibrate(
@@ -53,30 +54,32 @@ def calibrate(
         return judge(run_all(rank_once, jobs, executor, report), seed)
 
 
-def _template(spec: ModelSpec, priors: Any, design: dict[str, Any]) -> Problem:
+def _template(
+    spec: ModelSpec, priors: Mapping[str, object] | None, design: Mapping[str, object]
+) -> Problem:
     """A problem with a placeholder for the outcome, which each simulation replaces."""
-    count = design.pop("rows", None)
-    if "n" not in spec.inputs:
-        count = design.pop("n", count)
-    table = as_table(design.pop("data", None), wanted_by(spec, design))
-    blank = float(spec.inputs[spec.outcome].kind in ("positive", "nonnegative", "tally"))
-    if spec.family is not None and table is not None:
+    inputs = dict(design)
+    missing = str(inputs.pop("missing", "raise"))
+    asked = _observations_asked_for(spec, inputs)
+    table = as_table(inputs.pop("data", None), wanted_by(spec, inputs))
+    outcome, rows = outcome_of(spec), length_of(inputs.values()) if table is None else len(table)
+    if spec.family is None and inputs.get(outcome.name) is None:
+        if outcome.independent_rows and asked is not None:
+            whole("rows", asked, 1, MOST_ROWS)
+        inputs[outcome.name] = outcome.placeholder(inputs, rows, asked)
+    elif spec.family is not None and table is not None:
         from bayes_models.formula.parsing import parse
 
-        for name in parse(design.get("formula"), table.columns).outcome_columns:
-            if fold(name) not in map(fold, table.columns):
-                table = table.assign(**{name: blank})
-    elif spec.family is None and design.get(spec.outcome) is None:
-        sizes = [len(each) for each in design.values() if pd.api.types.is_list_like(each)]
-        sizes = sizes if table is None else [len(table)]
-        trials = spec.inputs[spec.outcome].at_most in design
-        if spec.inputs[spec.outcome].kind == "tally":
-            blank, count = (
-                float(whole("n", count or DEFAULT_ROWS, 1, 2**40)) // (sizes or [3])[0] or 1.0,
-                3,
-            )
-        pooled = any(each.per for each in spec.parameters.values())
-        count = whole("rows", count or (1 if trials and not pooled else DEFAULT_ROWS), 1, 10**7)
-        design[spec.outcome] = np.full(sizes[0] if sizes else count, blank)
-    missing = design.pop("missing", "raise")
-    return replace(prepare(spec, design, data=table, priors=priors, missing=missing), notes=())
+        for name in parse(inputs.get("formula"), table.columns).outcome_columns:
+            if not has_column(table, name):
+                table = table.assign(**{name: outcome.placeholder(inputs, rows, asked)})
+    return replace(prepare(spec, inputs, data=table, priors=priors, missing=missing), notes=())
+
+
+def _observations_asked_for(spec: ModelSpec, inputs: dict[str, object]) -> int | None:
+    """Take ``rows=`` out of the inputs, and ``n=`` too where the model has no input so called."""
+    asked = None
+    for name in ("rows", "n"):
+        if name not in spec.inputs and (value := inputs.pop(name, None)) is not None:
+            asked = whole(name, value, 1, 2**40)
+    return asked

@@ -1,79 +1,94 @@
 """Check the inputs of a model against their declared constraints."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping, Sized
 
 import numpy as np
 import pandas as pd
 
 from bayes_models.errors import DataError, unknown
-from bayes_models.inputs.columns import Column, label_text, require_success
-from bayes_models.inputs.kinds import KINDS, InputSpec, accepted
+from bayes_models.inputs.columns import Column, label_text
+from bayes_models.inputs.kinds import KINDS, InputSpec
 from bayes_models.inputs.rows import BY, Array, Rows
-from bayes_models.inputs.tallies import as_tally
 
 LARGEST = 1e150  # squares and their sums stay finite
-_NAME_SUCCESS = 'For an outcome given as labels, name the one to count: success="label".'
 
 
-def check_rows(
+def refuse_unknown_inputs(given: Iterable[str], known: Iterable[str], what: str = "input") -> None:
+    """Refuse the first keyword argument that is not among those ``known``."""
+    known = list(known)
+    for name in given:
+        if name not in known:
+            raise DataError(unknown(what, name, known))
+
+
+def length_of(arguments: Iterable[object]) -> int | None:
+    """The length of the first argument that has a value for each row; None if none has."""
+    lists = (x for x in arguments if pd.api.types.is_list_like(x) and isinstance(x, Sized))
+    return next(map(len, lists), None)
+
+
+def check_inputs(
     specs: Mapping[str, InputSpec],
-    given: Mapping[str, Any],
+    given: Mapping[str, object],
     table: pd.DataFrame | None = None,
     *,
-    by: Any = None,
+    by: object = None,
     missing: str = "raise",
     absent: Array | bool = False,
-    earlier: tuple[str, ...] | None = None,
+    batch: bool = False,
+    if_labels: str = "",
 ) -> tuple[Rows, Array]:
-    """Turn the user's arguments into `Rows`, or raise `DataError` at the first fault.
+    """Turn arguments into `Rows`, or raise `DataError` at the first fault.
 
-    ``absent`` marks rows already known to be incomplete. For a batch of a larger whole,
-    ``earlier`` holds the outcome's labels so far. Also returns which rows were kept.
+    A model's own inputs come here through `Outcome.read`, which first encodes the outcome.
+
+    Parameters
+    ----------
+    given
+        For each input a value, a sequence, the name of a column of ``table``, or a `Column`.
+    absent
+        Marks rows that are already known to be incomplete.
+    batch
+        Whether these rows are part of a larger whole, so that all of them may be dropped.
+    if_labels
+        What to advise if the first input seems to hold labels or codes instead of numbers.
+
+    Returns
+    -------
+    The rows, and which of the user's rows they are.
     """
     if missing not in ("raise", "drop"):
         raise DataError(f'missing must be "raise" or "drop", not {missing!r}.')
-    for name in given:
-        if name not in accepted(specs):
-            raise DataError(unknown("input", name, accepted(specs)))
+    refuse_unknown_inputs(given, specs)
     given = {name: value for name, value in given.items() if value is not None}
-    success = given.pop("success", None)
-    if any(spec.kind == "tally" for spec in specs.values()):
-        given = as_tally(list(specs), given, table)
     if by is not None:
         specs, given = {**specs, BY: InputSpec(BY, "label")}, {**given, BY: by}
-
+    first = next(iter(specs))
     columns = _gather(specs, given, table)
-    count = _common_length(columns, next(iter(specs)))
+    count = _common_length(columns, first)
+
     values: dict[str, Array] = {}
     levels: dict[str, tuple[str, ...]] = {}
-    outcomes: tuple[str, ...] = ()
     keep = ~np.broadcast_to(absent, count)
     for name, spec in specs.items():
         if name not in columns:
             columns[name] = Column(name, pd.Series(np.arange(count)))
-        column = columns[name]
         if spec.kind == "label":
-            values[name], levels[name] = column.labels()
-            absent = values[name] < 0
-        elif spec.kind == "successes" and success is not None:
-            values[name], outcomes = column.successes(success, earlier or ())
-            if earlier is None:
-                require_success(success, outcomes, column.title)
-            absent = np.isnan(values[name])
+            values[name], levels[name] = columns[name].labels()
+            blank = values[name] < 0
         else:
-            values[name] = _numbers(spec, column)
-            absent = np.isnan(values[name])
+            values[name] = _numbers(spec, columns[name], if_labels if name == first else "")
+            blank = np.isnan(values[name])
         if missing == "raise":
-            column.refuse(absent, 'a missing value. Fill it in, or pass missing="drop".')
-        elif absent.any():
-            keep &= ~absent
+            columns[name].refuse(blank, 'a missing value. Fill it in, or pass missing="drop".')
+        elif blank.any():
+            keep &= ~blank
         values[name] = np.broadcast_to(values[name], count)
     for name, spec in specs.items():
-        _check_against_others(spec, columns[name], values)
+        _check_against_others(spec, columns[name], values, if_labels if name == first else "")
 
     dropped = count - int(np.count_nonzero(keep))
-    if dropped == count and earlier is None:
+    if dropped == count and not batch:
         raise DataError(f"No rows are left: each of the {count:,} has a missing value.")
     if dropped:
         values = {name: column[keep] for name, column in values.items()}
@@ -92,24 +107,24 @@ def check_rows(
         },
         defaulted=tuple(name for name in specs if name not in given),
         dropped=dropped,
-        success=None if success is None else label_text(success),
-        outcomes=outcomes,
     )
     return rows, keep
 
 
 def _gather(
-    specs: Mapping[str, InputSpec], given: Mapping[str, Any], table: pd.DataFrame | None
+    specs: Mapping[str, InputSpec], given: Mapping[str, object], table: pd.DataFrame | None
 ) -> dict[str, Column]:
+    """A column for every input, but for labels that were left out."""
     columns = {}
     for name, spec in specs.items():
-        if name in given:
-            columns[name] = Column.of(name, given[name], table)
+        value = given.get(name, spec.default)
+        if isinstance(value, Column):
+            columns[name] = value
+        elif value is not None:
+            columns[name] = Column.of(name, value, table)
         elif spec.required:
             how = "..." if table is None else '"column name"'
             raise DataError(f"The input {name} is missing: pass {name}={how}. {spec.description}")
-        elif spec.default is not None:
-            columns[name] = Column.of(name, spec.default, None)
     return columns
 
 
@@ -136,9 +151,8 @@ def _common_length(columns: Mapping[str, Column], outcome: str) -> int:
     return len(first.series)
 
 
-def _numbers(spec: InputSpec, column: Column) -> Array:
-    cure = _NAME_SUCCESS if spec.kind == "successes" else ""
-    values = column.flags() if spec.kind == "flag" else column.numbers(cure=cure)
+def _numbers(spec: InputSpec, column: Column, if_labels: str) -> Array:
+    values = column.flags() if spec.kind == "flag" else column.numbers(cure=if_labels)
     column.refuse(
         (values > LARGEST) | (values < -LARGEST),
         f"but it must be finite (within {LARGEST:g}). Correct or remove it.",
@@ -148,17 +162,27 @@ def _numbers(spec: InputSpec, column: Column) -> Array:
     return values
 
 
-def _check_against_others(spec: InputSpec, column: Column, values: Mapping[str, Array]) -> None:
+def _check_against_others(
+    spec: InputSpec, column: Column, values: Mapping[str, Array], if_labels: str
+) -> None:
     mine = values[spec.name]
     if spec.at_most and (over := mine > values[spec.at_most]).any():
         row = int(over.argmax())
         most = values[spec.at_most][row]
         cure = f"Check both, and give the number of trials as {spec.at_most}=."
-        if spec.kind == "successes" and most == 1:
-            cure += " For an outcome coded 1/2, name the code to count: success=2."
+        if most == 1 and if_labels:
+            cure += f" {if_labels}"
         column.refuse_row(row, f"more than {spec.at_most} = {label_text(most)}. {cure}")
     if spec.zero_without:
         column.refuse(
             (mine > 0) & (values[spec.zero_without] == 0),
             f"but {spec.zero_without} is 0 there, where nothing can happen. Correct one of them.",
         )
+
+
+def check_rows(specs, given, table, **options):  # type: ignore[no-untyped-def]
+    """Former name of `Outcome.read`."""
+    from bayes_models.outcomes import outcome_of
+    from bayes_models.registry.spec import ModelSpec
+
+    return outcome_of(ModelSpec("", "", specs, {}, None)).read(given, table, **options)

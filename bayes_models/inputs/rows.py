@@ -62,6 +62,10 @@ class Rows:
         values = {name: column[index] for name, column in self.values.items()}
         return replace(self, values=values, count=len(next(iter(values.values()))), dropped=0)
 
+    def relabelled(self, levels: Mapping[str, tuple[str, ...]]) -> Self:
+        """With other names for the levels of some label inputs."""
+        return replace(self, levels={**self.levels, **levels})
+
     def split(self) -> list[Self]:
         """The rows of each group of ``by=``, in the order of `groups`."""
         levels = {name: each for name, each in self.levels.items() if name != BY}
@@ -108,6 +112,7 @@ def concatenate(batches: Sequence[Rows]) -> Rows:
             for name, value in first.constants.items()
             if all(batch.constants.get(name) == value for batch in batches)
         },
+        columns={name: x for batch in reversed(batches) for name, x in batch.columns.items()},
         outcomes=batches[-1].outcomes,
         dropped=sum(batch.dropped for batch in batches),
         defaulted=tuple(n for n in first.defaulted if all(n in b.defaulted for b in batches)),

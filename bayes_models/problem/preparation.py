@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from bayes_models.inputs.checks import check_rows
 from bayes_models.inputs.tables import Wanted, as_table, batches, can_stream
+from bayes_models.outcomes import outcome_of
 from bayes_models.problem.assignment import assign, read_priors
 from bayes_models.problem.problem import Problem
 from bayes_models.problem.streaming import reduces, stream
@@ -36,9 +36,8 @@ def prepare(
         return replace(assign(spec, rows, given), reduced=reduced)
     table = as_table(data, wanted)
     if spec.family is None:
-        problem = assign(
-            spec, check_rows(spec.inputs, inputs, table, by=by, missing=missing)[0], given
-        )
+        rows, _ = outcome_of(spec).read(inputs, table, by=by, missing=missing)
+        problem = assign(spec, rows, given)
     else:
         from bayes_models.problem.regression import regression_problem, regression_rows
 

@@ -8,9 +8,8 @@ import numpy as np
 import pandas as pd
 
 from bayes_models.errors import DataError
-from bayes_models.inputs.checks import check_rows
-from bayes_models.inputs.columns import require_success
 from bayes_models.inputs.rows import BY, Rows, concatenate
+from bayes_models.outcomes import outcome_of
 from bayes_models.registry import ModelSpec
 
 #: Up to this many rows are kept, so that LOO and predictive checks still work.
@@ -37,7 +36,7 @@ def stream(
     outcomes: tuple[str, ...] = ()
     pending = 0
     for table in tables:
-        rows, _ = check_rows(spec.inputs, inputs, table, earlier=outcomes, **options)
+        rows, _ = outcome_of(spec).read(inputs, table, earlier=outcomes, **options)
         outcomes, pending = rows.outcomes, pending + rows.count
         waiting.append(rows)
         if pending > (0 if whole else MOST_KEPT):
@@ -49,8 +48,7 @@ def stream(
     rows, reduced = whole or (concatenate(waiting), {})
     if not rows.count:
         raise DataError(f"No rows are left: each of the {rows.dropped:,} has a missing value.")
-    if rows.success is not None:
-        require_success(rows.success, outcomes, spec.outcome)
+    outcome_of(spec).check_whole(rows)
     return rows, reduced
 
 

@@ -1,0 +1,192 @@
+"""What the rest of the library may ask of an outcome."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from bayes_models.inputs.checks import check_inputs
+from bayes_models.inputs.kinds import InputSpec
+from bayes_models.inputs.rows import Array, Rows
+from bayes_models.outcomes.pictures import Picture, picture_of_values
+from bayes_models.registry.spec import ModelSpec
+
+#: Data sets on the same rows: each random input, shaped (data set, row).
+type DataSets = Mapping[str, Array]
+
+#: The size of a calibration's data sets where nothing else fixes it.
+DEFAULT_ROWS = 20
+
+
+@dataclass(frozen=True)
+class Outcome(ABC):
+    """The input that a model explains, with those that say how it was observed.
+
+    An outcome knows how its data are written down, and nothing of their distribution: that is
+    for the builder and the reference. The methods here suit independent rows with one number in
+    each, and a subclass overrides those that do not suit it.
+    """
+
+    spec: ModelSpec
+
+    # What it is
+
+    @property
+    def name(self) -> str:
+        """The input that holds it."""
+        return self.spec.outcome
+
+    @property
+    @abstractmethod
+    def discrete(self) -> bool:
+        """Whether its likelihood is a probability, as opposed to a density."""
+
+    @property
+    def size(self) -> str | None:
+        """The input that says how much lies behind each outcome: its trials or its exposure."""
+        own = self.spec.inputs[self.name]
+        return own.at_most or own.zero_without
+
+    @property
+    def independent_rows(self) -> bool:
+        """False if the rows share one total, so that none can be simulated without the others."""
+        return True
+
+    def censored(self, rows: Rows) -> Array:
+        """Which rows hold only a lower bound on the outcome."""
+        return np.zeros(rows.count, bool)
+
+    def categories(self, rows: Rows) -> tuple[str, ...] | None:
+        """The labels that its values are positions in, or None if its values are numbers."""
+        return None
+
+    # Its encoding
+
+    @property
+    def keywords(self) -> list[str]:
+        """The keyword arguments that `read` takes, its own name first."""
+        return list(self.spec.inputs)
+
+    def read(
+        self,
+        given: Mapping[str, object],
+        table: pd.DataFrame | None,
+        *,
+        by: object = None,
+        missing: str = "raise",
+        absent: Array | bool = False,
+        earlier: tuple[str, ...] | None = None,
+    ) -> tuple[Rows, Array]:
+        """Checked rows from a call's arguments, and which of the user's rows were kept.
+
+        ``absent`` marks rows already known to be incomplete. For a batch of a larger whole,
+        ``earlier`` is the `Rows.outcomes` of the batches before it.
+        """
+        batch = earlier is not None
+        return check_inputs(
+            self.spec.inputs, given, table, by=by, missing=missing, absent=absent, batch=batch
+        )
+
+    def encoding(self, rows: Rows) -> dict[str, object]:
+        """The arguments with which `read` encodes further rows as it did these."""
+        return {}
+
+    def check_whole(self, rows: Rows) -> None:  # noqa: B027 (most have nothing to check)
+        """Refuse what no single batch can show, once all the batches have been read."""
+
+    def number_further_rows(self, old: Rows, new: Rows) -> Rows:
+        """Labels that were left out are row numbers: let the new rows' go on from the old ones'."""
+        return new.relabelled(
+            {
+                name: tuple(str(len(old.levels[name]) + i) for i in range(len(labels)))
+                for name, labels in new.levels.items()
+                if name in new.defaulted
+            }
+        )
+
+    # Rows to predict
+
+    @property
+    def conditions(self) -> dict[str, InputSpec]:
+        """The inputs that a prediction is conditional on."""
+        return {name: each for name, each in self.spec.inputs.items() if name != self.name}
+
+    def is_one_unless_given(self, name: str) -> bool:
+        """Whether rows to predict may leave out this input, whatever the fit had, to mean one."""
+        return False
+
+    def own_rows_to_predict(
+        self, fitted: Rows, given: Mapping[str, object]
+    ) -> tuple[Rows, pd.Index] | None:
+        """The rows to predict and their index, if it is the outcome that sets them."""
+        return None
+
+    def uncensored(self, rows: Rows) -> Rows:
+        """The rows on which simulation gives the outcome itself, not what was seen of it."""
+        return rows
+
+    # Calibration
+
+    def placeholder(
+        self, given: Mapping[str, object], rows: int | None, asked: int | None
+    ) -> Array:
+        """Valid values of the outcome, which each simulation of a calibration replaces.
+
+        ``rows`` is the length of the other inputs ``given``, if they have one, and ``asked`` is
+        the number of observations that the user asked for, if any.
+        """
+        return np.zeros(rows or asked or DEFAULT_ROWS)
+
+    # Comparing models
+
+    def difference(self, rows: Rows, other: "Outcome", other_rows: Rows) -> str | None:
+        """Why the likelihoods of two data sets cannot be compared; None if they can.
+
+        Call it both ways round, since each outcome checks only what it knows of.
+        """
+        if not np.array_equal(rows[self.name], other_rows[other.name]):
+            return (
+                "they were not fitted to the same outcomes, row for row. Check for dropped rows "
+                "or a transformed outcome"
+            )
+        if self.discrete != other.discrete:
+            return (
+                "one gives the outcome a probability and the other a density, which depends on "
+                "the unit. Compare counts with counts and measurements with measurements"
+            )
+        return None
+
+    def log_orderings(self, rows: Rows) -> float:
+        """The part of the evidence that depends on how ``by=`` splits the rows, as a log."""
+        return 0.0
+
+    # Predictive checks
+
+    def as_observed(self, rows: Rows, simulated: Array, rng: np.random.Generator) -> DataSets:
+        """What the study would have recorded of outcomes simulated as (data set, row)."""
+        return {self.name: simulated}
+
+    def observed(self, rows: Rows) -> DataSets:
+        """The real data, as one data set."""
+        return {self.name: rows[self.name][None]}
+
+    def statistics(self, rows: Rows, data: DataSets) -> dict[str, Array]:
+        """The test quantities of a predictive check, each with one value for each data set.
+
+        See Gelman et al., Bayesian Data Analysis, third edition, section 6.3.
+        """
+        y = data[self.name]
+        return {
+            "mean": y.mean(axis=1),
+            "sd": y.std(axis=1),
+            "min": y.min(axis=1),
+            "max": y.max(axis=1),
+            "share of zeros": (y == 0).mean(axis=1),
+        }
+
+    def picture(self, rows: Rows, simulated: DataSets) -> Picture:
+        """What the plot of a predictive check shows."""
+        title = rows.columns.get(self.name, self.name)
+        return picture_of_values(title, rows[self.name], simulated[self.name], self.discrete)

@@ -1,0 +1,142 @@
+"""A time to an event, where some rows were not watched until it happened."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from bayes_models.inputs.kinds import InputSpec
+from bayes_models.inputs.rows import BY, Array, Rows
+from bayes_models.outcomes.base import DataSets, Outcome
+from bayes_models.outcomes.pictures import CURVE_POINTS, Curves, Picture
+
+#: The flag that is 1 where the event had not happened by the time recorded.
+CENSORED = "censored"
+#: Survival is checked at these quantiles of the times at which events were seen.
+_CHECKED_AT = (0.1, 0.25, 0.5, 0.75, 0.9)
+
+
+class CensoredTime(Outcome):
+    """A right-censored time in each row.
+
+    The recorded times mix events with ends of follow-up, so their mean or maximum says little
+    about the model. The predictive check compares Kaplan-Meier curves instead: that of the data,
+    with those of simulated data sets that were censored as the data were.
+    """
+
+    @property
+    def discrete(self) -> bool:
+        return self.spec.inputs[self.name].kind == "count"
+
+    def censored(self, rows: Rows) -> Array:
+        return rows[CENSORED] == 1
+
+    @property
+    def conditions(self) -> dict[str, InputSpec]:
+        return {name: each for name, each in super().conditions.items() if name != CENSORED}
+
+    def uncensored(self, rows: Rows) -> Rows:
+        values = {**rows.values, CENSORED: np.zeros(rows.count)}
+        return replace(rows, values=values, constants={**rows.constants, CENSORED: 0.0})
+
+    def placeholder(
+        self, given: Mapping[str, object], rows: int | None, asked: int | None
+    ) -> Array:
+        return super().placeholder(given, rows, asked) + 1
+
+    def difference(self, rows: Rows, other: Outcome, other_rows: Rows) -> str | None:
+        if found := super().difference(rows, other, other_rows):
+            return found
+        if not np.array_equal(self.censored(rows), other.censored(other_rows)):
+            return f"they take different rows as censored. Give both the same {CENSORED}="
+        return None
+
+    def observed(self, rows: Rows) -> DataSets:
+        return {**super().observed(rows), CENSORED: rows[CENSORED][None]}
+
+    def as_observed(self, rows: Rows, simulated: Array, rng: np.random.Generator) -> DataSets:
+        ends = np.full(simulated.shape, np.inf)
+        times, censored = rows[self.name], self.censored(rows)
+        if censored.any():
+            for stratum in _strata(rows, simulated):
+                ends[:, stratum] = _ends_of_follow_up(
+                    times[stratum], censored[stratum], len(simulated), rng
+                )
+        return {self.name: np.minimum(simulated, ends), CENSORED: (simulated > ends).astype(float)}
+
+    def statistics(self, rows: Rows, data: DataSets) -> dict[str, Array]:
+        times, censored = rows[self.name], self.censored(rows)
+        if not censored.any():
+            return super().statistics(rows, data)
+        quantiles = np.quantile(times if censored.all() else times[~censored], _CHECKED_AT)
+        digits = 3
+        while len({f"{t:.{digits}g}" for t in quantiles}) < len(set(quantiles)):
+            digits += 1
+        checked = np.unique([float(f"{t:.{digits}g}") for t in quantiles])
+        labels = [f"survival at {time:.{max(digits, 9)}g}" for time in checked]
+        return dict(zip(labels, self._survival(data, checked).T, strict=True))
+
+    def picture(self, rows: Rows, simulated: DataSets) -> Picture:
+        if not self.censored(rows).any():
+            return super().picture(rows, simulated)
+        times = rows[self.name]
+        x = np.linspace(min(times.min(), 0), times.max(), CURVE_POINTS)
+        return Curves(
+            rows.columns.get(self.name, self.name),
+            "survival (Kaplan-Meier)",
+            x,
+            self._survival(self.observed(rows), x)[0],
+            self._survival(simulated, x),
+        )
+
+    def _survival(self, data: DataSets, at: Array) -> Array:
+        """As (data set, time)."""
+        pairs = zip(data[self.name], data[CENSORED], strict=True)
+        return np.array([_kaplan_meier(times, flags == 1, at) for times, flags in pairs])
+
+
+def _kaplan_meier(times: Array, censored: Array, at: Array) -> Array:
+    """The estimated chance of lasting beyond each of ``at`` (Kaplan and Meier 1958, JASA 53)."""
+    from scipy import stats
+
+    return stats.ecdf(stats.CensoredData.right_censored(times, censored)).sf.evaluate(at)
+
+
+def _ends_of_follow_up(
+    times: Array, censored: Array, count: int, rng: np.random.Generator
+) -> Array:
+    """When the watch on each row would have ended, as (data set, row).
+
+    For a censored row that is known. For a row with an event it is only known to be no earlier
+    than the event, and is drawn, given that, from the Kaplan-Meier estimate in which censoring is
+    the event. This is the conditional bootstrap of Davison and Hinkley 1997, Bootstrap Methods
+    and their Application, section 3.5.
+    """
+    if not censored.any():
+        return np.full((count, len(times)), np.inf)
+    possible = np.unique(times[censored])
+    still_watched = _kaplan_meier(times, ~censored, possible)
+    watched_until_event = np.append(1.0, still_watched)[possible.searchsorted(times)]
+    # Invert the survival function at a uniform draw below its value at the event.
+    levels = rng.random((count, len(times))) * watched_until_event
+    drawn = np.append(possible, np.inf)[(-still_watched).searchsorted(-levels)]
+    return np.where(censored, times, drawn)
+
+
+def _strata(rows: Rows, simulated: Array) -> list[Array]:
+    """Sets of rows within which follow-up can be taken as unrelated to the time of the event.
+
+    Censoring may depend on the predictors, as when one arm of a trial is followed for longer. That
+    bends a pooled Kaplan-Meier curve, and the simulated curves must bend with it. So rows are
+    ranked by their simulated times, and cut into sets of about 2 sqrt(n) rows.
+    """
+    groups = rows[BY] if rows.groups else np.zeros(rows.count, int)
+    typical = np.median(simulated, axis=0)
+    order = np.lexsort((typical, groups))
+    each_group = np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)
+    return [
+        stratum
+        for group in each_group
+        for stratum in np.array_split(group, max(math.isqrt(len(group)) // 2, 1))
+    ]

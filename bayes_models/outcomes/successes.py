@@ -1,0 +1,97 @@
+"""Successes out of a known number of trials."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from bayes_models.inputs.checks import check_inputs, refuse_unknown_inputs
+from bayes_models.inputs.columns import Column, label_text, require_success
+from bayes_models.inputs.rows import Array, Rows
+from bayes_models.outcomes.base import Outcome
+
+_NAME_THE_SUCCESS = (
+    'For an outcome given as labels or coded 1/2, name the one to count: success="label" or '
+    "success=2."
+)
+
+
+class Successes(Outcome):
+    """A count in each row, or one of two labels, of which ``success=`` names the one to count."""
+
+    @property
+    def discrete(self) -> bool:
+        return True
+
+    @property
+    def trials(self) -> str | None:
+        """The input that holds the number of trials."""
+        return self.spec.inputs[self.name].at_most
+
+    @property
+    def keywords(self) -> list[str]:
+        return [*super().keywords, "success"]
+
+    def read(
+        self,
+        given: Mapping[str, object],
+        table: pd.DataFrame | None,
+        *,
+        by: object = None,
+        missing: str = "raise",
+        absent: Array | bool = False,
+        earlier: tuple[str, ...] | None = None,
+    ) -> tuple[Rows, Array]:
+        refuse_unknown_inputs(given, self.keywords)
+        given = dict(given)
+        success = given.pop("success", None)
+        labels: tuple[str, ...] = ()
+        if success is not None and given.get(self.name) is not None:
+            column = Column.of(self.name, given[self.name], table)
+            ones, labels = column.successes(success, earlier or ())
+            if earlier is None:
+                require_success(success, labels, column.title)
+            given[self.name] = replace(column, series=pd.Series(ones, column.series.index))
+        rows, kept = check_inputs(
+            self.spec.inputs,
+            given,
+            table,
+            by=by,
+            missing=missing,
+            absent=absent,
+            batch=earlier is not None,
+            if_labels=_NAME_THE_SUCCESS,
+        )
+        if success is None:
+            return rows, kept
+        return replace(rows, success=label_text(success), outcomes=labels), kept
+
+    def encoding(self, rows: Rows) -> dict[str, object]:
+        return {} if rows.success is None else {"success": rows.success}
+
+    def check_whole(self, rows: Rows) -> None:
+        if rows.success is not None:
+            require_success(rows.success, rows.outcomes, self.name)
+
+    def is_one_unless_given(self, name: str) -> bool:
+        """The expected number of successes in one trial is the probability of a success."""
+        return name == self.trials and self.spec.inputs[name].default == 1
+
+    def placeholder(
+        self, given: Mapping[str, object], rows: int | None, asked: int | None
+    ) -> Array:
+        # Without groups to tell rows apart, n=50 is one row of 50 trials.
+        grouped = any(each.kind == "label" for each in self.spec.inputs.values())
+        if self.trials in given and not grouped:
+            asked = asked or 1
+        return super().placeholder(given, rows, asked)
+
+    def difference(self, rows: Rows, other: Outcome, other_rows: Rows) -> str | None:
+        if found := super().difference(rows, other, other_rows):
+            return found
+        # A model without trials, such as the Poisson, gives a probability to the same counts.
+        both = isinstance(other, Successes) and self.trials and other.trials
+        if both and not np.array_equal(rows[str(self.size)], other_rows[str(other.size)]):
+            return f"their successes are out of different trials. Give both the same {self.trials}="
+        return None

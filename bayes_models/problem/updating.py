@@ -1,0 +1,77 @@
+"""Add further observations to a problem."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import pandas as pd
+
+from bayes_models.errors import DataError
+from bayes_models.inputs.rows import BY, Rows, concatenate
+from bayes_models.outcomes import outcome_of
+from bayes_models.problem.assignment import assign
+from bayes_models.problem.carrying import carried, further_table
+from bayes_models.problem.problem import Problem
+from bayes_models.problem.streaming import merged, reduced_now
+
+
+def extended(problem: Problem, inputs: Mapping[str, object], data: object, missing: str) -> Problem:
+    """The problem that all the rows together would have given."""
+    spec, old, design = problem.spec, problem.rows, problem.design
+    outcome = outcome_of(spec)
+    inputs = {name: value for name, value in inputs.items() if value is not None}
+    # A regression's outcome is named by its formula.
+    names = [name for name in spec.inputs if design is None or name != outcome.name]
+    names += [BY] if old.groups else []
+    table = further_table(problem, data, inputs, names)
+    inputs = outcome.encoding(old) | _with_carried(problem, inputs, names, table)
+    by = inputs.pop(BY, None)
+    if (by is None) != (old.groups is None):
+        raise DataError("Give by= with the new rows if, and only if, the first rows had it.")
+
+    if design is not None:
+        from bayes_models.formula.frame import joined
+        from bayes_models.problem.regression import regression_problem, regression_rows
+
+        inputs = {"formula": design.formula.text, **inputs}
+        new, _, frame = regression_rows(spec, inputs, table, missing, by=by, earlier=old.outcomes)
+        rows = concatenate([old, _continuing(problem, new)])
+        frame = joined(design.formula, design.frame, frame)
+        return regression_problem(spec, rows, design.formula, frame, problem.given)
+
+    new, _ = outcome.read(inputs, table, by=by, missing=missing, earlier=old.outcomes)
+    new = _continuing(problem, new)
+    if problem.streamed:
+        rows, reduced = merged(spec, (old, problem.reduced), reduced_now(spec, new))
+        return replace(assign(spec, rows, problem.given), reduced=reduced)
+    return assign(spec, concatenate([old, new]), problem.given)
+
+
+def _with_carried(
+    problem: Problem, inputs: Mapping[str, object], names: list[str], table: pd.DataFrame | None
+) -> dict[str, object]:
+    """The call's own inputs, and for the others whatever carries over from the first call."""
+    outcome, columns = outcome_of(problem.spec), problem.rows.columns
+    found = dict(inputs)
+    for name in [name for name in names if name not in inputs]:
+        if table is not None and name in columns:
+            # If the table lacks the column, reading it says so.
+            found[name] = columns[name]
+        elif name in outcome.conditions or name == BY:
+            found[name] = carried(problem, name, table)
+    return {name: value for name, value in found.items() if value is not None}
+
+
+def _continuing(problem: Problem, new: Rows) -> Rows:
+    """The new rows with labels that fit the old ones'. An input that was forgotten is refused."""
+    old = problem.rows
+    for name in new.defaulted:
+        default = problem.spec.inputs[name].default
+        was_default = name in old.defaulted or (
+            default is not None and not problem.streamed and (old[name] == default).all()
+        )
+        if not was_default:
+            raise DataError(
+                f"The first rows had {name}, so the new rows need it too. Pass {name}= with one "
+                "value for each row, or for all of them."
+            )
+    return outcome_of(problem.spec).number_further_rows(old, new)
