@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from bayes_models.errors import DataError
+from bayes_models.outcomes import outcome_of
 from bayes_models.problem import Problem
-from bayes_models.problem.continuation import rows_to_predict
+from bayes_models.problem.new_rows import rows_to_predict
 from bayes_models.reference import solving
 from bayes_models.reference.distributions.base import Distribution, Shifted
 from bayes_models.reference.simulation import require_proper
@@ -33,16 +34,16 @@ def _predictive(
     problem: Problem, solution: Solution, data: Any, population: Any, inputs: Mapping[str, Any]
 ) -> Distribution:
     spec = problem.spec
-    outcome = spec.inputs[spec.outcome]
+    outcome = outcome_of(spec)
     if population is not None:
-        size = spec.size_input
+        size = outcome.size
         if size is None or size in inputs or problem.streamed or spec.family:
             raise DataError("population= stands in for n= or exposure=, for counts held in memory.")
         if not population >= (seen := problem.rows[size].sum()):
             raise DataError(f"population ({population}) must be at least the {seen:g} observed.")
         inputs = {**inputs, size: population - seen}
     new, _ = rows_to_predict(problem, data, inputs)
-    if new.count != 1 and outcome.kind != "tally":
+    if new.count != 1 and outcome.independent_rows:
         raise DataError(f"An exact predictive is for one new row; got {new.count:,}.")
     found = solving.predictive(problem, solution, new)
     return found if population is None else Shifted(found, problem.rows[spec.outcome].sum())

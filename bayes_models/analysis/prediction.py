@@ -11,6 +11,7 @@ import pandas as pd
 from bayes_models.formatting import ESTIMATES
 from bayes_models.inputs.rows import BY, Array, Rows
 from bayes_models.inputs.settings import choice, probability, refuse_if_too_many, whole
+from bayes_models.outcomes import outcome_of
 from bayes_models.parameters import Values
 from bayes_models.problem import Problem
 from bayes_models.problem.new_rows import rows_to_predict
@@ -95,7 +96,7 @@ def in_row_chunks(
         time = np.zeros(rows.count)
         time[places] = np.arange(len(places))
         rows = replace(rows, values={**rows.values, "time": time})
-    together = spec.inputs[spec.outcome].kind == "tally"
+    together = not outcome_of(spec).independent_rows
     step = max(len(places) if together else CELLS // count_of(values), 1)
     for start in range(0, len(places), step):
         at = places[start : start + step]

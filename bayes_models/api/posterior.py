@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from bayes_models.analysis import contrasts, exact_prediction
-from bayes_models.problem.continuation import extended
+from bayes_models.problem.updating import extended
 from bayes_models.reference.distributions.base import Distribution
 from bayes_models.results.exact import ExactPosterior
 

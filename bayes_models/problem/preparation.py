@@ -1,9 +1,10 @@
 """From the arguments of a public call to a `Problem`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any
 
+from bayes_models.errors import DataError
+from bayes_models.inputs.advice import unknown_argument
 from bayes_models.inputs.tables import Wanted, as_table, batches, can_stream
 from bayes_models.outcomes import outcome_of
 from bayes_models.problem.assignment import assign, read_priors
@@ -12,7 +13,17 @@ from bayes_models.problem.streaming import reduces, stream
 from bayes_models.registry import ModelSpec, lookup
 
 
-def wanted_by(spec: ModelSpec, inputs: Mapping[str, Any], by: Any = None) -> Wanted:
+def refuse_unknown_arguments(spec: ModelSpec, names: Iterable[str]) -> None:
+    """Refuse a keyword argument that is not one of the model's inputs."""
+    known = outcome_of(spec).keywords
+    if spec.family is not None:
+        known = ["formula", *known[1:]]
+    for name in names:
+        if name not in known:
+            raise DataError(unknown_argument(name, known, spec.name))
+
+
+def wanted_by(spec: ModelSpec, inputs: Mapping[str, object], by: object = None) -> Wanted:
     """The columns that these arguments name."""
     given = [(each, inputs.get(name)) for name, each in spec.inputs.items()]
     labels = [by, *(value for each, value in given if each.kind == "label")]
@@ -21,15 +32,16 @@ def wanted_by(spec: ModelSpec, inputs: Mapping[str, Any], by: Any = None) -> Wan
 
 def prepare(
     model: str | ModelSpec,
-    inputs: Mapping[str, Any],
+    inputs: Mapping[str, object],
     *,
-    data: Any = None,
-    priors: Any = None,
-    by: Any = None,
+    data: object = None,
+    priors: object = None,
+    by: object = None,
     missing: str = "raise",
 ) -> Problem:
     """Check everything that can be checked without model maths."""
     spec = lookup(model)
+    refuse_unknown_arguments(spec, inputs)
     given, wanted = read_priors(priors), wanted_by(spec, inputs, by)
     if can_stream(data) and reduces(spec):
         rows, reduced = stream(spec, inputs, batches(data, wanted), by=by, missing=missing)
@@ -39,6 +51,7 @@ def prepare(
         rows, _ = outcome_of(spec).read(inputs, table, by=by, missing=missing)
         problem = assign(spec, rows, given)
     else:
+        # Imported here because formulaic is slow to import, and only regressions need it.
         from bayes_models.problem.regression import regression_problem, regression_rows
 
         problem = regression_problem(

@@ -10,6 +10,7 @@ from bayes_models.inputs.rows import BY, Rows, concatenate
 from bayes_models.outcomes import outcome_of
 from bayes_models.problem.assignment import assign
 from bayes_models.problem.carrying import carried, further_table
+from bayes_models.problem.preparation import refuse_unknown_arguments
 from bayes_models.problem.problem import Problem
 from bayes_models.problem.streaming import merged, reduced_now
 
@@ -18,6 +19,7 @@ def extended(problem: Problem, inputs: Mapping[str, object], data: object, missi
     """The problem that all the rows together would have given."""
     spec, old, design = problem.spec, problem.rows, problem.design
     outcome = outcome_of(spec)
+    refuse_unknown_arguments(spec, (name for name in inputs if name != BY))
     inputs = {name: value for name, value in inputs.items() if value is not None}
     # A regression's outcome is named by its formula.
     names = [name for name in spec.inputs if design is None or name != outcome.name]
