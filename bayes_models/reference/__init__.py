@@ -1,13 +1,21 @@
 """The models again, in SciPy alone: the independent side of validation.
 
-A reference has ``outcome(rows, values)``, the distribution of each row. That alone gives the
-density check, quadrature, simulation, prediction and LOO. docs/adding-a-model.md lists the
-functions that it may add for speed and for closed forms.
+Nothing here shares model maths with ``builders/``, so the two are unlikely to make one mistake.
+
+- ``interface``: the functions that a model's reference gives. Start here.
+- ``models/``, ``families/``, ``terms/``: one file for each model, regression family and term.
+- ``density``, ``regression``, ``simulation``: the posterior density, and draws from the model.
+- ``solving``: the exact posterior, from ``conjugate`` updates or by ``integration/``.
+- ``propriety``: whether there is a posterior at all.
+
+Files write ``scipy.stats.norm`` after ``import scipy``. SciPy then loads ``stats``, which takes
+half a second, on first use, and a plain fit never uses it.
 """
 
 from collections.abc import Mapping
 from typing import Any
 
+#: A reference's own reduction of the rows, such as their sufficient statistics, by name.
 type Summary = Mapping[str, Any]
 
 

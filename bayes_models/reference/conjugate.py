@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
-from scipy import stats
+import scipy
 from scipy.special import betaln, gammaln, xlogy
 
 from bayes_models.parameters import Values
@@ -25,7 +25,7 @@ def beta_update(
         return None
     a, b = a0 + successes, b0 + failures
     return Solution(
-        {"theta": Closed(stats.beta, a, b)},
+        {"theta": Closed(scipy.stats.beta, a, b)},
         log_integral=betaln(a, b) - betaln(a0, b0),
         predictive=lambda new: predictive(a, b, new),
     )
@@ -60,7 +60,7 @@ def gamma_update(
     shape, rate = start[0] + events, start[1] + exposure
     top = np.where(exposure > 0, xlogy(events, events) - xlogy(events, exposure) - events, 0)
     return Solution(
-        {"rate": Closed(stats.gamma, shape, scale=1 / rate)},
+        {"rate": Closed(scipy.stats.gamma, shape, scale=1 / rate)},
         log_integral=log_gamma_integral(shape, rate) - log_gamma_integral(*start) - top,
         predictive=lambda new: predictive(shape, rate, new),
     )

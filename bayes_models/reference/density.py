@@ -1,32 +1,31 @@
-"""The reference's log density: priors from SciPy, and the likelihood from the rows."""
+"""The reference's log posterior density: priors from SciPy, and the likelihood from the rows."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Mapping
 
 import numpy as np
-from scipy import stats
+import scipy
 from scipy.special import gammaln, xlogy
 
+from bayes_models.formula.design import design_of
 from bayes_models.inputs.rows import Array, Rows
-from bayes_models.parameters import Values
+from bayes_models.parameters import Parameter, Values
 from bayes_models.priors import Prior, make_prior
-from bayes_models.priors.distributions import distribution
 from bayes_models.priors.families import NOT_SCALAR
 from bayes_models.problem import Problem
 from bayes_models.reference import Summary, regression
 from bayes_models.reference.distributions.base import Closed
+from bayes_models.reference.interface import reference_of
 
+#: The size of the arrays, such as points times rows, that are worked on at one time.
 CELLS = 1_000_000
 
 
 def summary_of(problem: Problem) -> Summary | None:
     """The reference's own reduction of the rows, computed once, if it has one."""
-    reference = problem.spec.reference
-    if "summary" not in problem.reduced:
-        if not hasattr(reference, "summarise"):
-            return None
-        problem.reduced["summary"] = reference.summarise(problem.rows)
-    return problem.reduced["summary"]
+    summarise = reference_of(problem.spec).summarise
+    if summarise and "summary" not in problem.reduced:
+        problem.reduced["summary"] = summarise(problem.rows)
+    return problem.reduced.get("summary")
 
 
 def completed(problem: Problem, values: Values) -> dict[str, Array]:
@@ -52,31 +51,51 @@ def in_chunks(values: Values, width: int) -> Iterator[Values]:
         yield {name: each[start : start + step] for name, each in values.items()}
 
 
-def for_rows(problem: Problem, rows: Rows, values: Values) -> dict[str, Array]:
-    """Values shaped (point, row) or (point, 1), as ``outcome`` takes them."""
-    shaped = {}
-    for name, each in values.items():
-        dim = problem.parameters[name].dim
-        if dim is None:
-            shaped[name] = each[:, None]
-        elif dim in rows.values:
-            shaped[name] = each[:, rows[dim]]
-    if problem.spec.family is not None:
-        shaped["eta"] = regression.predictor(rows, values)
+def for_rows(
+    problem: Problem, rows: Rows, values: Values, linear: Mapping[str, Array] | None = None
+) -> dict[str, Array]:
+    """The values in the shapes that ``interface`` describes.
+
+    A regression's linear predictors are computed from them, unless they are given as ``linear``.
+    """
+    spec, shaped = problem.spec, {}
+    for name, declared in spec.parameters.items():
+        # New rows may lack a label input, and then have no element of a vector over its levels.
+        known = declared.support == "ordered" or set(declared.per) <= rows.values.keys()
+        if name in values and name in problem.parameters and known:
+            shaped[name] = _by_row(problem.parameters[name], declared.per, rows, values[name])
+    if spec.family is not None:
+        linear = linear or {
+            predictor.parameter: regression.linear_predictor(predictor, values)
+            for predictor in design_of(rows).predictors
+        }
+        shaped |= regression.family_values(spec, linear)
     return shaped
+
+
+def _by_row(parameter: Parameter, labels: tuple[str, ...], rows: Rows, value: Array) -> Array:
+    """Each row's element, picked by its ``labels``. An axis that has no label input stays whole."""
+    if not parameter.axes:
+        return value[:, None]
+    if parameter.support == "ordered" or not labels:
+        return value
+    if len(parameter.axes) == 2:
+        value = value.reshape(len(value), -1, parameter.shape[1])
+    return value[:, *(rows[label] for label in labels)]
 
 
 def outcome(problem: Problem, rows: Rows, values: Values) -> Closed:
     """The distribution of each row's outcome at each point."""
-    return Closed.of(problem.spec.reference.outcome(rows, for_rows(problem, rows, values)))
+    return Closed.of(reference_of(problem.spec).outcome(rows, for_rows(problem, rows, values)))
 
 
-def pointwise(problem: Problem, values: Values) -> Array:
+def pointwise(problem: Problem, values: Values, linear: Mapping[str, Array] | None = None) -> Array:
     """The log likelihood of each raw row at each point, with all its constants."""
-    reference, rows = problem.spec.reference, problem.rows
-    if hasattr(reference, "pointwise"):
-        return reference.pointwise(rows, for_rows(problem, rows, values))
-    return outcome(problem, rows, values).logpdf(rows[problem.spec.outcome])
+    reference, rows = reference_of(problem.spec), problem.rows
+    shaped = for_rows(problem, rows, values, linear)
+    if reference.pointwise:
+        return reference.pointwise(rows, shaped)
+    return Closed.of(reference.outcome(rows, shaped)).logpdf(rows[problem.spec.outcome])
 
 
 def cost_of(problem: Problem) -> int:
@@ -88,44 +107,65 @@ def cost_of(problem: Problem) -> int:
 def log_likelihood(problem: Problem, values: Values, *, raw: bool = False) -> Array:
     """Up to a constant. It is taken from the summary if there is one, unless ``raw``."""
     summary = None if raw else summary_of(problem)
-    values = completed(problem, values)
-    if summary:
+    from_summary, values = reference_of(problem.spec).log_likelihood, completed(problem, values)
+    if summary and from_summary:
         chunks = in_chunks(values, cost_of(problem))
-        return np.concatenate([problem.spec.reference.log_likelihood(summary, c) for c in chunks])
+        return np.concatenate([from_summary(summary, chunk) for chunk in chunks])
     chunks = in_chunks(values, problem.rows.count)
     return np.concatenate([pointwise(problem, chunk).sum(axis=1) for chunk in chunks])
 
 
 def log_prior(problem: Problem, values: Values) -> Array:
-    """The log prior density of the sampled parameters."""
-    values = completed(problem, values)
-    total: Any = 0.0
-    if problem.spec.family is not None:
-        total = regression.log_group_prior(problem, values)
-        values = regression.where_priors_apply(problem, values)
-    for name, prior in problem.priors.items():
-        if prior.family == "NormalGivenVariance":
-            sd = np.sqrt(values[str(problem.spec.joint)] / prior["kappa"])
-            total = total + stats.norm.logpdf(values[name], prior["mu"], sd)
-        elif prior.family == "Dirichlet":
-            a = np.array(prior["a"])
-            total = total + xlogy(a - 1, values[name]).sum(-1) + gammaln(a.sum()) - gammaln(a).sum()
-        elif name in values:
-            each = distribution(prior).logpdf(values[name])
-            total = total + each.reshape(len(each), -1).sum(axis=1)
+    """The log prior density of the sampled parameters, as they are reported."""
+    values, total = completed(problem, values), np.zeros(count_of(values))
+    if design := problem.design:
+        values, log_jacobian = regression.with_centred_terms(design, values)
+        total += log_jacobian + regression.log_terms_prior(design, problem.priors, values)
+        values = regression.with_centred_intercepts(design, values)
+    for name, parameter in problem.parameters.items():
+        if parameter.role == "free":
+            total += log_prior_of(problem, name, values)
+    return total
+
+
+def log_prior_of(problem: Problem, name: str, centred: Values) -> Array:
+    """The log density of one free parameter's prior, at values that are where the priors apply."""
+    from bayes_models.priors.distributions import distribution
+
+    prior, x = problem.priors[name], centred[name]
+    if prior.family == "NormalGivenVariance":
+        sd = np.sqrt(centred[str(problem.spec.joint)] / prior["kappa"])
+        each = scipy.stats.norm.logpdf(x.T, prior["mu"], sd).T
+    elif prior.family == "Dirichlet":
+        a = np.array(prior["a"])
+        each = xlogy(a - 1, x).sum(axis=-1) + gammaln(a.sum()) - gammaln(a).sum()
+    else:
+        each = distribution(prior).logpdf(x)
+    total = each.reshape(len(x), -1).sum(axis=1)
+    if problem.parameters[name].support == "ordered":
+        # Sorting n independent elements folds n! orders into one.
+        return np.where((np.diff(x) >= 0).all(axis=1), total + gammaln(x.shape[1] + 1), -np.inf)
     return total
 
 
 def marginal_prior(problem: Problem, name: str) -> Prior | None:
-    """The prior of one number on its own, where that is a simple one."""
+    """The prior of one number on its own, as it is reported, where that is a simple one."""
     prior = problem.priors.get(name)
-    design = getattr(problem.rows, "design", None)
-    if prior is None or (
-        design and design.main.prior_at is not None and name == design.main.fixed.columns[0]
-    ):
+    if prior is None or name not in problem.parameters or name in _moved(problem):
+        return None
+    if problem.parameters[name].support == "ordered":
         return None
     if prior.family == "NormalGivenVariance":
         variance = problem.priors[str(problem.spec.joint)]
         scale = np.sqrt(variance["beta"] / variance["alpha"] / prior["kappa"])
         return make_prior("StudentT", 2 * variance["alpha"], prior["mu"], scale)
     return None if prior.family in NOT_SCALAR else prior
+
+
+def _moved(problem: Problem) -> set[str]:
+    """The intercepts, and sds of intercepts, whose prior is about their value somewhere else."""
+    if (design := problem.design) is None:
+        return set()
+    intercepts = {p.coefficients[0] for p in design.predictors if p.prior_at is not None}
+    terms = [term for term in design.terms if term.prior_at is not None and term.prior_at.any()]
+    return intercepts.union(*(term.scales[0].parameters for term in terms))

@@ -1,16 +1,17 @@
 """Is there a posterior at all? Checked before anything is compiled or integrated."""
 
-from typing import Any
+from collections.abc import Mapping
 
 import numpy as np
 
 from bayes_models.errors import PriorError, listing
-from bayes_models.formula.design import INTERCEPT, design_of
+from bayes_models.formula.design import Predictor
 from bayes_models.formula.geometry import Geometry
 from bayes_models.inputs.rows import Array
 from bayes_models.priors import Prior
 from bayes_models.problem import Problem
 from bayes_models.reference.density import summary_of
+from bayes_models.reference.interface import reference_of
 
 _SHAPE_AT_ZERO = ("Gamma", "Weibull", "Beta")
 
@@ -27,20 +28,27 @@ def check_posterior(problem: Problem) -> list[str]:
             except PriorError as error:
                 raise PriorError(f"In group {label!r}: {error}") from None
         return notes[:5]
-    notes = _check_coefficients(problem) if problem.spec.family else []
+    reference, notes = reference_of(problem.spec), []
+    if design := problem.design:
+        signs = reference.limits(problem.rows) if reference.limits else None
+        for predictor in design.predictors:
+            limits = signs if predictor is design.main else None
+            notes += _check_coefficients(predictor, problem.priors, limits)
     summary = summary_of(problem)
-    if summary and hasattr(problem.spec.reference, "tails"):
-        for name, ends in problem.spec.reference.tails(summary, problem.priors).items():
+    if summary and reference.tails:
+        for name, ends in reference.tails(summary, problem.priors).items():
             notes += _check_tails(problem, name, *ends)
     return notes
 
 
 def solves_together(problem: Problem) -> bool:
     """Whether the reference's summaries run over the groups of ``by=`` by themselves."""
-    return hasattr(problem.spec.reference, "merge")
+    return reference_of(problem.spec).merge is not None
 
 
-def _check_tails(problem: Problem, name: str, at_zero: Any, at_infinity: Any) -> list[str]:
+def _check_tails(
+    problem: Problem, name: str, at_zero: Array | float, at_infinity: Array | float
+) -> list[str]:
     """The likelihood goes as ``x ** at_zero`` near zero and as ``x ** at_infinity`` far out."""
     parameter = problem.parameters[name]
     if parameter.source is not None:
@@ -85,19 +93,25 @@ def _prior_tails(prior: Prior) -> tuple[float, float]:
     return low, high
 
 
-def _check_coefficients(problem: Problem) -> list[str]:
-    design, reference = design_of(problem.rows), problem.spec.reference
-    names, matrix = np.array(design.main.fixed.columns), design.main.fixed.values
-    signs = reference.limits(problem.rows) if hasattr(reference, "limits") else None
+def _check_coefficients(
+    predictor: Predictor, priors: Mapping[str, Prior], signs: Array | None
+) -> list[str]:
+    """Look for collinearity and separation: first among the flat priors, where either is fatal.
+
+    ``signs`` are the reference's ``limits``.
+    """
+    names, matrix = np.array(predictor.coefficients), predictor.fixed.values
+    if not len(names):
+        return []
     if signs is not None and np.isnan(signs).any():
         matrix, signs = matrix[~np.isnan(signs)], signs[~np.isnan(signs)]
-    flat = np.array([not problem.priors[name].proper for name in names])
+    flat = np.array([not priors[name].proper for name in names])
     for columns in [flat] * flat.any().item() + [np.ones_like(flat)]:
         improper = columns is flat
         if not (improper or (signs is not None and signs.any())):
             continue
         part = matrix if columns.all() else matrix[:, columns]
-        geometry = Geometry.of(part, design.main.has_intercept and columns[0])
+        geometry = Geometry.of(part, predictor.has_intercept and columns[0])
         if improper and geometry.redundant.any():
             raise PriorError(
                 f"The columns {listing(names[columns][geometry.redundant])} are constant or repeat "
@@ -106,7 +120,7 @@ def _check_coefficients(problem: Problem) -> list[str]:
             )
         moving = None if signs is None else _separating(part, geometry, signs)
         if moving is not None:
-            culprits = [name for name in names[columns][moving] if name != INTERCEPT]
+            culprits = [n for n in names[columns][moving] if n in names[predictor.has_intercept :]]
             found = f"The outcome is perfectly separated by {listing(culprits)}"
             found = found if culprits else "The outcome is at the same extreme in every row"
             if improper:

@@ -1,76 +1,99 @@
-"""The linear predictor and the group effects' prior, straight from their definitions."""
+"""A regression's predictors, and the priors that its formulas bring, from their definitions."""
 
-from typing import Any
+from collections.abc import Callable, Mapping
 
 import numpy as np
-from scipy import stats
+from scipy.special import expit
 
-from bayes_models.formula.design import INTERCEPT, design_of
-from bayes_models.formula.terms.group import GroupTerm
+from bayes_models.formula.design import LINK_OF_SUPPORT, MAIN, Design, Predictor
+from bayes_models.formula.terms.base import Term
 from bayes_models.inputs.rows import Array
 from bayes_models.parameters import Values
-from bayes_models.problem import Problem
+from bayes_models.priors import Prior
+from bayes_models.reference.terms import term_reference
+from bayes_models.registry import ModelSpec
+
+_INVERSE_LINKS: dict[str, Callable[[Array], Array]] = {
+    "identity": np.asarray,
+    "log": np.exp,
+    "logit": expit,
+}
 
 
-def predictor(rows: Any, values: Values) -> Array:
-    """eta, as (point, row)."""
-    fixed = rows.design.main.fixed
-    eta = np.stack([values[name] for name in fixed.columns], axis=-1) @ fixed.values.T
-    for term in rows.design.terms:
+def linear_predictor(predictor: Predictor, values: Values) -> Array:
+    """On the scale of its link, as (point, row)."""
+    coefficients = [values[name] for name in predictor.coefficients]
+    points = len(next(iter(values.values())))
+    eta = np.reshape(coefficients, (-1, points)).T @ predictor.fixed.values.T
+    for term in predictor.terms:
         for name, column in zip(term.effects, term.matrix.values.T, strict=True):
             eta += values[name][:, term.index] * column
     return eta
 
 
-def where_priors_apply(problem: Problem, values: Values, sign: float = 1.0) -> dict[str, Array]:
-    """With the Intercept moved to where its prior is; ``sign=-1`` moves it back."""
-    design = design_of(problem.rows)
-    if design.main.prior_at is None:
-        return dict(values)
-    slopes = zip(design.main.fixed.columns[1:], design.main.prior_at[1:], strict=True)
-    shift = sum(values[name] * mean for name, mean in slopes)
-    return {**values, INTERCEPT: values[INTERCEPT] + sign * shift}
+def family_values(spec: ModelSpec, linear: Mapping[str, Array]) -> dict[str, Array]:
+    """What a family is given for these linear predictors, which are keyed by their parameter.
 
-
-def correlation_matrix(term: GroupTerm, values: Values) -> Array:
-    """As (point, column, column)."""
-    matrix = np.tile(np.eye(len(term.sds)), (len(values[term.sds[0]]), 1, 1))
-    for (i, j), name in term.correlations.items():
-        matrix[:, i, j] = matrix[:, j, i] = values[name]
-    return matrix
-
-
-def log_group_prior(problem: Problem, values: Values) -> Any:
-    """Multivariate normal effects, and LKJ's ``det ** (eta - 1)`` on their correlations."""
-    total: Any = 0.0
-    for term in design_of(problem.rows).terms:
-        sds = np.stack([values[name] for name in term.sds], axis=-1)
-        scaled = np.stack([values[name] for name in term.effects], axis=1) / sds[..., None]
-        correlation = correlation_matrix(term, values)
-        log_determinant = np.linalg.slogdet(correlation)[1]
-        squares = (scaled * (np.linalg.pinv(correlation, 1e-300) @ scaled)).sum(axis=(1, 2))
-        total += -squares / 2 - len(term.levels) * (np.log(sds).sum(axis=1) + log_determinant / 2)
-        if term.correlations:
-            total += (problem.priors[term.correlation_prior]["eta"] - 1) * log_determinant
-    return total
-
-
-def draw_correlations(problem: Problem, size: int, rng: np.random.Generator) -> Values:
-    """LKJ draws: a Wishart matrix with ``K - 1 + 2 eta`` degrees of freedom, rescaled."""
-    values = {}
-    for term in design_of(problem.rows).terms:
-        if term.correlations:
-            k = len(term.sds)
-            freedom = k - 1 + 2 * problem.priors[term.correlation_prior]["eta"]
-            drawn = stats.wishart.rvs(freedom, np.eye(k), size, rng).reshape(size, k, k)
-            for (i, j), name in term.correlations.items():
-                values[name] = drawn[:, i, j] / np.sqrt(drawn[:, i, i] * drawn[:, j, j])
+    The family applies the link of ``eta`` itself. Any other parameter comes on its own scale,
+    and with its square or square root if the family declares one.
+    """
+    values = {MAIN: linear[MAIN]}
+    for name in linear.keys() - {MAIN}:
+        declared = spec.parameters[name]
+        values[name] = _INVERSE_LINKS[LINK_OF_SUPPORT[declared.support]](linear[name])
+        for twin in spec.parameters.values():
+            if twin.square_of == name or declared.square_root_of == twin.name:
+                values[twin.name] = np.square(values[name])
+            elif twin.square_root_of == name or declared.square_of == twin.name:
+                values[twin.name] = np.sqrt(values[name])
     return values
 
 
-def effects_from(term: GroupTerm, values: Values, normals: Array) -> Values:
-    """Effects for new groups, from standard normals shaped (point, column, group)."""
-    spreads, axes = np.linalg.eigh(correlation_matrix(term, values))
-    drawn = (axes * np.sqrt(np.maximum(spreads, 0))[:, None]) @ normals
-    pairs = enumerate(zip(term.effects, term.sds, strict=True))
-    return {name: values[sd][:, None] * drawn[:, k] for k, (name, sd) in pairs}
+def effects_from(term: Term, values: Values, normals: Array) -> Values:
+    """A term's effects for new levels, from standard normals shaped (point, column, level)."""
+    return term_reference(term).effects_from(values, normals)
+
+
+def with_centred_intercepts(design: Design, values: Values, sign: float = 1.0) -> Values:
+    """Each intercept moved to where its prior is (`Predictor.prior_at`); ``sign=-1`` undoes it."""
+    moved = dict(values)
+    for predictor in design.predictors:
+        if predictor.prior_at is not None:
+            intercept, *slopes = predictor.coefficients
+            pairs = zip(slopes, predictor.prior_at[1:], strict=True)
+            moved[intercept] = values[intercept] + sign * sum(values[n] * at for n, at in pairs)
+    return moved
+
+
+def with_centred_terms(design: Design, values: Values) -> tuple[Values, Array | float]:
+    """Each term moved to where its priors are (`Term.prior_at`), and the log Jacobian."""
+    log_jacobian: Array | float = 0.0
+    for term in design.terms:
+        values, change = term_reference(term).centred(values)
+        log_jacobian = log_jacobian + change
+    return values, log_jacobian
+
+
+def log_terms_prior(design: Design, priors: Mapping[str, Prior], centred: Values) -> Array | float:
+    """The log prior density of every term's correlations and effects."""
+    references = map(term_reference, design.terms)
+    return sum(
+        (
+            r.log_correlation_prior(centred, priors) + r.log_effects_prior(centred)
+            for r in references
+        ),
+        start=0.0,
+    )
+
+
+def complete_prior_draws(
+    design: Design, priors: Mapping[str, Prior], drawn: Values, rng: np.random.Generator
+) -> Values:
+    """Add correlations and effects to draws of the other parameters, and undo the centring."""
+    values, size = with_centred_intercepts(design, drawn, sign=-1), len(next(iter(drawn.values())))
+    for term in design.terms:
+        reference = term_reference(term)
+        values = {**values, **reference.draw_correlations(priors, size, rng)}
+        normals = rng.standard_normal((size, len(term.effects), len(term.levels)))
+        values = reference.reported({**values, **reference.effects_from(values, normals)})
+    return values

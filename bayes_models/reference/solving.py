@@ -18,18 +18,19 @@ from bayes_models.reference.integration.quadrature import (
     by_quadrature,
     can_integrate,
 )
+from bayes_models.reference.interface import reference_of
 from bayes_models.reference.simulation import require_proper
 from bayes_models.reference.solution import Solution
 
 
 def closed_form(problem: Problem, *, with_data: bool = True) -> Solution | None:
     """The reference's own answer under these priors, if it has one."""
-    reference = problem.spec.reference
-    if not hasattr(reference, "posterior"):
+    reference, summary = reference_of(problem.spec), density.summary_of(problem)
+    if reference.posterior is None:
         return None
-    summary: Any = density.summary_of(problem)
     if not with_data:
-        if not hasattr(reference, "merge"):
+        # Summaries that merge are made of totals, so those of no rows are zeros.
+        if summary is None or reference.merge is None:
             return None
         summary = {name: 0 * total for name, total in summary.items()}
     found = reference.posterior(problem.rows if summary is None else summary, problem.priors)
@@ -53,8 +54,14 @@ def solve(problem: Problem, *, with_data: bool = True) -> Solution:
 
 def conditional(problem: Problem, values: Values, level: Any = slice(None)) -> Any:
     """The distribution of the recovered parameter given the others, as (point, level)."""
-    shaped = {name: values[name][:, None] for name in problem.sampled}
-    return problem.spec.reference.conditional(density.summary_of(problem), shaped, level)
+    given, summary = reference_of(problem.spec).conditional, density.summary_of(problem)
+    if given is None or summary is None:
+        raise NoReferenceError(
+            f"The reference of {problem.spec.name!r} needs 'summarise' and 'conditional' for its "
+            "recovered parameter."
+        )
+    shaped = {name: values[name].reshape(len(values[name]), -1) for name in problem.sampled}
+    return Closed.of(given(summary, shaped, level))
 
 
 def _with_all_marginals(problem: Problem, solution: Solution) -> Solution:
@@ -107,11 +114,10 @@ def log_evidence(problem: Problem, solution: Solution) -> float:
     require_proper(problem, "The evidence")
     if problem.streamed:
         raise NoReferenceError("The evidence needs the rows, which a streamed fit does not keep.")
-    reference = problem.spec.reference
     if solution.log_integral is None:
         solution = by_quadrature(problem)
-    if hasattr(reference, "constant"):
-        return float(solution.log_integral + reference.constant(problem.rows))
+    if constant := reference_of(problem.spec).constant:
+        return float(solution.log_integral + constant(problem.rows))
     # What the summary's likelihood leaves out is the same at any point.
     point = {name: np.atleast_1d(m.ppf(0.5)) for name, m in solution.marginals.items()}
     for name, marginal in solution.marginals.items():

@@ -9,9 +9,11 @@ import numpy as np
 from arviz_stats.base import array_stats
 
 from bayes_models.errors import NoReferenceError
+from bayes_models.inputs.rows import Array
 from bayes_models.parameters import Values
 from bayes_models.problem import Problem
 from bayes_models.reference.density import log_likelihood
+from bayes_models.reference.distributions.base import Distribution, Stack
 from bayes_models.reference.distributions.mixtures import Points
 from bayes_models.reference.integration.coordinates import Coordinates
 from bayes_models.reference.solution import Solution
@@ -24,7 +26,7 @@ _SIZES = (4000, 4000, 12000, 24000)
 
 def by_importance(problem: Problem, draws: Values) -> tuple[Solution, WeightedSample]:
     """Propose from a Student t, refitted to the weighted points until the weights are good."""
-    if any(problem.parameters[name].levels for name in problem.sampled):
+    if problem.design and problem.design.terms:
         raise NoReferenceError("There is no reference posterior for a model with group effects.")
     space, rng = Coordinates(problem), np.random.default_rng(0)
     points = space.points(draws)
@@ -54,7 +56,7 @@ def by_importance(problem: Problem, draws: Values) -> tuple[Solution, WeightedSa
         ess = 1 / (weights @ weights)
         if k_hat < WORST_K_HAT and ess > ENOUGH_ESS:
             values = space.values(points)
-            marginals = {n: Points(values[n], weights, discrete=False) for n in problem.parameters}
+            marginals = {name: _marginal(x, weights) for name, x in values.items()}
             return Solution(marginals, "importance"), WeightedSample(values, weights, random=True)
         # Flatten the weights until enough points count to fit the next proposal.
         while 1 / (weights @ weights) < min(20 * dimension, size / 4) and ratios.min() < -1e-9:
@@ -64,6 +66,12 @@ def by_importance(problem: Problem, draws: Values) -> tuple[Solution, WeightedSa
         f"Importance sampling is unreliable here (k-hat {k_hat:.2f}, ESS {ess:.0f}; it needs "
         f"k-hat below {WORST_K_HAT} and ESS above {ENOUGH_ESS})."
     )
+
+
+def _marginal(x: Array, weights: Array) -> Distribution:
+    if x.ndim == 1:
+        return Points(x, weights, discrete=False)
+    return Stack([_marginal(column, weights) for column in x.T])
 
 
 class PoorWeightsError(NoReferenceError):

@@ -12,6 +12,7 @@ from bayes_models.errors import NoReferenceError
 from bayes_models.inputs.rows import Array
 from bayes_models.parameters import SUPPORTS, Values
 from bayes_models.problem import Problem
+from bayes_models.reference.interface import reference_of
 from bayes_models.reference.solution import Solution
 from bayes_models.reference.solving import conditional, solve
 from bayes_models.sampling.run import Probes
@@ -158,7 +159,7 @@ def _impossible(subject: Subject) -> list[str]:
 
 def _reference(subject: Subject) -> tuple[Solution, WeightedSample | None]:
     problem = subject.problem
-    problem.spec.reference  # noqa: B018 (raises if there is none)
+    reference_of(problem.spec)  # Raises if there is none.
     try:
         solution = solve(problem)
     except NoReferenceError:

@@ -2,19 +2,31 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
-from scipy import special, stats
+import scipy
+from scipy import special
 
 from bayes_models.errors import DataError
 from bayes_models.formatting import number
 from bayes_models.inputs.rows import Array
 from bayes_models.inputs.settings import probability
 
-_SCORES, _WEIGHTS = special.roots_hermitenorm(21)
+_SCORES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(21)
 #: Gauss-Hermite quadrature in the quantile: ``WEIGHTS @ g(ppf(LEVELS))`` is about E g(x).
 LEVELS, WEIGHTS = special.ndtr(_SCORES), _WEIGHTS / _WEIGHTS.sum()
+
+
+@runtime_checkable
+class Frozen(Protocol):
+    """What SciPy returns for ``scipy.stats.norm(0, 1)``: a family with its arguments."""
+
+    dist: Any
+    args: tuple[Any, ...]
+    kwds: dict[str, Any]
+
+    def rvs(self, size: Any = None, random_state: Any = None) -> Any: ...
 
 
 class Distribution:
@@ -107,12 +119,12 @@ class Closed(Distribution):
         # SciPy overflows on large integer arguments.
         self.args = tuple(np.asarray(each, np.float64)[()] for each in args)
         self.kwds = {name: np.asarray(each, np.float64)[()] for name, each in kwds.items()}
-        self.discrete = isinstance(family, stats.rv_discrete)
+        self.discrete = isinstance(family, scipy.stats.rv_discrete)
 
     @classmethod
     def of(cls, given: Any) -> Any:
         """A frozen SciPy distribution as a `Distribution`."""
-        frozen = not isinstance(given, Distribution) and hasattr(given, "dist")
+        frozen = not isinstance(given, Distribution) and isinstance(given, Frozen)
         return cls(given.dist, *given.args, **given.kwds) if frozen else given
 
     def _call(self, method: str, *x: Any) -> Any:

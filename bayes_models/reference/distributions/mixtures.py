@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.optimize.elementwise import find_root
 
 from bayes_models.inputs.rows import Array
 from bayes_models.reference.distributions.base import Closed, Distribution
@@ -69,6 +68,8 @@ class Mixture(Distribution):
                 low, high = np.where(short, middle, low), np.where(short, high, middle)
             found = high
         else:
+            from scipy.optimize.elementwise import find_root
+
             near = {"xatol": 0, "fatol": 1e-10}
             found = find_root(
                 lambda x, p: self.cdf(x) - p, (low, high), args=(inner,), tolerances=near

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 import numpy as np
-from scipy import stats
+import scipy
 
 from bayes_models.formula.design import design_of
 from bayes_models.inputs.rows import Array, Rows
@@ -24,13 +24,19 @@ _ROWS = 4096
 
 
 def outcome(rows: Rows, values: Values) -> Closed:
-    return Closed(stats.norm, values["eta"], values["sigma"])
+    return Closed(scipy.stats.norm, values["eta"], values["sigma"])
+
+
+def pointwise(rows: Rows, values: Values) -> Array:
+    """Written out, since SciPy's checks cost several times as much as the sum."""
+    sigma = values["sigma"]
+    return -np.square((rows["y"] - values["eta"]) / sigma) / 2 - np.log(sigma * np.sqrt(2 * np.pi))
 
 
 def summarise(rows: Rows) -> Summary:
     """A square root of the cross products of [X, y], where y is taken about its first value."""
     design = design_of(rows)
-    if design.terms:
+    if design.terms or len(design.predictors) > 1:
         return {}
     matrix, origin = design.main.fixed.values, rows["y"][0] * design.main.has_intercept
     blocks = (
@@ -39,7 +45,7 @@ def summarise(rows: Rows) -> Summary:
     )
     root = np.linalg.qr(np.vstack([np.linalg.qr(block, mode="r") for block in blocks]), mode="r")
     y = root[:, -1] + origin * root[:, 0]
-    return {"X": root[:, :-1], "y": y, "size": rows.count, "names": design.main.fixed.columns}
+    return {"X": root[:, :-1], "y": y, "size": rows.count, "names": design.main.coefficients}
 
 
 def log_likelihood(summary: Summary, values: Values) -> Array:
@@ -90,14 +96,14 @@ def posterior(summary: Summary, priors: Mapping[str, Prior]) -> Solution | None:
     beta, root, scatter, _ = _least_squares(matrix, y)
     shape = spread[0] + (summary["size"] - np.sum(kappas == 0)) / 2
     scale = spread[1] + scatter / 2
-    variance = Closed(stats.invgamma, shape, scale=scale)
+    variance = Closed(scipy.stats.invgamma, shape, scale=scale)
     with np.errstate(divide="ignore", invalid="ignore"):
         log_integral = log_gamma_integral(shape, scale) - log_gamma_integral(*spread)
         log_integral += np.log(kappas).sum() / 2 + np.linalg.slogdet(root)[1]
 
     def student(x: Array, noise: float) -> Closed:
         size = noise + np.square(x @ root).sum()
-        return Closed(stats.t, 2 * shape, loc=x @ beta, scale=np.sqrt(scale / shape * size))
+        return Closed(scipy.stats.t, 2 * shape, loc=x @ beta, scale=np.sqrt(scale / shape * size))
 
     def locate(sigma: Array, rng: np.random.Generator) -> Values:
         drawn = beta[:, None] + sigma * (root @ rng.standard_normal((len(beta), len(sigma))))
@@ -108,5 +114,5 @@ def posterior(summary: Summary, priors: Mapping[str, Prior]) -> Solution | None:
         {**marginals, "sigma2": variance},
         log_integral=log_integral,
         sampler=draw_given_variance(variance, locate),
-        predictive=lambda new: student(new.design.main.fixed.values[0], 1),
+        predictive=lambda new: student(design_of(new).main.fixed.values[0], 1),
     )

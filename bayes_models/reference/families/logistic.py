@@ -1,7 +1,7 @@
 """Binomial regression on the log odds."""
 
 import numpy as np
-from scipy import stats
+import scipy
 from scipy.special import betaln, expit, log_expit
 
 from bayes_models.inputs.rows import Array, Rows
@@ -10,7 +10,7 @@ from bayes_models.reference.distributions.base import Closed
 
 
 def outcome(rows: Rows, values: Values) -> Closed:
-    return Closed(stats.binom, rows["n"], expit(values["eta"]))
+    return Closed(scipy.stats.binom, rows["n"], expit(values["eta"]))
 
 
 def pointwise(rows: Rows, values: Values) -> Array:

@@ -1,7 +1,7 @@
 """Negative binomial regression on the log rate."""
 
 import numpy as np
-from scipy import stats
+import scipy
 from scipy.special import betaln, xlogy
 
 from bayes_models.inputs.rows import Array, Rows
@@ -14,12 +14,13 @@ expected, limits = poisson_regression.expected, poisson_regression.limits
 
 def outcome(rows: Rows, values: Values) -> Closed:
     alpha = values["alpha"]
-    return Closed(stats.nbinom, alpha, alpha / (alpha + expected(rows, values)))
+    return Closed(scipy.stats.nbinom, alpha, alpha / (alpha + expected(rows, values)))
 
 
 def pointwise(rows: Rows, values: Values) -> Array:
     """From the mean, since SciPy's probability rounds to 1 as alpha grows."""
     y, alpha, mean = rows["y"], values["alpha"], expected(rows, values)
-    counts, which = np.unique(y, return_inverse=True)
+    # The binomial coefficient is costly. If all rows share alpha, each count needs it only once.
+    counts, which = np.unique(y, return_inverse=True) if alpha.shape[1] == 1 else (y, slice(None))
     ways = -np.log(alpha + counts) - betaln(alpha, counts + 1)
     return ways[:, which] + xlogy(y, mean / (alpha + mean)) - alpha * np.log1p(mean / alpha)

@@ -1,7 +1,7 @@
 """Poisson regression on the log rate."""
 
 import numpy as np
-from scipy import stats
+import scipy
 from scipy.special import gammaln, xlogy
 
 from bayes_models.inputs.rows import Array, Rows
@@ -14,7 +14,7 @@ def expected(rows: Rows, values: Values) -> Array:
 
 
 def outcome(rows: Rows, values: Values) -> Closed:
-    return Closed(stats.poisson, expected(rows, values))
+    return Closed(scipy.stats.poisson, expected(rows, values))
 
 
 def pointwise(rows: Rows, values: Values) -> Array:

@@ -1,7 +1,7 @@
 """Regression with Student t errors."""
 
 import numpy as np
-from scipy import stats
+import scipy
 
 from bayes_models.inputs.rows import Array, Rows
 from bayes_models.parameters import Values
@@ -9,13 +9,13 @@ from bayes_models.reference.distributions.base import Closed
 
 
 def outcome(rows: Rows, values: Values) -> Closed:
-    return Closed(stats.t, values["nu"], values["eta"], values["sigma"])
+    return Closed(scipy.stats.t, values["nu"], values["eta"], values["sigma"])
 
 
 def pointwise(rows: Rows, values: Values) -> Array:
     """SciPy's density at zero, once for each point, and the rest for each row."""
     nu, sigma = values["nu"], values["sigma"]
-    peak = stats.t.logpdf(0, nu, 0, sigma)
+    peak = scipy.stats.t.logpdf(0, nu) - np.log(sigma)
     return peak - (nu + 1) / 2 * np.log1p(np.square((rows["y"] - values["eta"]) / sigma) / nu)
 
 

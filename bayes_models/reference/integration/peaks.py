@@ -11,6 +11,7 @@ from bayes_models.priors import Prior
 from bayes_models.priors.distributions import distribution
 from bayes_models.reference.density import completed, summary_of
 from bayes_models.reference.integration.coordinates import Coordinates
+from bayes_models.reference.interface import reference_of
 
 type LogDensity = Callable[[Array], Array]
 
@@ -45,12 +46,12 @@ def pieces(prior: Prior) -> list[Prior]:
 def find_peaks(log_density: LogDensity, space: Coordinates) -> list[Peak]:
     """Climb from where the data point, and from the middle of each piece of each prior."""
     problem, size = space.problem, len(space.names)
-    reference = problem.spec.reference
-    guesses = reference.starts(summary_of(problem)) if hasattr(reference, "starts") else [{}]
+    starts, summary = reference_of(problem.spec).starts, summary_of(problem)
+    guesses = starts(summary) if starts and summary != {} else [{}]
     found = []
     for guess in guesses:
         guess = completed(problem, guess)
-        named = zip(space.names, space.ranges, strict=True)
+        named = ((name, space.range_of(name)) for name in space.names)
         start = np.array(
             [each.position(guess[name]) if name in guess else 0.0 for name, each in named]
         )
@@ -64,7 +65,7 @@ def find_peaks(log_density: LogDensity, space: Coordinates) -> list[Peak]:
             if not (wanted and part.proper and part.family != "NormalGivenVariance"):
                 continue
             for level in np.linspace(0.05, 0.95, 10) if part.family == "Interpolated" else [0.5]:
-                low, middle, high = space.ranges[i].position(
+                low, middle, high = space.range_of(name).position(
                     distribution(part).ppf(level + np.array([-0.04, 0, 0.04]))
                 )
                 if np.isfinite(high - low) and high > low:

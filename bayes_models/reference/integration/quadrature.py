@@ -111,7 +111,9 @@ def _kinks(prior: Prior) -> list[float]:
 
 
 def _corners(space: Coordinates, i: int) -> Array:
-    corners = space.ranges[i].position(np.array(_kinks(space.problem.priors[space.names[i]])))
+    corners = space.range_of(space.names[i]).position(
+        np.array(_kinks(space.problem.priors[space.names[i]]))
+    )
     return corners[np.isfinite(corners)]
 
 
@@ -147,18 +149,22 @@ def _integrate(
             marks += [_landmarks(space, i, part) for part in parts if len(parts) > 1]
             marks.append(_corners(space, i)[: 2000 if len(order) == 1 else 20])
             edges = np.union1d(edges, (np.concatenate(marks) - centre[i]) / unit)
-            edges = edges[np.abs(centre[i] + unit * edges) < space.ranges[i].reach]
+            edges = edges[np.abs(centre[i] + unit * edges) < space.range_of(space.names[i]).reach]
             edges = edges[np.diff(edges, prepend=-np.inf) > 1e-9]
         if len(edges) < 3:
             raise NoReferenceError("This posterior spreads over hundreds of orders of magnitude.")
-        axes.append(Axis(edges, order_for(len(order)), centre[i], unit, space.ranges[i]))
+        axes.append(
+            Axis(edges, order_for(len(order)), centre[i], unit, space.range_of(space.names[i]))
+        )
     spacing = np.abs(np.linalg.inv(peaks[0].axes)) @ np.spacing(np.abs(centre))
     noise = 4e-16 * abs(peaks[0].height) + spacing.max()
     return integrate(lambda t: density(centre + t @ factor.T), axes, noise)
 
 
 def _landmarks(space: Coordinates, i: int, part: Prior) -> Array:
-    marks = space.ranges[i].position(distribution(part).ppf(np.array([1e-7, 0.02, 0.98, 1 - 1e-7])))
+    marks = space.range_of(space.names[i]).position(
+        distribution(part).ppf(np.array([1e-7, 0.02, 0.98, 1 - 1e-7]))
+    )
     return marks[np.isfinite(marks)]
 
 

@@ -3,16 +3,14 @@
 from collections.abc import Mapping
 from typing import Any
 
-from scipy import stats
+import scipy
 from scipy.special import xlog1py, xlogy
 
 from bayes_models.inputs.rows import Array, Rows
 from bayes_models.parameters import Values
 from bayes_models.priors import Prior
 from bayes_models.reference import Summary, pool
-from bayes_models.reference.conjugate import (
-    beta_update,
-)
+from bayes_models.reference.conjugate import beta_update
 from bayes_models.reference.distributions.base import Closed
 from bayes_models.reference.solution import Solution
 
@@ -20,7 +18,7 @@ merge = pool
 
 
 def outcome(rows: Rows, values: Values) -> Closed:
-    return Closed(stats.binom, rows["n"], values["theta"])
+    return Closed(scipy.stats.binom, rows["n"], values["theta"])
 
 
 def summarise(rows: Rows) -> Summary:
@@ -38,6 +36,6 @@ def starts(summary: Summary) -> list[Values]:
 
 def posterior(summary: Summary, priors: Mapping[str, Prior]) -> Solution | None:
     def predictive(a: Any, b: Any, new: Rows) -> Closed:
-        return Closed(stats.betabinom, new["n"][0], a, b)
+        return Closed(scipy.stats.betabinom, new["n"][0], a, b)
 
     return beta_update(priors["theta"], summary["hits"], summary["misses"], predictive)

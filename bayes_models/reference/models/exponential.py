@@ -4,15 +4,13 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from scipy import stats
+import scipy
 
 from bayes_models.inputs.rows import Array, Rows
 from bayes_models.parameters import Values
 from bayes_models.priors import Prior
 from bayes_models.reference import Summary, pool
-from bayes_models.reference.conjugate import (
-    gamma_update,
-)
+from bayes_models.reference.conjugate import gamma_update
 from bayes_models.reference.distributions.base import Closed
 from bayes_models.reference.models import poisson
 from bayes_models.reference.solution import Solution
@@ -21,13 +19,15 @@ merge, log_likelihood, tails, starts = pool, poisson.log_likelihood, poisson.tai
 
 
 def outcome(rows: Rows, values: Values) -> Closed:
-    return Closed(stats.expon, scale=1 / values["rate"])
+    return Closed(scipy.stats.expon, scale=1 / values["rate"])
 
 
 def pointwise(rows: Rows, values: Values) -> Array:
     y, scale = rows["y"], 1 / values["rate"]
     return np.where(
-        rows["censored"], stats.expon.logsf(y, 0, scale), stats.expon.logpdf(y, 0, scale)
+        rows["censored"],
+        scipy.stats.expon.logsf(y, 0, scale),
+        scipy.stats.expon.logpdf(y, 0, scale),
     )
 
 
@@ -44,6 +44,6 @@ def summarise(rows: Rows) -> Summary:
 
 def posterior(summary: Summary, priors: Mapping[str, Prior]) -> Solution | None:
     def predictive(shape: Any, rate: Any, new: Rows) -> Closed:
-        return Closed(stats.lomax, shape, scale=rate)
+        return Closed(scipy.stats.lomax, shape, scale=rate)
 
     return gamma_update(priors["rate"], summary["count"], summary["time"], predictive)

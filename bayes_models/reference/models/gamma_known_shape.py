@@ -3,15 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
-from scipy import stats
+import scipy
 
 from bayes_models.inputs.rows import Rows
 from bayes_models.parameters import Values
 from bayes_models.priors import Prior
 from bayes_models.reference import Summary, pool
-from bayes_models.reference.conjugate import (
-    gamma_update,
-)
+from bayes_models.reference.conjugate import gamma_update
 from bayes_models.reference.distributions.base import Closed
 from bayes_models.reference.models import poisson
 from bayes_models.reference.solution import Solution
@@ -20,7 +18,7 @@ merge, log_likelihood, tails, starts = pool, poisson.log_likelihood, poisson.tai
 
 
 def outcome(rows: Rows, values: Values) -> Closed:
-    return Closed(stats.gamma, rows["shape"], scale=1 / values["rate"])
+    return Closed(scipy.stats.gamma, rows["shape"], scale=1 / values["rate"])
 
 
 def summarise(rows: Rows) -> Summary:
@@ -29,6 +27,6 @@ def summarise(rows: Rows) -> Summary:
 
 def posterior(summary: Summary, priors: Mapping[str, Prior]) -> Solution | None:
     def predictive(shape: Any, rate: Any, new: Rows) -> Closed:
-        return Closed(stats.betaprime, new["shape"][0], shape, scale=rate)
+        return Closed(scipy.stats.betaprime, new["shape"][0], shape, scale=rate)
 
     return gamma_update(priors["rate"], summary["count"], summary["time"], predictive)

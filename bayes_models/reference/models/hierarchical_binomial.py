@@ -4,21 +4,19 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from scipy import stats
+import scipy
 from scipy.special import betaln
 
 from bayes_models.inputs.rows import Array, Rows
 from bayes_models.parameters import Values
 from bayes_models.priors import Prior
 from bayes_models.reference import Summary
-from bayes_models.reference.conjugate import (
-    sum_of_log_rising,
-)
+from bayes_models.reference.conjugate import sum_of_log_rising
 from bayes_models.reference.distributions.base import Closed
 
 
 def outcome(rows: Rows, values: Values) -> Closed:
-    return Closed(stats.binom, rows["n"], values["theta"])
+    return Closed(scipy.stats.binom, rows["n"], values["theta"])
 
 
 def _shapes(values: Values) -> tuple[Array, Array]:
@@ -26,7 +24,7 @@ def _shapes(values: Values) -> tuple[Array, Array]:
 
 
 def population(rows: Rows, values: Values) -> Closed:
-    return Closed(stats.beta, *_shapes(values))
+    return Closed(scipy.stats.beta, *_shapes(values))
 
 
 def summarise(rows: Rows) -> Summary:
@@ -46,7 +44,7 @@ def log_likelihood(summary: Summary, values: Values) -> Array:
 def conditional(summary: Summary, values: Values, level: Any) -> Closed:
     a, b = _shapes(values)
     hits, trials = summary["hits"][level], summary["trials"][level]
-    return Closed(stats.beta, a + hits, b + (trials - hits))
+    return Closed(scipy.stats.beta, a + hits, b + (trials - hits))
 
 
 def constant(rows: Rows) -> float:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from scipy import stats
+import scipy
 
 from bayes_models.inputs.rows import Array, Rows
 from bayes_models.parameters import Values
@@ -15,11 +15,11 @@ from bayes_models.reference.models import normal
 
 
 def outcome(rows: Rows, values: Values) -> Closed:
-    return Closed(stats.norm, values["theta"], rows["sigma"])
+    return Closed(scipy.stats.norm, values["theta"], rows["sigma"])
 
 
 def population(rows: Rows, values: Values) -> Closed:
-    return Closed(stats.norm, values["mu"], values["tau"])
+    return Closed(scipy.stats.norm, values["mu"], values["tau"])
 
 
 def summarise(rows: Rows) -> Summary:
@@ -28,21 +28,23 @@ def summarise(rows: Rows) -> Summary:
 
 def log_likelihood(summary: Summary, values: Values) -> Array:
     sd = np.hypot(values["tau"][:, None], summary["size"] ** -0.5)
-    return stats.norm.logpdf(summary["centre"], values["mu"][:, None], sd).sum(axis=1)
+    return scipy.stats.norm.logpdf(summary["centre"], values["mu"][:, None], sd).sum(axis=1)
 
 
 def conditional(summary: Summary, values: Values, level: Any) -> Closed:
     centre, size = summary["centre"][level], summary["size"][level]
     precision = size + values["tau"] ** -2
     return Closed(
-        stats.norm, values["mu"] + (centre - values["mu"]) * size / precision, precision**-0.5
+        scipy.stats.norm, values["mu"] + (centre - values["mu"]) * size / precision, precision**-0.5
     )
 
 
 def constant(rows: Rows) -> float:
     groups = summarise(rows)
-    within = stats.norm.logpdf(rows["y"], groups["centre"][rows["group"]], rows["sigma"]).sum()
-    return within - stats.norm.logpdf(0, 0, groups["size"] ** -0.5).sum()
+    within = scipy.stats.norm.logpdf(
+        rows["y"], groups["centre"][rows["group"]], rows["sigma"]
+    ).sum()
+    return within - scipy.stats.norm.logpdf(0, 0, groups["size"] ** -0.5).sum()
 
 
 def tails(summary: Summary, priors: Mapping[str, Prior]) -> Summary:

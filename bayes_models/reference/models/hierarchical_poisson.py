@@ -4,25 +4,23 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from scipy import stats
+import scipy
 from scipy.special import gammaln, xlog1py, xlogy
 
 from bayes_models.inputs.rows import Array, Rows
 from bayes_models.parameters import Values
 from bayes_models.priors import Prior
 from bayes_models.reference import Summary
-from bayes_models.reference.conjugate import (
-    sum_of_log_rising,
-)
+from bayes_models.reference.conjugate import sum_of_log_rising
 from bayes_models.reference.distributions.base import Closed
 
 
 def outcome(rows: Rows, values: Values) -> Closed:
-    return Closed(stats.poisson, values["rate"] * rows["exposure"])
+    return Closed(scipy.stats.poisson, values["rate"] * rows["exposure"])
 
 
 def population(rows: Rows, values: Values) -> Closed:
-    return Closed(stats.gamma, values["shape"], scale=values["mean"] / values["shape"])
+    return Closed(scipy.stats.gamma, values["shape"], scale=values["mean"] / values["shape"])
 
 
 def summarise(rows: Rows) -> Summary:
@@ -38,7 +36,7 @@ def log_likelihood(summary: Summary, values: Values) -> Array:
 
 def conditional(summary: Summary, values: Values, level: Any) -> Closed:
     rate = values["shape"] / values["mean"] + summary["time"][level]
-    return Closed(stats.gamma, values["shape"] + summary["count"][level], scale=1 / rate)
+    return Closed(scipy.stats.gamma, values["shape"] + summary["count"][level], scale=1 / rate)
 
 
 def constant(rows: Rows) -> float:

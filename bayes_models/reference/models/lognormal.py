@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy import stats
+import scipy
 
 from bayes_models.inputs.rows import Rows
 from bayes_models.parameters import Values
@@ -24,7 +24,7 @@ merge, log_likelihood, tails, starts = (
 
 
 def outcome(rows: Rows, values: Values) -> Closed:
-    return Closed(stats.lognorm, values["sigma"], scale=np.exp(values["mu"]))
+    return Closed(scipy.stats.lognorm, values["sigma"], scale=np.exp(values["mu"]))
 
 
 def summarise(rows: Rows) -> Summary:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 import numpy as np
-from scipy import stats
+import scipy
 from scipy.special import gammaln, xlogy
 
 from bayes_models.errors import DataError
@@ -17,7 +17,7 @@ from bayes_models.reference.solution import Solution
 
 def outcome(rows: Rows, values: Values) -> Closed:
     """Each row's count on its own, out of all the observations."""
-    return Closed(stats.binom, rows["y"].sum(), values["theta"])
+    return Closed(scipy.stats.binom, rows["y"].sum(), values["theta"])
 
 
 def pointwise(rows: Rows, values: Values) -> Array:
@@ -51,8 +51,8 @@ def posterior(summary: Summary, priors: Mapping[str, Prior]) -> Solution | None:
     start = np.array(priors["theta"]["a"])
     a = start + summary["counts"]
     return Solution(
-        {"theta": Closed(stats.beta, a, a.sum() - a)},
+        {"theta": Closed(scipy.stats.beta, a, a.sum() - a)},
         log_integral=(gammaln(a) - gammaln(start)).sum() - gammaln(a.sum()) + gammaln(start.sum()),
         sampler=lambda size, rng: {"theta": rng.dirichlet(a, size)},
-        predictive=lambda new: Closed(stats.betabinom, new["y"].sum(), a, a.sum() - a),
+        predictive=lambda new: Closed(scipy.stats.betabinom, new["y"].sum(), a, a.sum() - a),
     )

@@ -4,15 +4,13 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from scipy import stats
+import scipy
 
 from bayes_models.inputs.rows import Array, Rows
 from bayes_models.parameters import Values
 from bayes_models.priors import Prior
 from bayes_models.reference import Summary, pool
-from bayes_models.reference.conjugate import (
-    beta_update,
-)
+from bayes_models.reference.conjugate import beta_update
 from bayes_models.reference.distributions.base import Closed
 from bayes_models.reference.models import binomial
 from bayes_models.reference.solution import Solution
@@ -25,7 +23,7 @@ def _r(rows: Rows) -> Array:
 
 
 def outcome(rows: Rows, values: Values) -> Closed:
-    return Closed(stats.nbinom, _r(rows), values["theta"])
+    return Closed(scipy.stats.nbinom, _r(rows), values["theta"])
 
 
 def summarise(rows: Rows) -> Summary:
@@ -35,6 +33,6 @@ def summarise(rows: Rows) -> Summary:
 def posterior(summary: Summary, priors: Mapping[str, Prior]) -> Solution | None:
     def predictive(a: Any, b: Any, new: Rows) -> Closed | None:
         # SciPy has it for a whole number of successes only.
-        return Closed(stats.betanbinom, _r(new)[0], a, b) if _r(new)[0].is_integer() else None
+        return Closed(scipy.stats.betanbinom, _r(new)[0], a, b) if _r(new)[0].is_integer() else None
 
     return beta_update(priors["theta"], summary["hits"], summary["misses"], predictive)

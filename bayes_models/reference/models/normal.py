@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from scipy import stats
+import scipy
 
 from bayes_models.inputs.rows import BY, Array, Rows
 from bayes_models.parameters import Values
@@ -21,7 +21,7 @@ from bayes_models.reference.solution import Solution
 
 
 def outcome(rows: Rows, values: Values) -> Closed:
-    return Closed(stats.norm, values["mu"], values["sigma"])
+    return Closed(scipy.stats.norm, values["mu"], values["sigma"])
 
 
 def summarise(rows: Rows) -> Summary:
@@ -73,13 +73,13 @@ def posterior(summary: Summary, priors: Mapping[str, Prior]) -> Solution | None:
     mean, kappa = both["centre"], both["size"]
     shape = spread[0] + (summary["size"] - (location[1] == 0)) / 2
     scale = spread[1] + both["scatter"] / 2
-    variance = Closed(stats.invgamma, shape, scale=scale)
+    variance = Closed(scipy.stats.invgamma, shape, scale=scale)
     with np.errstate(divide="ignore", invalid="ignore"):
         log_integral = log_gamma_integral(shape, scale) - log_gamma_integral(*spread)
         log_integral += np.log(location[1] / kappa) / 2
 
     def student(size: Any) -> Closed:
-        return Closed(stats.t, 2 * shape, loc=mean, scale=np.sqrt(scale / shape * size))
+        return Closed(scipy.stats.t, 2 * shape, loc=mean, scale=np.sqrt(scale / shape * size))
 
     return Solution(
         {"mu": student(1 / kappa), "sigma2": variance},

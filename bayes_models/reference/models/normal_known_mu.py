@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 import numpy as np
-from scipy import stats
+import scipy
 
 from bayes_models.inputs.rows import Array, Rows
 from bayes_models.parameters import Values
@@ -21,7 +21,7 @@ merge = pool
 
 
 def outcome(rows: Rows, values: Values) -> Closed:
-    return Closed(stats.norm, rows["mu"], values["sigma"])
+    return Closed(scipy.stats.norm, rows["mu"], values["sigma"])
 
 
 def summarise(rows: Rows) -> Summary:
@@ -45,7 +45,9 @@ def posterior(summary: Summary, priors: Mapping[str, Prior]) -> Solution | None:
         return None
     shape, scale = start[0] + summary["size"] / 2, start[1] + summary["scatter"] / 2
     return Solution(
-        {"sigma2": Closed(stats.invgamma, shape, scale=scale)},
+        {"sigma2": Closed(scipy.stats.invgamma, shape, scale=scale)},
         log_integral=log_gamma_integral(shape, scale) - log_gamma_integral(*start),
-        predictive=lambda new: Closed(stats.t, 2 * shape, new["mu"][0], np.sqrt(scale / shape)),
+        predictive=lambda new: Closed(
+            scipy.stats.t, 2 * shape, new["mu"][0], np.sqrt(scale / shape)
+        ),
     )

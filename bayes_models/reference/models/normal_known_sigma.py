@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 import numpy as np
-from scipy import stats
+import scipy
 
 from bayes_models.inputs.rows import Array, Rows
 from bayes_models.parameters import Values
@@ -17,7 +17,7 @@ merge = normal.merge
 
 
 def outcome(rows: Rows, values: Values) -> Closed:
-    return Closed(stats.norm, values["mu"], rows["sigma"])
+    return Closed(scipy.stats.norm, values["mu"], rows["sigma"])
 
 
 def summarise(rows: Rows) -> Summary:
@@ -41,7 +41,9 @@ def posterior(summary: Summary, priors: Mapping[str, Prior]) -> Solution | None:
     both = merge({"centre": centre, "size": precision, "scatter": 0.0}, {**summary, "scatter": 0.0})
     mean, variance = both["centre"], 1 / both["size"]
     return Solution(
-        {"mu": Closed(stats.norm, mean, np.sqrt(variance))},
+        {"mu": Closed(scipy.stats.norm, mean, np.sqrt(variance))},
         log_integral=(np.log(precision * variance) - both["scatter"]) / 2 if prior.proper else None,
-        predictive=lambda new: Closed(stats.norm, mean, np.sqrt(variance + new["sigma"][0] ** 2)),
+        predictive=lambda new: Closed(
+            scipy.stats.norm, mean, np.sqrt(variance + new["sigma"][0] ** 2)
+        ),
     )

@@ -4,16 +4,14 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from scipy import stats
+import scipy
 from scipy.special import xlog1py, xlogy
 
 from bayes_models.inputs.rows import Array, Rows
 from bayes_models.parameters import Values
 from bayes_models.priors import Prior
 from bayes_models.reference import Summary, pool
-from bayes_models.reference.conjugate import (
-    gamma_update,
-)
+from bayes_models.reference.conjugate import gamma_update
 from bayes_models.reference.distributions.base import Closed
 from bayes_models.reference.solution import Solution
 
@@ -21,7 +19,7 @@ merge = pool
 
 
 def outcome(rows: Rows, values: Values) -> Closed:
-    return Closed(stats.poisson, values["rate"] * rows["exposure"])
+    return Closed(scipy.stats.poisson, values["rate"] * rows["exposure"])
 
 
 def summarise(rows: Rows) -> Summary:
@@ -48,6 +46,6 @@ def starts(summary: Summary) -> list[Values]:
 
 def posterior(summary: Summary, priors: Mapping[str, Prior]) -> Solution | None:
     def predictive(shape: Any, rate: Any, new: Rows) -> Closed:
-        return Closed(stats.nbinom, shape, rate / (rate + new["exposure"][0]))
+        return Closed(scipy.stats.nbinom, shape, rate / (rate + new["exposure"][0]))
 
     return gamma_update(priors["rate"], summary["count"], summary["time"], predictive)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from scipy import stats
+import scipy
 from scipy.special import gammaln
 
 from bayes_models.errors import DataError
@@ -27,11 +27,11 @@ def outcome(rows: Rows, values: Values) -> Closed:
     """Rows without a ``time`` of their own are the series itself, in order."""
     time = rows.values.get("time", np.arange(rows.count))
     early = time < values["changepoint"]
-    return Closed(stats.poisson, np.where(early, values["rate_before"], values["rate_after"]))
+    return Closed(scipy.stats.poisson, np.where(early, values["rate_before"], values["rate_after"]))
 
 
 def population(rows: Rows, values: Values) -> Closed:
-    return Closed(stats.randint, 1, rows.count)
+    return Closed(scipy.stats.randint, 1, rows.count)
 
 
 def summarise(rows: Rows) -> Summary:
@@ -89,7 +89,7 @@ def posterior(summary: Summary, priors: Mapping[str, Prior]) -> Solution | None:
     total = np.logaddexp.reduce(log_chances)
     chances, changepoints = np.exp(log_chances - total), summary["lengths"][0]
     kept = heaviest(chances, 1e-13)
-    both = Closed(stats.gamma, shapes, scale=1 / rates)
+    both = Closed(scipy.stats.gamma, shapes, scale=1 / rates)
     sides = {name: both[i, kept] for i, name in enumerate(_RATES)}
 
     def sampler(size: int, rng: np.random.Generator) -> Values:
