@@ -120,6 +120,8 @@ def _is_float32(number: float) -> bool:
 
 def _rounded_to_float32(levels: Sequence[str]) -> bool:
     """Whether the levels look like long ids that lost their last digits in a float32 column."""
-    if not all(level.isdecimal() and _is_float32(float(level)) for level in levels):
+    if not all(level.isdecimal() for level in levels):
         return False
-    return any(int(level) >= _FLOAT32_WHOLE for level in levels)
+    ids = [Decimal(level) for level in levels]
+    long = [each for each in ids if each >= _FLOAT32_WHOLE]
+    return bool(long) and all(_nearest(each, np.float32) == each for each in long)
