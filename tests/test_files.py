@@ -1,12 +1,14 @@
 """Files as people save them give the clean result, or a message that names the cause."""
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 from pytest import approx
 
 import bayes_models as bm
 from bayes_models.inputs import tables
+from bayes_models.inputs.totals import check_for_totals
 from bayes_models.problem import streaming
 
 CLEAN = "site,y,exposure\nA,3,1.5\nB,10,2.25\nA,4,1200.5\n"
@@ -77,6 +79,133 @@ def test_yes_and_no(tmp_path, cells, call):
     assert post["theta"].mean() == approx(3 / 5)
 
 
+def rows_of(tmp_path, text, *names, labels=()):
+    (tmp_path / "data.csv").write_text(text, encoding="utf-8")
+    return tables.as_table(tmp_path / "data.csv", tables.Wanted.of(names, labels))
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        ('y,note\n1,ok\n0,"12 inch\n1,ok\n1,ok\n', 3),
+        ('y\tnote\n1\tok\n0\t"12 inch\n1\tok\n1\t14"\n0\tok\n', 3),
+        ('y\tnote\n1\t"12 inch\n1\tok\n0\t"14 inch\n0\tok\n', 2),
+        ('note,y\nok,1\n"12 inch,0\nok,1\n14",1\n', 3),
+        ('Title\n\ny,note\n1,"two\nlines"\n0,"12 inch\n' + "1,ok\n" * 300_000, 6),
+    ],
+    ids=["unclosed", "closed later", "opened twice", "first column", "long file"],
+)
+def test_a_stray_quote_loses_no_rows(tmp_path, text, line):
+    with pytest.raises(bm.DataError, match=f"quote on line {line} "):
+        rows_of(tmp_path, text, "y")
+
+
+def test_honest_quotes_are_read_and_lines_are_still_counted(tmp_path):
+    text = 'y,note\n1,"Dear all\nthanks, Jo"\n  \n0,12" pipe\n1,"12"" pipe"\n'
+    assert rows_of(tmp_path, text, "y")["y"].to_dict() == {2: 1, 5: 0, 6: 1}
+
+
+@pytest.mark.parametrize(
+    ("text", "names", "y"),
+    [
+        ("y\tx\n12.500\t0,5\n950\t2\n", "y", [12500, 950]),
+        ("y\tx\n12.500\t0,5\n950\t2\n", "yx", [12500, 950]),
+        ("y|x\n" + "12.500|1\n" * 3000 + "950|0,5\n", "y", [12500] * 3000 + [950]),
+        ('y,x\n12.500,"0,5"\n950,2\n', "yx", [12500, 950]),
+        ("y\tx\n12,500\t0.5\n950\t2\n", "y", [12500, 950]),
+        ("y;x\n12,500;0.5\n950;2\n", "yx", [12500, 950]),
+        ("y\tx\n12,500\t0,5\n950\t2\n", "y", [12.5, 950]),
+        ("y\tx\n12.500\t5\n950\t2\n", "y", [12.5, 950]),
+        ("y;x\n12.500;0.5\n950;2\n", "y", [12.5, 950]),
+        ('y,x\n12.500,"a, b"\n950,c\n', "y", [12.5, 950]),
+    ],
+    ids=range(10),
+)
+def test_a_file_has_one_decimal_mark(tmp_path, text, names, y):
+    assert list(rows_of(tmp_path, text, *names)["y"]) == y
+
+
+def test_an_unused_column_does_not_overrule_the_separator(tmp_path):
+    with pytest.raises(bm.DataError, match="'12.500' at line 2.*thousands"):
+        rows_of(tmp_path, 'y,answers\n12.500,"1,2"\n950,3\n', "y")
+
+
+@pytest.mark.parametrize("absent", ["NA", "n/a", "#N/A", "NULL", "."])
+def test_na_is_not_a_failure(tmp_path, absent):
+    text, call = f"id,out\n1,cured\n2,{absent}\n3,cured\n", {"y": "out", "success": "cured"}
+    post = read(tmp_path, text, "binomial", {**call, "missing": "drop"})
+    assert (post["theta"].mean(), post.dropped) == approx((3 / 4, 1))
+    with pytest.raises(bm.DataError, match="line 3, a missing value"):
+        read(tmp_path, text, "binomial", call)
+
+
+@pytest.mark.parametrize("y", [["+", "-", "+"], ["some", "none", "some"], ["NA", "EU", "NA"]])
+def test_labels_that_only_look_missing(y):
+    assert bm.exact("binomial", y=y, success=y[0])["theta"].mean() == approx(3 / 5)
+
+
+BODY = CLEAN.partition("\n")[2]
+
+
+@pytest.mark.parametrize(
+    ("body", "line"),
+    [
+        *((f"{BODY}{label},17,1204.25\n", 5) for label in ("", "All", "Gesamt", "Yhteensä", "Z")),
+        ("Whole firm,17,1204.25\n" + BODY, 2),
+        (BODY.replace("B,", "Any,17,1204.25\nB,"), 3),
+        (BODY + "Both,17,1204.25\n\nSource: survey,,\n", 5),
+        (BODY + "Both,17,1204.25\nSource: survey\n", 5),
+        (BODY + "Overall,17,401.4\n", 5),
+        ("A,1,1\nB,1,1\nAll,2,2\n", 4),
+        ("A,3,1\nB,4,1\n,7,\n", 4),
+        ("A,13,1.3\nB,14,2.3\nC,5,3.3\nD,32,7.0\n", 5),
+        ("A,3,1\nB,4,2\nSubtotal,7,3\nC,1,1\nD,1,1\nSubtotal,2,2\n", 4),
+    ],
+)
+def test_a_row_of_totals_is_refused(tmp_path, body, line):
+    with pytest.raises(bm.DataError, match=f"line {line} holds the totals"):
+        read(tmp_path, "site,y,exposure\n" + body, call={**CALL, "missing": "drop"})
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "A,1,1\nB,1,1\nC,2,2\n",
+        "A,1,10\nB,2,10\nC,3,20\n",
+        "A,0,1\nB,1,1\nC,0,1\nAll,1,1\n",
+        "A,17,2.5\nB,17,2.5\n",
+        "A,50,100\nB,100,200\nC,150,300\n",
+        "A,123,10.5\nB,234,20.25\nC,357,7\n",
+        "AML,12,3\nALL,30,4\nCML,7,2\n",
+    ],
+)
+def test_rows_that_add_up_by_chance_are_data(tmp_path, body):
+    assert read(tmp_path, "site,y,exposure\n" + body).problem.rows.count == body.count("\n")
+
+
+def test_a_doubtful_row_is_kept_with_a_note(tmp_path):
+    post = read(tmp_path, "y\n13\n15\n28\n", call={"y": "y"})
+    assert post["rate"].mean() == approx(56.5 / 3)
+    assert "line 4 are the sums" in post.notes[0]
+
+
+def test_random_tables_are_rarely_taken_for_totals():
+    rng, wanted, refused = np.random.default_rng(0), tables.Wanted.of(["y"]), 0
+    for rows in [3, 4, 6, 10, 30, 300] * 20:
+        for y in (
+            rng.poisson(rng.choice([0.5, 3, 30]), rows),
+            rng.geometric(0.1, rows),
+            rng.normal(0, 3, rows).round(1),
+            rng.lognormal(2, 2, rows).round(2),
+        ):
+            typed = pd.DataFrame({"y": y.astype(float)})
+            try:
+                check_for_totals(typed.astype(str), typed, wanted)
+            except bm.DataError:
+                refused += 1
+    assert refused <= 2
+
+
 def test_semicolons_and_dotted_names(reference_data):
     path = reference_data / "kilpisjarvi.csv"
     post = bm.exact("normal", y="temp.summer", data=path)
@@ -90,6 +219,50 @@ def test_excel(tmp_path):
         frame.to_excel(book, sheet_name="Data", startrow=3, startcol=1, index=False)
     found = bm.exact("poisson", data=tmp_path / "book.xlsx", **CALL)
     assert found.summary()["mean"].to_dict() == approx(MEANS)
+
+
+def workbook(tmp_path, **changed):
+    book = openpyxl.Workbook()
+    for row in [
+        ["site", "y", "exposure", "note"],
+        ["A", 3, 1.5],
+        ["B", 10, 2.25],
+        ["A", 4, 1200.5],
+    ]:
+        book.active.append(row)
+    for address, value in changed.items():
+        book.active[address] = value
+    book.save(tmp_path / "book.xlsx")
+    return tmp_path / "book.xlsx"
+
+
+@pytest.mark.parametrize(
+    ("changed", "words"),
+    [
+        ({"A3": "#REF!"}, "'#REF!' at row 3 .cell A3"),
+        ({"B4": "#DIV/0!"}, "cell B4"),
+        ({"C2": "=1+0.5"}, "cell C2.*no stored value"),
+        ({"A5": "=A4", "B5": "=B4", "C5": "=C4"}, "cell A5.*no stored value"),
+        ({"A5": "Everything", "B5": 17, "C5": 1204.25}, "row 5 holds the totals"),
+    ],
+)
+def test_a_broken_cell_is_named(tmp_path, changed, words):
+    with pytest.raises(bm.DataError, match=words):
+        bm.exact("poisson", data=workbook(tmp_path, **changed), missing="drop", **CALL)
+
+
+def test_broken_cells_in_unused_columns_do_not_matter(tmp_path):
+    path = workbook(tmp_path, D2="#REF!", D3="=B3", A5="#N/A", B5=1, C5=1, A6="B", B6=1)
+    post = bm.exact("poisson", data=path, missing="drop", **CALL)
+    assert (post.summary()["mean"].to_dict(), post.dropped) == (approx(MEANS), 2)
+
+
+@pytest.mark.parametrize("keys", [["007", "07", "7"], ["2", "10", "33"], ["a b", "a/b", "é"]])
+def test_partitions_keep_their_spelling(tmp_path, keys):
+    pd.DataFrame({"g": keys, "y": [1, 2, 3]}).to_parquet(tmp_path / "d", partition_cols=["g"])
+    means = bm.exact("poisson", data=tmp_path / "d", y="y", by="g").summary()["mean"]
+    assert list(means.index) == [f"rate[{key}]" for key in keys]
+    assert list(means) == approx([1.5, 2.5, 3.5])
 
 
 @pytest.fixture

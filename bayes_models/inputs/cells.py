@@ -1,52 +1,81 @@
 """From a file's text to numbers and labels, without guessing where a spelling is ambiguous."""
 
+from functools import cached_property
+
 import pandas as pd
 import pyarrow as pa
 
 from bayes_models.errors import DataError
-from bayes_models.inputs.columns import Column, fold, label_text
-from bayes_models.inputs.tables import Wanted
+from bayes_models.inputs.columns import MISSING_WORDS, Column, fold, label_text
+from bayes_models.inputs.wanted import Wanted
 
-_ABSENT = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", ".", "<na>")
+#: Among numbers, these too stand for a missing value.
+_ABSENT = (*MISSING_WORDS, "none", "-")
+_YES_NO = {"true", "false", "yes", "no"}
+#: What groups thousands, beside whichever of the point and the comma is not the decimal mark.
 _SPACES = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{RIGHT SINGLE QUOTATION MARK}"
+_MARKS = (".", ",")
+_OTHER_MARK = {".": ",", ",": "."}
+#: The decimal mark that customarily goes with a field separator.
+_CUSTOMARY_MARK = {",": ".", ";": ","}
 
 
-def _pattern(decimal: str) -> str:
-    """A number with this decimal mark, perhaps with its thousands grouped."""
-    grouping = _SPACES + ",."[decimal == ","]
-    whole = rf"(?:[1-9]\d{{0,2}}(?:[{grouping}]\d{{3}})+|\d*)"
-    return rf"[+-]?{whole}(?:[{decimal}]\d*)?(?:[eE][+-]?\d+)?"
+def typed_cells(text: pd.DataFrame, wanted: Wanted, separator: str | None) -> pd.DataFrame:
+    """Type the wanted columns of a table of stripped text. What is no number stays text.
 
-
-def typed_cells(table: pd.DataFrame, wanted: Wanted, separator: str) -> pd.DataFrame:
-    """Type the wanted columns of a table of stripped text. What is no number stays text."""
-    typed = table.copy(deep=False)
-    for i, name in enumerate(table.columns):
+    ``separator`` is that of the file's fields, or None for a workbook.
+    """
+    typed = text.copy(deep=False)
+    reader = _NumberReader(text, wanted, separator)
+    for i, (name, column) in enumerate(text.items()):
         if name in wanted:
-            text = table.iloc[:, i]
-            values = _labels(text) if wanted.is_label(name) else _numbers(text, table, separator)
-            typed.isetitem(i, values)
+            typed.isetitem(i, _labels(column) if wanted.is_label(name) else reader.read(column))
     return typed
 
 
-def _plain(text: pd.Series) -> pd.Series | None:
+def could_be_number(text: pd.Series) -> pd.Series:
+    """Which cells are a number, with either decimal mark, or a missing value."""
+    text = text.str.strip()
+    return text.str.lower().isin(_ABSENT) | _is_number(text, ".") | _is_number(text, ",")
+
+
+def numbers_if_exact(text: pd.Series) -> pd.Series:
+    """Labels as numbers only where that loses nothing: 007 and 1.10 stay as they are."""
+    distinct = text[text != ""].drop_duplicates()
+    numbers = _floats(distinct)
+    if numbers is not None and list(map(label_text, numbers)) == list(distinct):
+        return pd.to_numeric(text.mask(text == ""))
+    return text
+
+
+def _floats(text: pd.Series) -> pd.Series | None:
+    """The cells as float64, or None if one of them is not a number as programs write it."""
     try:
-        return pd.Series(
-            pa.array(text).cast(pa.float64()).to_numpy(zero_copy_only=False), text.index
-        )
+        values = pa.array(text).cast(pa.float64())
     except pa.ArrowInvalid:
         return None
+    return pd.Series(values.to_numpy(zero_copy_only=False), text.index)
+
+
+def _is_number(text: pd.Series, decimal: str) -> pd.Series:
+    """Which cells are a number with this decimal mark, perhaps with its thousands grouped."""
+    whole = rf"(?:[1-9]\d{{0,2}}(?:[{_SPACES}{_OTHER_MARK[decimal]}]\d{{3}})+|\d*)"
+    return text.str.fullmatch(rf"[+-]?{whole}(?:[{decimal}]\d*)?(?:[eE][+-]?\d+)?")
+
+
+def _present(text: pd.Series) -> pd.Series:
+    """The cells that are not missing values, with plain minus signs."""
+    return text[~text.str.lower().isin(_ABSENT)].str.replace("\N{MINUS SIGN}", "-")
 
 
 def _labels(text: pd.Series) -> pd.Series:
-    """Numbers only where that loses nothing: 007 and 1.10 stay as they are."""
     codes, spellings = pd.factorize(text)
     tidy = spellings.str.normalize("NFC").str.replace(r"\s+", " ", regex=True)
-    text = pd.Series(tidy[codes], text.index, name=text.name)
-    distinct = text[text != ""].drop_duplicates()
-    numbers = _plain(distinct)
-    if numbers is not None and all(map(str.__eq__, map(label_text, numbers), distinct)):
-        return pd.to_numeric(text.mask(text == ""))
+    tidy = tidy.where(tidy != "#N/A", "")
+    labels = numbers_if_exact(pd.Series(tidy[codes], text.index, name=text.name))
+    if labels.dtype.kind != "O":
+        return labels
+    distinct = labels[labels != ""].drop_duplicates()
     folded = distinct.str.normalize("NFKC").str.rstrip(".").map(fold)
     if (again := folded.duplicated().to_numpy()).any():
         first = distinct[folded == folded[again].iloc[0]].iloc[0]
@@ -55,49 +84,80 @@ def _labels(text: pd.Series) -> pd.Series:
             f"which differs from {first!r} only in letter case or the like. Spell each label one "
             "way; if they really differ, pass the table as a DataFrame.",
         )
-    return text
+    return labels
 
 
-def _numbers(text: pd.Series, table: pd.DataFrame, separator: str) -> pd.Series:
-    if separator != ";" and (plain := _plain(text)) is not None:
-        return plain
-    absent = text.str.lower().isin(_ABSENT)
-    present = text[~absent].str.replace("\N{MINUS SIGN}", "-")
-    fits = {mark: present.str.fullmatch(_pattern(mark)) for mark in ".,"}
-    numeric = fits["."] | fits[","]
-    if 2 * numeric.sum() <= len(present):
-        words = set(present.str.lower().unique())
-        yes_no = words <= {"true", "false", "yes", "no"}
-        return text.str.lower().mask(absent) if yes_no else _labels(text)
-    marks = [mark for mark in ".," if fits[mark][numeric].all()]
-    marked = present[numeric & present.str.contains("[.,]")]
-    if not marks:
-        Column(str(text.name), present).refuse(
-            (numeric & ~fits[max(".,", key=lambda mark: fits[mark].sum())]).to_numpy(),
-            "so the column mixes decimal points and decimal commas. Use one of them.",
+class _NumberReader:
+    """Reads the columns of one file, which all share its decimal mark."""
+
+    def __init__(self, table: pd.DataFrame, wanted: Wanted, separator: str | None) -> None:
+        self.table, self.wanted, self.separator = table, wanted, separator
+
+    def read(self, text: pd.Series) -> pd.Series:
+        """Numbers, or labels if most cells are no number."""
+        plain = _floats(text)
+        if plain is not None and not self._points_could_group_thousands(text):
+            return plain
+        present = _present(text)
+        fits = {mark: _is_number(present, mark) for mark in _MARKS}
+        numeric = fits["."] | fits[","]
+        if 2 * numeric.sum() <= len(present):
+            if set(present.str.lower().unique()) <= _YES_NO:
+                return present.str.lower().reindex(text.index)
+            return _labels(text)
+        marks = [mark for mark in _MARKS if fits[mark][numeric].all()]
+        if not marks:
+            commoner = max(_MARKS, key=lambda mark: fits[mark].sum())
+            Column(str(text.name), present).refuse(
+                (numeric & ~fits[commoner]).to_numpy(),
+                "so the column mixes decimal points and decimal commas. Use one of them.",
+            )
+        marked = present[numeric & present.str.contains("[.,]")]
+        decimal = marks[0] if len(marks) == 1 or marked.empty else self._decimal_mark(marked)
+        digits = present.str.replace(f"[{_SPACES}{_OTHER_MARK[decimal]}]", "", regex=True)
+        cleaned = digits.str.replace(",", ".").where(numeric, present).reindex(text.index)
+        numbers = _floats(cleaned)
+        # With a cell that is no number the column stays text, and the input's check points at it.
+        return cleaned if numbers is None else numbers
+
+    def _points_could_group_thousands(self, text: pd.Series) -> bool:
+        """Whether there are points, and all are placed as in 12.500. The first cells often tell."""
+        if self.separator is None or not _is_number(text.head(100), ",").all():
+            return False
+        pointed = text[text.str.contains(".", regex=False)]
+        return not pointed.empty and bool(_is_number(pointed, ",").all())
+
+    def _decimal_mark(self, marked: pd.Series) -> str:
+        """For a column whose marks are all as in 1,234 or 1.234: what the other columns show."""
+        written = "," if "," in marked.iloc[0] else "."
+        if self.separator is None and written == ".":
+            return "."  # a workbook's own numbers arrive with points
+        custom = _CUSTOMARY_MARK.get(self.separator or "")
+        in_wanted, elsewhere = self._marks_shown
+        shown = in_wanted or elsewhere
+        if len(shown) == 1:
+            (mark,) = shown
+            # An unused column of "1,2" may list answers, so it cannot overrule the custom alone.
+            if in_wanted or custom in (None, mark) or mark == written:
+                return mark
+        elif written == (custom or ".") and not in_wanted:
+            return written
+        raise DataError(
+            f"{marked.name} is {marked.iloc[0]!r} at {marked.index.name} {marked.index[0]}, where "
+            f"{written!r} could be a decimal mark or a thousands separator. Save the file with "
+            "commas between fields, decimal points and no thousands separators, or as .xlsx."
         )
-    decimal = (
-        marks[0] if len(marks) == 1 or marked.empty else _decimal_mark(marked, table, separator)
-    )
-    digits = present.str.replace(f"[{_SPACES}{',.'[decimal == ',']}]", "", regex=True)
-    cleaned = digits.str.replace(",", ".").where(numeric, present).reindex(text.index)
-    plain = _plain(cleaned)
-    # With a cell that is no number the column stays text, and the input's check points at it.
-    return cleaned if plain is None else plain
 
-
-def _decimal_mark(marked: pd.Series, table: pd.DataFrame, separator: str) -> str:
-    """For values such as 1,234: by the rest of the file, else by its separator's custom."""
-    cells = pd.Series(table.head(2000).to_numpy().ravel(), dtype=str)
-    point, comma = (cells.str.fullmatch(_pattern(mark)) for mark in ".,")
-    shown = [mark for mark, only in ((".", point & ~comma), (",", comma & ~point)) if only.any()]
-    written, custom = "," if "," in marked.iloc[0] else ".", "," if separator == ";" else "."
-    if len(shown) == 1 and written == shown[0]:
-        return written
-    if written == custom or shown == [custom]:
-        return custom
-    raise DataError(
-        f"{marked.name} is {marked.iloc[0]!r} at {marked.index.name} {marked.index[0]}, where "
-        f"{written!r} could be a decimal mark or a thousands separator. Save the file with "
-        "commas between fields, decimal points and no thousands separators, or as .xlsx."
-    )
+    @cached_property
+    def _marks_shown(self) -> tuple[set[str], set[str]]:
+        """The decimal marks of columns that read only one way: the wanted ones, and the others."""
+        in_wanted: set[str] = set()
+        elsewhere: set[str] = set()
+        for name, column in self.table.items():
+            present = _present(column)
+            point, comma = _is_number(present, "."), _is_number(present, ",")
+            if 2 * (point | comma).sum() > len(present):
+                measured = name in self.wanted and not self.wanted.is_label(name)
+                only = {".": point & ~comma, ",": comma & ~point}
+                (in_wanted if measured else elsewhere).update(m for m in only if only[m].any())
+        return in_wanted, elsewhere

@@ -1,20 +1,23 @@
 """One input as the user gave it, and its conversion to numbers or labels."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import NoReturn, Protocol, Self, runtime_checkable
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from bayes_models.errors import DataError, listing, unknown
-from bayes_models.inputs.rows import Array
+from bayes_models.inputs.arrow import foreign_series, plain_series
 
+#: How files spell a missing value, in folded form (see `fold`).
+MISSING_WORDS = ("", "na", "n/a", "#n/a", "nan", "null", "<na>", ".")
 _TRUTH = {"true": 1.0, "false": 0.0}
 _FLAGS = {**_TRUTH, "yes": 1.0, "no": 0.0, "y": 1.0, "n": 0.0, "t": 1.0, "f": 0.0}
 
 
-def find_column(columns: Any, name: object, purpose: str) -> Any:
+def find_column[Name: Hashable](columns: Collection[Name], name: object, purpose: str) -> Name:
     """The column called ``name``, allowing for letter case and stray spaces."""
     matches = [column for column in columns if column == name] or [
         column for column in columns if fold(column) == fold(name)
@@ -38,6 +41,34 @@ def fold(value: object) -> str:
     return " ".join(label_text(value).split()).casefold()
 
 
+def as_series(values: object) -> pd.Series | None:
+    """A flat list, array or any library's Series in pandas' own types. None for anything else."""
+    if isinstance(values, pd.Series):
+        return plain_series(values)
+    if (series := foreign_series(values)) is not None:
+        return series
+    if isinstance(values, Mapping) or not pd.api.types.is_list_like(values, allow_sets=False):
+        return None
+    if len(_shape(values)) > 1:
+        return None
+    series = pd.Series(values, copy=False)
+    if isinstance(values, list | tuple) and series.dtype.kind == "f" and series.abs().max() > 2**53:
+        # Beside None, integers have become float64, which merges ids that are this large.
+        return pd.Series(pd.array(values))
+    return plain_series(series)
+
+
+def _shape(values: object) -> tuple[int, ...]:
+    """The shape of an array or a table. Unlike `np.shape`, it does not read through a list."""
+    return tuple(values.shape) if isinstance(values, _Shaped) else ()
+
+
+@runtime_checkable
+class _Shaped(Protocol):
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+
 @dataclass(frozen=True)
 class Column:
     """An input as a Series, with what an error message needs to point at a row."""
@@ -52,27 +83,21 @@ class Column:
     indexed: bool = False
 
     @classmethod
-    def of(cls, name: str, given: Any, table: pd.DataFrame | None) -> "Column":
+    def of(cls, name: str, given: object, table: pd.DataFrame | None) -> Self:
         """Wrap a scalar, a sequence, or the name of a column of ``table``."""
         if isinstance(given, str) and table is not None:
             source = find_column(table.columns, given, name)
             return cls(name, table[source], str(source), indexed=True)
-        if isinstance(given, pd.Series):
-            return cls(name, given, indexed=True)
         if isinstance(given, str) and pd.isna(pd.to_numeric(given, errors="coerce")):
             raise DataError(f"{name}={given!r} names a column, so pass the table as data=.")
         if isinstance(given, np.ndarray) and given.ndim == 0:
             given = given.item()
         if pd.api.types.is_scalar(given):
             return cls(name, pd.Series([given]), scalar=True)
-        flat = pd.api.types.is_list_like(given, allow_sets=False) and not isinstance(given, Mapping)
-        if not flat or getattr(given, "ndim", 1) != 1:
-            raise DataError(
-                f"{name} must be one value or a flat list, array or Series; "
-                f"got {type(given).__name__} {getattr(given, 'shape', '')}".strip()
-                + "."
-            )
-        return cls(name, pd.Series(given, copy=False))
+        if (series := as_series(given)) is None:
+            got = f"{type(given).__name__} {_shape(given) or ''}".strip()
+            raise DataError(f"{name} must be one value or a flat list, array or Series; got {got}.")
+        return cls(name, series, indexed=isinstance(given, pd.Series))
 
     @property
     def title(self) -> str:
@@ -85,7 +110,7 @@ class Column:
         index = self.series.index
         return "" if self.scalar else f" at {index.name or 'row'} {index[row]}"
 
-    def refuse(self, bad: Array, problem: str) -> None:
+    def refuse(self, bad: NDArray[np.bool_], problem: str) -> None:
         """Raise for the first row where ``bad`` holds, if there is one."""
         if bad.any():
             self.refuse_row(int(bad.argmax()), problem)
@@ -96,7 +121,7 @@ class Column:
         shown = repr(value[:80]) if isinstance(value, str) else label_text(value)[:80]
         raise DataError(f"{self.title} is {shown}{self.place(row)}, {problem}")
 
-    def numbers(self, words: Mapping[str, float] = _TRUTH, cure: str = "") -> Array:
+    def numbers(self, words: Mapping[str, float] = _TRUTH, cure: str = "") -> NDArray[np.float64]:
         """A float64 copy, with NaN where a value is missing."""
         series = self.series
         if series.dtype.kind in "biuf":
@@ -113,17 +138,23 @@ class Column:
         self.refuse(unread[codes], f"which is not a number. {cure or 'Correct or remove it.'}")
         return np.append(values, np.nan)[codes]
 
-    def flags(self) -> Array:
+    def flags(self) -> NDArray[np.float64]:
         """0 and 1, also from true/false and yes/no."""
         return self.numbers(_FLAGS, "Use True/False, yes/no or 1/0.")
 
-    def successes(self, success: object, earlier: tuple[str, ...]) -> tuple[Array, tuple[str, ...]]:
-        """1 where the label is ``success`` and 0 at the other; and the labels seen so far."""
+    def successes(
+        self, success: object, earlier: tuple[str, ...]
+    ) -> tuple[NDArray[np.float64], tuple[str, ...]]:
+        """1 where the label is ``success``, 0 at the other and NaN at NA; and the labels so far."""
         codes, distinct = self._distinct()
-        folded = [*map(fold, distinct), ""]
+        missing = set(MISSING_WORDS) - {fold(success)}
+        # The last is for the code -1, which marks a value that pandas holds as missing.
+        folded = ["" if label in missing else label for label in [*map(fold, distinct), ""]]
         counts = pd.Series(np.bincount(codes % len(folded), minlength=len(folded)), folded)
         commonest = counts.groupby(level=0).sum().sort_values(ascending=False, kind="stable").index
-        labels = tuple(label for label in dict.fromkeys([*earlier, *commonest]) if label)
+        labels = tuple(
+            label for label in dict.fromkeys([*earlier, *commonest]) if label not in {"", *missing}
+        )
         others = [label for label in labels if label != fold(success)]
         if len(others) > 1:
             require_success(success, labels, self.title)
@@ -134,10 +165,10 @@ class Column:
         values = np.array([label == fold(success) if label else np.nan for label in folded], float)
         return values[codes], labels
 
-    def labels(self) -> tuple[Array, tuple[str, ...]]:
+    def labels(self) -> tuple[NDArray[np.intp], tuple[str, ...]]:
         """Positions in the sorted levels, with -1 where a label is missing, and the levels."""
         codes, distinct = self._distinct(sort=True)
-        if getattr(distinct, "dtype", None) is not None and distinct.dtype.kind in "iu":
+        if distinct.dtype.kind in "iu":
             return codes, tuple(map(str, distinct.tolist()))
         names = [label_text(each) for each in distinct.tolist()]
         levels = tuple(name for name in dict.fromkeys(names) if name.strip())
@@ -146,7 +177,7 @@ class Column:
             codes = np.array([position.get(name, -1) for name in [*names, ""]])[codes]
         return codes, levels
 
-    def _distinct(self, sort: bool = False) -> tuple[Array, Any]:
+    def _distinct(self, sort: bool = False) -> tuple[NDArray[np.intp], pd.Index]:
         try:
             return pd.factorize(self.series, sort=sort)
         except TypeError:

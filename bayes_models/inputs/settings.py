@@ -1,7 +1,8 @@
 """Checks on arguments that are settings rather than data."""
 
-from numbers import Integral, Real
-from typing import Any
+import math
+from collections.abc import Collection
+from numbers import Real
 
 from bayes_models.errors import DataError, unknown
 
@@ -9,24 +10,23 @@ from bayes_models.errors import DataError, unknown
 MOST_VALUES = 250_000_000
 
 
-def probability(prob: Any, name: str = "prob") -> float:
+def probability(prob: object, name: str = "prob") -> float:
     """A number strictly between 0 and 1."""
     if not (isinstance(prob, Real) and 0 < float(prob) < 1):
         raise DataError(f"{name} must be between 0 and 1, such as 0.95; got {prob!r}.")
     return float(prob)
 
 
-def whole(name: str, value: Any, least: int, most: int) -> int:
+def whole(name: str, value: object, least: int, most: int) -> int:
     """A whole number within limits."""
-    number = isinstance(value, Real) and not isinstance(value, bool)
-    if not (number and (isinstance(value, Integral) or float(value).is_integer())):
+    if isinstance(value, bool) or not isinstance(value, Real) or value % 1 != 0:
         raise DataError(f"{name} must be a whole number; got {value!r}.")
-    if not least <= int(value) <= most:
+    if not least <= math.floor(value) <= most:
         raise DataError(f"{name} must be from {least:,} to {most:,}; got {value!r}.")
-    return int(value)
+    return math.floor(value)
 
 
-def choice(name: str, value: Any, choices: Any) -> Any:
+def choice(name: str, value: object, choices: Collection[str]) -> str:
     """One of a few words."""
     if not isinstance(value, str) or value not in choices:
         raise DataError(unknown(name, value, choices))
