@@ -198,7 +198,7 @@ def test_best_of_unlike_groups(lower):
 
 def test_contrast_of_two_rates():
     post = bm.exact("exponential", y=[1, 2, 3, 4, 9, 7, 8, 6], by=list("AAAABBBB"))
-    found, ratio = post.contrast("A", "B"), stats.f(8, 8, scale=3)
+    found, ratio = post.contrast("A", "B", "rate"), stats.f(8, 8, scale=3)
     right = [ratio.mean(), ratio.std(), *ratio.ppf([0.025, 0.5, 0.975]), ratio.sf(1)]
     assert list(found.loc["ratio"]) == approx(right, rel=1e-4)
     assert found.loc["lift", "median"] == approx(ratio.median() - 1)

@@ -1,56 +1,59 @@
-"""The table that compares two groups."""
+"""Which group is best, and how far one is above another."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import Protocol
 
 import numpy as np
 import pandas as pd
 
+from bayes_models.analysis.compared import Compared, compared
 from bayes_models.errors import DataError, NoReferenceError, unknown
 from bayes_models.formatting import ESTIMATES
 from bayes_models.inputs.columns import label_text
+from bayes_models.inputs.rows import BY, Array
 from bayes_models.inputs.settings import probability
-from bayes_models.reference.ranking import best_of, contrast_of
+from bayes_models.parameters import SUPPORTS
+from bayes_models.reference import ranking, solving
+from bayes_models.reference.tails import Tails
 from bayes_models.results.estimates import estimates
 from bayes_models.results.exact import ExactPosterior
 from bayes_models.results.sampled import SampledPosterior
+from bayes_models.results.table import noted
 
-
-def positions(groups: tuple[str, ...], first: object, second: object) -> list[int]:
-    """Where two different groups are."""
-    labels = [label_text(first), label_text(second)]
-    for label in labels:
-        if label not in groups:
-            raise DataError(unknown("group", label, groups))
-    if labels[0] == labels[1]:
-        raise DataError(f"Name two different groups; got {labels[0]!r} twice.")
-    return [groups.index(label) for label in labels]
-
-
-def contrast_table(rows: Mapping[str, Sequence[float]]) -> pd.DataFrame:
-    """From the rows for the difference and, where it makes sense, the ratio."""
-    ratio = np.array(rows.get("ratio", [np.nan] * 6))
-    table = {"difference": rows["difference"], "ratio": ratio, "lift": ratio - [1, 0, 1, 1, 1, 0]}
-    columns = [*ESTIMATES, "prob_greater"]
-    return pd.DataFrame.from_dict(table, orient="index", columns=columns, dtype=float)
+#: An exact posterior is drawn from if the quantity has no marginal of its own: this often, less
+#: where the draws times the groups and rows would pass `_MOST_CELLS`.
+_EXACT_DRAWS, _MOST_CELLS, _FEWEST_DRAWS = 1_000_000, 20_000_000, 4000
+#: A quantity that could be negative has a ratio if it is positive down to this quantile.
+_RARELY = 0.001
+_NEAR_ZERO = "the baseline could be arbitrarily near zero"
 
 
 def best(
     result: SampledPosterior | ExactPosterior, parameter: str | None, lower_is_better: bool
 ) -> pd.DataFrame:
     """See `Fit.best`."""
-    values, groups = _compared(result, parameter)
-    sign = -1.0 if lower_is_better else 1.0
-    if isinstance(result, ExactPosterior):
-        chances, losses = best_of(values, sign)
-    else:
-        shortfall = (sign * values).max(axis=1, keepdims=True) - sign * values
-        wins = (shortfall == 0) / (shortfall == 0).sum(axis=1, keepdims=True)
-        chances, losses = wins.mean(axis=0), shortfall.mean(axis=0)
+    quantity = compared(result.problem, parameter)
+    groups = _groups(result, quantity, range(len(quantity.groups)))
+    tails = result.tails(quantity.parameter)
+    tails = tails.negated() if lower_is_better else tails
+    # A loss is unbounded if the group itself may be far down, or any other far up.
+    far_up = np.less_equal(tails.upper, 1)
+    unbounded = np.less_equal(tails.lower, 1) | (far_up.sum() - far_up > 0)
+    chances, losses = groups.best(-1.0 if lower_is_better else 1.0, far_up & ~unbounded)
+    losses = np.where(unbounded, np.inf, np.maximum(losses, 0))
+    if len(chances) == 1:
+        losses, unbounded = np.zeros(1), np.zeros(1, bool)
+
+    notes = [f"The best group has the {'low' if lower_is_better else 'high'}est {quantity.name}."]
+    if unbounded.any():
+        notes.append(
+            f"An expected loss is infinite, since some posterior has no finite mean: "
+            f"{tails.cause}. Go by prob_best and by contrasts."
+        )
     columns = result.problem.rows.columns
-    name = columns.get("by") or columns.get("group", "group")
-    table = {"prob_best": chances, "expected_loss": np.maximum(losses, 0)}
-    return pd.DataFrame(table, pd.Index(groups, name=name))
+    index = pd.Index(quantity.groups, name=columns.get(BY) or columns.get("group", "group"))
+    table = pd.DataFrame({"prob_best": chances, "expected_loss": losses}, index)
+    return noted(table, [*notes, *groups.notes])
 
 
 def contrast(
@@ -61,27 +64,165 @@ def contrast(
     prob: float,
 ) -> pd.DataFrame:
     """See `Fit.contrast`."""
-    values, groups = _compared(result, parameter)
-    at = positions(groups, group, baseline)
-    if isinstance(result, ExactPosterior):
-        tail = (1 - probability(prob)) / 2
-        return contrast_table(contrast_of(values[at[0]], values[at[1]], [tail, 0.5, 1 - tail]))
-    a, b = values[:, at].T
-    rows = {"difference": a - b} | ({"ratio": a / b} if min(a.min(), b.min()) > 0 else {})
-    return contrast_table(
-        {k: [*estimates(x[None], prob)[0], np.mean(a > b)] for k, x in rows.items()}
+    probability(prob)
+    quantity = compared(result.problem, parameter)
+    at = _positions(quantity.groups, group, baseline)
+    pair = _groups(result, quantity, at)
+    a, b = (result.tails(quantity.parameter).at(i) for i in at)
+    first, second = (quantity.groups[i] for i in at)
+    notes = [f"{first} against {second}, by the {quantity.name}."]
+
+    gap = a.minus(b)
+    difference, causes = gap.corrected(pair.difference(prob)), gap.notes("the difference")
+    ratio = np.full(len(ESTIMATES), np.nan)
+    low, median = pair.quantiles(_RARELY), pair.quantiles(0.5)
+    signed = _can_be_negative(result, quantity, low)
+    if signed and low.min() <= 0:
+        causes.append("There is no ratio or lift, since the values may be zero or negative.")
+    else:
+        # A normal mean has some density at zero. That counts only within about 4.6 sds of it.
+        near_zero = Tails(1, 1) if signed and low[1] < median[1] / 3 else Tails(upper=b.zero)
+        tails = a.plus(Tails(near_zero.lower, near_zero.upper, cause=_NEAR_ZERO))
+        ratio = tails.corrected(pair.ratio(prob, floor=median[1] / 10 if signed else 0.0))
+        if (tails.missing, tails.cause) == (gap.missing, gap.cause):
+            causes = tails.notes("the difference, the ratio and the lift")
+        else:
+            causes += tails.notes("the ratio and the lift")
+
+    rows = {"difference": difference, "ratio": ratio, "lift": ratio - [1, 0, 1, 1, 1]}
+    table = pd.DataFrame.from_dict(rows, orient="index", columns=ESTIMATES)
+    table["prob_greater"] = np.where(table["median"].isna(), np.nan, pair.chance_above())
+    return noted(table, [*notes, *causes, *pair.notes])
+
+
+def _positions(groups: tuple[str, ...], first: object, second: object) -> list[int]:
+    labels = [label_text(first), label_text(second)]
+    for label in labels:
+        if label not in groups:
+            raise DataError(unknown("group", label, groups))
+    if labels[0] == labels[1]:
+        raise DataError(f"Name two different groups; got {labels[0]!r} twice.")
+    return [groups.index(label) for label in labels]
+
+
+def _can_be_negative(
+    result: SampledPosterior | ExactPosterior, quantity: Compared, low: Array
+) -> bool:
+    problem = result.problem
+    if quantity.parameter is not None:
+        return SUPPORTS[problem.parameters[quantity.parameter].support][0] < 0
+    return problem.spec.inputs[problem.spec.outcome].kind == "real" or low.min() < 0
+
+
+class _Groups(Protocol):
+    """The posterior of the compared quantity in some groups. A contrast takes the first two."""
+
+    notes: list[str]
+
+    def best(self, sign: float, unbounded_above: Array) -> tuple[Array, Array]:
+        """The chance that each is the largest of ``sign * x``, and its expected shortfall."""
+
+    def quantiles(self, level: float) -> Array:
+        """One for each group."""
+
+    def chance_above(self) -> float:
+        """That the first is above the second."""
+
+    def difference(self, prob: float) -> Array:
+        """`ESTIMATES` of the first less the second."""
+
+    def ratio(self, prob: float, floor: float) -> Array:
+        """`ESTIMATES` of the first over the second. Below ``floor`` the second is negligible."""
+
+
+class _Draws:
+    """From draws shaped (draw, group)."""
+
+    def __init__(self, draws: Array, notes: Sequence[str] = ()) -> None:
+        self.draws, self.notes = draws, list(notes)
+
+    def best(self, sign: float, unbounded_above: Array) -> tuple[Array, Array]:
+        shortfall = (sign * self.draws).max(axis=1, keepdims=True) - sign * self.draws
+        wins = (shortfall == 0) / (shortfall == 0).sum(axis=1, keepdims=True)
+        return wins.mean(axis=0), shortfall.mean(axis=0)
+
+    def quantiles(self, level: float) -> Array:
+        return np.quantile(self.draws, level, axis=0)
+
+    def chance_above(self) -> float:
+        return float(np.mean(self.draws[:, 0] > self.draws[:, 1]))
+
+    def difference(self, prob: float) -> Array:
+        return estimates((self.draws[:, 0] - self.draws[:, 1])[None], prob)[0]
+
+    def ratio(self, prob: float, floor: float) -> Array:
+        a, b = self.draws.T
+        with np.errstate(all="ignore"):
+            return estimates((a / np.where(b == 0, 1e-300, b))[None], prob)[0]
+
+
+class _Marginals:
+    """From independent exact marginals, by integration."""
+
+    def __init__(self, marginals: ranking.Rescaled) -> None:
+        self.marginals = marginals
+        self.notes: list[str] = []
+
+    def best(self, sign: float, unbounded_above: Array) -> tuple[Array, Array]:
+        with np.errstate(invalid="ignore"):
+            chances, losses = ranking.best_of(self.marginals, sign)
+        for i in np.flatnonzero(unbounded_above) if len(chances) > 1 else ():
+            losses[i] = ranking.shortfall_of(self.marginals, sign, i)
+        return chances, losses
+
+    def quantiles(self, level: float) -> Array:
+        return self.marginals.ppf(level)
+
+    def chance_above(self) -> float:
+        return ranking.chance_above(self.marginals[0], self.marginals[1])
+
+    def difference(self, prob: float) -> Array:
+        return np.array(ranking.difference_of(self.marginals[0], self.marginals[1], _levels(prob)))
+
+    def ratio(self, prob: float, floor: float) -> Array:
+        a, b = self.marginals[0], self.marginals[1]
+        return np.array(ranking.ratio_of(a, b, _levels(prob), floor))
+
+
+def _levels(prob: float) -> list[float]:
+    return [(1 - prob) / 2, 0.5, (1 + prob) / 2]
+
+
+def _groups(
+    result: SampledPosterior | ExactPosterior, quantity: Compared, which: Sequence[int]
+) -> _Groups:
+    problem, line = result.problem, quantity.line
+    if isinstance(result, SampledPosterior):
+        if not problem.rows.groups:
+            return _Draws(quantity.evaluate(problem, result.flat())[:, which])
+        return _Draws(np.column_stack([quantity.evaluate(problem, result.flat(i)) for i in which]))
+    if not problem.rows.groups:
+        raise NoReferenceError(
+            f"The elements of {quantity.name} are not independent. Compare them on a bm.fit."
+        )
+    if line is None:
+        return _exact_draws(result, quantity, which)
+    marginals = result[line.parameter][np.array(which)]
+    return _Marginals(
+        ranking.Rescaled(marginals, line.shift, line.scale, reciprocal=line.reciprocal)
     )
 
 
-def _compared(
-    result: SampledPosterior | ExactPosterior, parameter: str | None
-) -> tuple[Any, tuple[str, ...]]:
-    chosen, groups = result.compared(parameter)
-    if isinstance(result, SampledPosterior):
-        draws = np.stack([run.draws[chosen.name] for run in result.runs], axis=-1)
-        return draws.reshape(-1, len(groups)), groups
-    if result.problem.rows.groups is None:
-        raise NoReferenceError(
-            f"The elements of {chosen.name} are not independent. Compare them on a bm.fit."
-        )
-    return result[chosen.name], groups
+def _exact_draws(post: ExactPosterior, quantity: Compared, which: Sequence[int]) -> _Draws:
+    """Every group takes the same random numbers, so that their errors largely cancel.
+
+    Each group's draws are then rotated by a different amount, which makes them independent.
+    """
+    cells = len(which) * (quantity.rows.count if quantity.rows else 1)
+    size = max(min(_EXACT_DRAWS, _MOST_CELLS // cells // 1000 * 1000), _FEWEST_DRAWS)
+    columns = []
+    for turn, i in enumerate(which):
+        rng = np.random.default_rng(0 if len(which) <= 10 else i)
+        drawn = solving.draw(*post.parts[i], size, rng)
+        columns.append(np.roll(quantity.evaluate(post.problem, drawn), turn * size // len(which)))
+    return _Draws(np.column_stack(columns), [f"From {size:,} draws of the exact posterior."])

@@ -43,13 +43,19 @@ class Fit(SampledPosterior):
         return Posterior(replace(self.problem, notes=()))
 
     def best(self, parameter: str | None = None, *, lower_is_better: bool = False) -> pd.DataFrame:
-        """For each group, ``prob_best`` and the ``expected_loss`` of choosing it."""
+        """For each group, ``prob_best`` and the ``expected_loss`` of choosing it.
+
+        The best group has the highest expected outcome, or the highest ``parameter``.
+        """
         return contrasts.best(self, parameter, lower_is_better)
 
     def contrast(
         self, group: object, baseline: object, parameter: str | None = None, prob: float = 0.95
     ) -> pd.DataFrame:
-        """The difference, ratio and lift (ratio - 1) of a group over a baseline."""
+        """The difference, ratio and lift (ratio - 1) of a group over a baseline.
+
+        They are of the expected outcome, or of ``parameter``.
+        """
         return contrasts.contrast(self, group, baseline, parameter, prob)
 
     def predict(

@@ -53,13 +53,13 @@ class Posterior(ExactPosterior):
         return Posterior(extended(self.problem, inputs, data, missing))
 
     def best(self, parameter: str | None = None, *, lower_is_better: bool = False) -> pd.DataFrame:
-        """For each group, ``prob_best`` and the ``expected_loss`` of choosing it, integrated."""
+        """As `Fit.best`, by integration."""
         return contrasts.best(self, parameter, lower_is_better)
 
     def contrast(
         self, group: object, baseline: object, parameter: str | None = None, prob: float = 0.95
     ) -> pd.DataFrame:
-        """The difference, ratio and lift (ratio - 1) of a group over a baseline, by integration."""
+        """As `Fit.contrast`, by integration."""
         return contrasts.contrast(self, group, baseline, parameter, prob)
 
     def plot(self, kind: str | None = None) -> "Figure":

@@ -10,7 +10,7 @@ from typing import Any
 import bayes_models as bm
 from bayes_models.cli.arguments import call_of
 from bayes_models.errors import DataError
-from bayes_models.formatting import MOST_ROWS, number, text_table
+from bayes_models.formatting import MOST_ROWS, as_text, number, text_table
 
 
 def run_list(arguments: Namespace) -> int:
@@ -155,9 +155,8 @@ def _answer(arguments: Namespace, result: Any) -> tuple[dict[str, Any], list[Any
             [str(name), f"{row.prob_best:.4f}", number(row.expected_loss)]
             for name, row in top.iterrows()
         ]
-        which = "lowest" if arguments.lower_is_better else "highest"
-        shown += ["", f"Which group has the {which} {result.compared(None)[0].name}?"]
-        shown.append(text_table([["", *best.columns], *cells]))
+        record["best_notes"] = best.attrs["notes"]
+        shown += ["", text_table([["", *best.columns], *cells]), as_text(best.attrs["notes"])]
     return record, shown
 
 

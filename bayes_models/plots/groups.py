@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from bayes_models.analysis.compared import grouped_parameter
 from bayes_models.drawing import BLUE, GREY, ORANGE, legend, panels, plain, some_of
 from bayes_models.errors import DataError
 
@@ -31,7 +32,7 @@ def _height(count: int) -> float:
 
 def _by_group(result: Any, title: str, parameter: str | None) -> tuple[Figure, Any, Any]:
     """One interval for each group, sorted if there are many. Also gives the groups' positions."""
-    chosen, groups = result.compared(parameter)
+    chosen, groups = grouped_parameter(result.problem, parameter)
     labels = (
         [chosen.labels(group)[0] for group in groups]
         if result.problem.rows.groups

@@ -10,6 +10,7 @@ import matplotlib.pyplot as plt
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
+from bayes_models.analysis.compared import compared
 from bayes_models.formatting import number, spread_of, summary_cells
 from bayes_models.plots.kinds import default_kind
 
@@ -55,7 +56,7 @@ def _sentences(fit: Any, summary: Any) -> list[str]:
     design = getattr(problem.rows, "design", None)
     sentences = []
     if fit.rankable:
-        name, chances = fit.compared(None)[0].name, fit.best()["prob_best"]
+        name, chances = compared(fit.problem, None).name, fit.best()["prob_best"]
         chance = "over 99.9%" if chances.max() > 0.999 else f"{chances.max():.1%}"
         sentences.append(
             f"Group {chances.idxmax()} is the likeliest to have the highest {name}, with a "

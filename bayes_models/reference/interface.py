@@ -10,9 +10,9 @@ Functions that take ``rows`` get ``values`` shaped to broadcast against (point, 
 Functions that take a ``summary`` get each parameter as (point,) or (point, element).
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
@@ -23,6 +23,7 @@ from bayes_models.priors import Prior
 from bayes_models.reference import Summary
 from bayes_models.reference.distributions.base import Closed, Frozen
 from bayes_models.reference.solution import Solution
+from bayes_models.reference.tails import Given, Moments
 from bayes_models.registry import ModelSpec
 from bayes_models.registry.hooks import read_hooks
 
@@ -72,6 +73,11 @@ class LikelihoodTails(Protocol):
         self, summary: Summary, priors: Mapping[str, Prior], /
     ) -> Mapping[str, tuple[Array | float, Array | float]]:
         """For a positive parameter x, the powers of x in the likelihood near zero and far out."""
+
+
+class TailIndexes(Protocol):
+    def __call__(self, given: Given, /) -> Moments:
+        """The tails of the outcome, and of the parameters that ``tails`` does not cover."""
 
 
 class Starts(Protocol):
@@ -131,7 +137,7 @@ class Reference:
     tails: LikelihoodTails | None = None
     limits: Limits | None = None
     #: Which posterior and predictive moments exist.
-    moments: Callable[..., Any] | None = None
+    tail_indexes: TailIndexes | None = None
 
     # For a parameter that is summed out for NUTS, and recovered afterwards.
     #: Its prior given the other parameters.

@@ -12,8 +12,7 @@ from bayes_models.priors import Prior
 from bayes_models.problem import Problem
 from bayes_models.reference.density import summary_of
 from bayes_models.reference.interface import reference_of
-
-_SHAPE_AT_ZERO = ("Gamma", "Weibull", "Beta")
+from bayes_models.reference.tails import prior_powers
 
 
 def check_posterior(problem: Problem) -> list[str]:
@@ -37,7 +36,7 @@ def check_posterior(problem: Problem) -> list[str]:
     summary = summary_of(problem)
     if summary and reference.tails:
         for name, ends in reference.tails(summary, problem.priors).items():
-            notes += _check_tails(problem, name, *ends)
+            _check_tails(problem, name, *ends)
     return notes
 
 
@@ -48,14 +47,14 @@ def solves_together(problem: Problem) -> bool:
 
 def _check_tails(
     problem: Problem, name: str, at_zero: Array | float, at_infinity: Array | float
-) -> list[str]:
+) -> None:
     """The likelihood goes as ``x ** at_zero`` near zero and as ``x ** at_infinity`` far out."""
     parameter = problem.parameters[name]
     if parameter.source is not None:
         name = parameter.source
         at_zero, at_infinity = at_zero * parameter.power, at_infinity * parameter.power
     prior = problem.priors[name]
-    low, high = _prior_tails(prior)
+    low, high = prior_powers(prior)
     decay = -(at_infinity + high + 1)
     with np.errstate(invalid="ignore"):
         improper = np.atleast_1d((at_zero + low + 1 <= 0) | (decay <= 0))
@@ -68,29 +67,6 @@ def _check_tails(
             "few observations, no events, or no variation. Give a proper prior on the scale of "
             f'your data, such as priors={{"{name}": "{cure}"}}.'
         )
-    if np.min(decay) <= 2:
-        missing = "mean or sd" if np.min(decay) <= 1 else "sd"
-        return [f"The posterior of {name} has no finite {missing}: go by medians and intervals."]
-    return []
-
-
-def _prior_tails(prior: Prior) -> tuple[float, float]:
-    """The powers of x that the prior's density goes as, near zero and far out."""
-    if prior.family == "Power":
-        return prior["exponent"], prior["exponent"]
-    if prior.family == "Mixture":
-        ends = [_prior_tails(part) for part in prior["comp_dists"]]
-        return min(low for low, _ in ends), max(high for _, high in ends)
-    base = prior["dist"] if prior.family == "Truncated" else prior
-    low = base["alpha"] - 1 if base.family in _SHAPE_AT_ZERO else 0.0
-    if prior.support[0] > 0 or base.family in ("InverseGamma", "LogNormal"):
-        low = np.inf
-    high = -np.inf
-    if prior.support[1] == np.inf:
-        high = {"HalfFlat": 0.0, "HalfCauchy": -2.0, "Cauchy": -2.0}.get(base.family, high)
-        if base.family in ("InverseGamma", "Pareto", "HalfStudentT", "StudentT"):
-            high = -1 - base[base.names[0]]
-    return low, high
 
 
 def _check_coefficients(

@@ -1,5 +1,7 @@
 """Compare independent posteriors by integration."""
 
+from collections.abc import Callable
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -7,10 +9,13 @@ from scipy.optimize import brentq
 from scipy.special import ndtr
 
 from bayes_models.inputs.rows import Array
+from bayes_models.reference.distributions.base import Distribution
 
+#: A quadrature rule in the quantile: ``_WEIGHTS @ g(ppf(_LEVELS))`` is about the mean of g(x).
 _SCORES = np.linspace(-7, 7, 561)
 _LEVELS, _WEIGHTS = ndtr(_SCORES), np.exp(-(_SCORES**2) / 2) / np.exp(-(_SCORES**2) / 2).sum()
 _CELLS = 2_000_000
+_MOST_RIVALS = 2000
 
 
 def best_of(marginals: Any, sign: float) -> tuple[Array, Array]:
@@ -20,18 +25,14 @@ def best_of(marginals: Any, sign: float) -> tuple[Array, Array]:
     With M the product of the distribution functions, the chance is the integral of M d log F. On
     each step of a grid, the rise in M is shared out as the rise in log M is.
     """
-
-    def log_below(some: Any, x: Array) -> Array:
-        chances = some.cdf(x[:, None]) if sign > 0 else some.sf(-x[:, None])
-        return np.log(np.clip(chances, 1e-300, 1))
-
+    log_below = partial(_log_below, sign=sign)
     means = sign * marginals.mean()
     ends = sign * marginals.ppf(np.array([[1e-10], [1 - 1e-10]]))
     low, high = ends.min(axis=0).max(), ends.max(axis=0)
     contenders = np.flatnonzero(high >= low)
     if len(contenders) > 100:
         # Among many, the largest is surely well above the highest lower bound.
-        rivals = marginals[np.argsort(-means)[:2000]]
+        rivals = marginals[np.argsort(-means)[:_MOST_RIVALS]]
         floors = np.sort(sign * rivals.ppf(0.5))
         floors = floors[:: max(len(floors) // 100, 1)]
         low = floors[log_below(rivals, floors).sum(axis=1) < -25].max(initial=low)
@@ -39,6 +40,7 @@ def best_of(marginals: Any, sign: float) -> tuple[Array, Array]:
     size = max(_CELLS // 4000, 1)
     parts = [marginals[some] for some in np.array_split(contenders, len(contenders) // size + 1)]
 
+    # Halve each step in which M rises much, in its bulk (the angle) or in its tails.
     fineness = 4000 if len(contenders) < 200 else 300
     x = np.linspace(low, high.max(), 17)
     log_top = sum(log_below(part, x).sum(axis=1) for part in parts)
@@ -63,43 +65,109 @@ def best_of(marginals: Any, sign: float) -> tuple[Array, Array]:
     return chances / chances.sum(), top - means
 
 
-def contrast_of(a: Any, b: Any, levels: list[float]) -> dict[str, list[float]]:
-    """Mean, sd, quantiles and the chance that a is above b, for ``a - b`` and ``a / b``.
+def shortfall_of(marginals: Any, sign: float, which: int) -> float:
+    """The expected shortfall of one of them, also where its own mean is infinite.
 
-    The ratio is left out unless both are positive.
+    It is the integral of F - M, with F its own distribution function and M that of the largest.
     """
-    xa, xb = a.ppf(_LEVELS), b.ppf(_LEVELS)
-    centre = slice(len(_LEVELS) // 2 - 40, len(_LEVELS) // 2 + 41, 80)
-
-    def quantiles(scale: Any, back: Any) -> tuple[list[float], float]:
-        """Of ``scale(a) - scale(b)``, averaging over the narrower of the two."""
-        ua, ub = scale(xa), scale(xb)
-
-        def cdf(t: float) -> float:
-            if np.ptp(ub[centre]) < np.ptp(ua[centre]):
-                return float(_WEIGHTS @ a.cdf(back(ub + t)))
-            return float(_WEIGHTS @ b.sf(back(ua - t)))
-
-        ends, width = (ua[0] - ub[-1], ua[-1] - ub[0]), np.ptp(ua[centre]) + np.ptp(ub[centre])
-        found = [
-            brentq(lambda t, p=p: cdf(t) - p, *ends, xtol=1e-10 * width, maxiter=500)
-            for p in levels
-        ]
-        return list(back(np.array(found))), 1 - cdf(0.0)
-
-    found, above = quantiles(np.asarray, np.asarray)
-    rows = {"difference": [a.mean() - b.mean(), np.sqrt(a.var() + b.var()), *found, above]}
-    if min(xa[40], xb[40]) > 0:
-        xa, xb = np.maximum(xa, xa[40] * 1e-6), np.maximum(xb, xb[40] * 1e-6)
-        inverse = [_moment(1 / xb, power) for power in (1, 2)]
-        mean = a.mean() * inverse[0]
-        square = (a.var() + a.mean() ** 2) * inverse[1]
-        sd = np.sqrt(max(square - mean**2, 0)) if np.isfinite(square) else np.inf
-        rows["ratio"] = [mean, sd, *quantiles(np.log, np.exp)[0], above]
-    return rows
+    own = marginals[which]
+    medians = sign * marginals.ppf(0.5)
+    rivals = [i for i in np.argsort(-medians)[:_MOST_RIVALS] if i != which]
+    scores = ndtr(np.linspace(-7, 7, 2001))
+    x = np.unique(sign * np.concatenate([marginals[i].ppf(scores) for i in [which, *rivals[:5]]]))
+    others = marginals[np.array(rivals)]
+    beaten = -np.expm1(_log_below(others, x, sign).sum(axis=1))
+    return float(np.trapezoid((own.cdf(x) if sign > 0 else own.sf(-x)) * beaten, x))
 
 
-def _moment(x: Array, power: int) -> float:
-    """Infinite if the far tail still adds to it."""
-    terms = _WEIGHTS * x**power
-    return float(terms.sum()) if terms[:45].sum() < 1e-2 * terms.sum() else np.inf
+def _log_below(some: Any, x: Array, sign: float) -> Array:
+    """The log chance that ``sign * value`` is below x, as (x, distribution)."""
+    chances = some.cdf(x[:, None]) if sign > 0 else some.sf(-x[:, None])
+    return np.log(np.clip(chances, 1e-300, 1))
+
+
+def chance_above(a: Distribution, b: Distribution) -> float:
+    """The probability that a is above b."""
+    return 1 - _Gap(a, b, logs=False).cdf(0.0)
+
+
+def difference_of(a: Distribution, b: Distribution, levels: list[float]) -> list[float]:
+    """The mean, the sd and the quantiles of ``a - b``."""
+    gap = _Gap(a, b, logs=False)
+    with np.errstate(invalid="ignore"):
+        return [a.mean() - b.mean(), np.sqrt(a.var() + b.var()), *map(gap.ppf, levels)]
+
+
+def ratio_of(a: Distribution, b: Distribution, levels: list[float], floor: float) -> list[float]:
+    """The same for ``a / b``, both positive. The moments leave out values of b below ``floor``."""
+    below = b.ppf(_LEVELS)
+    kept = below > floor
+    weights, inverse = _WEIGHTS[kept] / _WEIGHTS[kept].sum(), 1 / below[kept]
+    with np.errstate(invalid="ignore", over="ignore"):
+        centre = weights @ inverse
+        variance = weights @ (inverse - centre) ** 2
+        sd = np.sqrt(a.var() * (variance + centre**2) + a.mean() ** 2 * variance)
+    gap = _Gap(a, b, logs=True)
+    return [a.mean() * centre, sd, *(np.exp(gap.ppf(level)) for level in levels)]
+
+
+class _Gap:
+    """The distribution of ``a - b``, or of ``log(a) - log(b)``, by convolution."""
+
+    def __init__(self, a: Distribution, b: Distribution, *, logs: bool) -> None:
+        self.a, self.b = a, b
+        self.back: Callable[[Array], Array] = np.exp if logs else np.asarray
+        self.grid_a, self.grid_b = a.ppf(_LEVELS), b.ppf(_LEVELS)
+        if logs:
+            self.grid_a, self.grid_b = np.log(np.maximum([self.grid_a, self.grid_b], 1e-300))
+        within_one_sd = np.abs(_SCORES) <= 1
+        self.width_a, self.width_b = (np.ptp(x[within_one_sd]) for x in (self.grid_a, self.grid_b))
+
+    def cdf(self, t: float) -> float:
+        """It averages over the narrower of the two, so that the integrand is smooth."""
+        with np.errstate(over="ignore"):
+            if self.width_b < self.width_a:
+                return float(_WEIGHTS @ self.a.cdf(self.back(self.grid_b + t)))
+            return float(_WEIGHTS @ self.b.sf(self.back(self.grid_a - t)))
+
+    def ppf(self, level: float) -> float:
+        ends = self.grid_a[0] - self.grid_b[-1], self.grid_a[-1] - self.grid_b[0]
+        close = 1e-10 * (self.width_a + self.width_b)
+        return brentq(lambda t: self.cdf(t) - level, *ends, xtol=close, maxiter=500)
+
+
+class Rescaled(Distribution):
+    """``shift + scale * x``, or ``shift + scale / x`` for a positive x. The scale is positive."""
+
+    def __init__(self, base: Any, shift: float, scale: float, *, reciprocal: bool) -> None:
+        self.base, self.shift, self.scale, self.reciprocal = base, shift, scale, reciprocal
+
+    def _original(self, y: Any) -> Any:
+        x = (np.asarray(y) - self.shift) / self.scale
+        return 1 / np.maximum(x, 1e-300) if self.reciprocal else x
+
+    def cdf(self, y: Any) -> Any:
+        with np.errstate(over="ignore"):
+            return (self.base.sf if self.reciprocal else self.base.cdf)(self._original(y))
+
+    def ppf(self, q: Any) -> Any:
+        if self.reciprocal:
+            return self.shift + self.scale / np.maximum(self.base.ppf(1 - np.asarray(q)), 1e-150)
+        return self.shift + self.scale * self.base.ppf(q)
+
+    @cached_property
+    def _moments(self) -> tuple[Any, Any]:
+        if not self.reciprocal:
+            return self.shift + self.scale * self.base.mean(), self.scale**2 * self.base.var()
+        levels, weights = _LEVELS[::10], _WEIGHTS[::10] / _WEIGHTS[::10].sum()
+        y = self.ppf(levels[:, None] if np.ndim(self.base.ppf(0.5)) else levels)
+        return weights @ y, weights @ (y - weights @ y) ** 2
+
+    def mean(self) -> Any:
+        return self._moments[0]
+
+    def var(self) -> Any:
+        return self._moments[1]
+
+    def __getitem__(self, index: Any) -> "Rescaled":
+        return Rescaled(self.base[index], self.shift, self.scale, reciprocal=self.reciprocal)

@@ -1,22 +1,26 @@
 """An exact posterior."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from bayes_models.errors import BayesModelsError
 from bayes_models.formatting import ESTIMATES
+from bayes_models.inputs.rows import Array
 from bayes_models.inputs.settings import choice, probability, refuse_if_too_many, whole
 from bayes_models.problem import Problem
 from bayes_models.problem.problem import require_rows
 from bayes_models.reference import solving
 from bayes_models.reference.distributions.base import Stack
+from bayes_models.reference.moments import WithTails
 from bayes_models.reference.propriety import check_posterior, solves_together
 from bayes_models.reference.solution import Solution
+from bayes_models.reference.tails import Tails
 from bayes_models.results.result import Result
 
 
@@ -41,6 +45,18 @@ class ExactPosterior(Result):
 
     def __getitem__(self, label: str) -> Any:
         """The marginal of a summary row; or, by a parameter's name, those of all its rows."""
+        marginal = self._marginal(label)
+        if label in self._marginals:
+            tails = self._heavy_tails.get(label, Tails())
+        else:
+            name, group, level = self.locate(label)
+            position = (group or 0) * self.problem.parameters[name].size + (level or 0)
+            tails = self._heavy_tails.get(name, Tails()).at(position)
+        if not tails.missing or self.method == "conjugate":
+            return marginal
+        return WithTails(marginal, tails if np.ndim(marginal.mean()) else tails.at(0))
+
+    def _marginal(self, label: str) -> Any:
         if label in self._marginals:
             return self._marginals[label]
         name, *indexes = self.locate(label)
@@ -50,14 +66,14 @@ class ExactPosterior(Result):
         return marginal
 
     def __contains__(self, label: object) -> bool:
-        return label in self._marginals or label in self._index
+        return label in self._marginals or label in self._places
 
-    def __iter__(self) -> Any:
+    def __iter__(self) -> Iterator[str]:
         return iter(self.labels)
 
-    def quantiles(self, label: str, levels: Any) -> Any:
+    def quantiles(self, label: str, levels: ArrayLike) -> Array:
         """Posterior quantiles of one summary row."""
-        return self[label].ppf(levels)
+        return self._marginal(label).ppf(levels)
 
     def summary(self, prob: float = 0.95, *, interval: str = "eti") -> pd.DataFrame:
         """``mean``, ``sd``, ``lower``, ``median`` and ``upper`` for each parameter, unrounded.
@@ -76,7 +92,7 @@ class ExactPosterior(Result):
             table = pd.DataFrame(np.hstack(parts).T, self.labels, ESTIMATES)
             if interval == "hdi":
                 table[["lower", "upper"]] = [self[label].hdi(prob) for label in self.labels]
-            self._summaries[prob, interval] = table
+            self._summaries[prob, interval] = self._without_missing_moments(table)
         return self._summaries[prob, interval].copy()
 
     @cached_property

@@ -1,37 +1,69 @@
 """What a sampled and an exact posterior have in common."""
 
-from collections.abc import Iterator, Mapping
-from functools import cached_property
-from typing import Any
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from functools import cached_property, partial
+from itertools import product
+from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from bayes_models.errors import DataError, unknown
 from bayes_models.formatting import Block, Printable, as_text, summary_cells
-from bayes_models.parameters import Parameter
+from bayes_models.inputs.rows import Array
 from bayes_models.problem import Problem
+from bayes_models.reference.moments import moments_of
+from bayes_models.reference.propriety import solves_together
+from bayes_models.reference.tails import Moments, Tails, side_by_side
 from bayes_models.results.conflict import conflict_notes
 
 _MOST_PRIORS = 12
+_MOST_NAMED = 4
 
 
-class Result(Printable):
+class Place(NamedTuple):
+    """Where a summary row is: its parameter, and the positions of its group and its level."""
+
+    name: str
+    group: int | None
+    level: int | None
+
+
+class UnknownLabelError(DataError, KeyError):
+    """No summary row has this label."""
+
+    __str__ = DataError.__str__
+
+
+class Result(Printable, ABC):
     """A problem with its answer. A subclass gives its summary, quantiles and heading."""
 
     problem: Problem
 
+    @abstractmethod
     def summary(self, prob: float = 0.95, *, interval: str = "eti") -> pd.DataFrame:
         """One row for each parameter."""
-        raise NotImplementedError
 
-    def quantiles(self, label: str, levels: Any) -> Any:
+    @abstractmethod
+    def quantiles(self, label: str, levels: ArrayLike) -> Array:
         """Posterior quantiles of one summary row."""
-        raise NotImplementedError
+
+    @abstractmethod
+    def heading(self) -> str:
+        """What was computed, and from what."""
 
     @property
     def model(self) -> str:
         """The model's name."""
         return self.problem.spec.name
+
+    @property
+    def formula(self) -> str | None:
+        """A regression's formula; several are joined by semicolons."""
+        design = self.problem.design
+        return None if design is None else design.formula.text
 
     @property
     def priors(self) -> dict[str, str]:
@@ -45,8 +77,11 @@ class Result(Printable):
 
     @cached_property
     def notes(self) -> list[str]:
-        """What a reader should know: dropped rows, separation, a prior at odds with the data."""
-        return [*self.problem.notes, *conflict_notes(self.problem, self.quantiles)]
+        """What a reader should know: dropped rows, separation, a mean that does not exist, a prior
+        at odds with the data.
+        """
+        conflicts = conflict_notes(self.problem, self.quantiles)
+        return [*self.problem.notes, *self._notes_on_moments(), *conflicts]
 
     @cached_property
     def labels(self) -> list[str]:
@@ -55,64 +90,117 @@ class Result(Printable):
         parameters = self.problem.parameters.values()
         return [label for each in parameters for group in groups for label in each.labels(group)]
 
-    def _places(self) -> Iterator[tuple[str, int | None, int | None]]:
-        groups = self.problem.rows.groups
-        for name, parameter in self.problem.parameters.items():
-            for group in range(len(groups)) if groups else [None]:
-                for level in range(len(parameter.levels)) if parameter.levels else [None]:
-                    yield name, group, level
-
     @cached_property
-    def _index(self) -> Mapping[str, tuple[str, int | None, int | None]]:
-        return dict(zip(self.labels, self._places(), strict=True))
+    def _places(self) -> Mapping[str, Place]:
+        groups = self.problem.rows.groups
+        places = (
+            Place(name, group, level)
+            for name, each in self.problem.parameters.items()
+            for group, level in product(
+                range(len(groups)) if groups else [None], range(each.size) if each.axes else [None]
+            )
+        )
+        return dict(zip(self.labels, places, strict=True))
 
-    def locate(self, label: str) -> tuple[str, int | None, int | None]:
+    def locate(self, label: str) -> Place:
         """The parameter, group and level of a summary row."""
-        if label not in self._index:
+        if label not in self._places:
             raise UnknownLabelError(unknown("parameter", label, self.labels[:1000]))
-        return self._index[label]
+        return self._places[label]
 
     @property
     def rankable(self) -> bool:
-        """Whether ``by=`` made several groups with an obvious parameter to rank them by."""
-        single = any(each.levels is None for each in self.problem.parameters.values())
+        """Whether ``by=`` made several groups that a printed result should rank."""
+        single = any(not each.axes for each in self.problem.parameters.values())
         return single and len(self.problem.rows.groups or ()) > 1 and not self.problem.spec.family
 
-    def compared(self, parameter: str | None) -> tuple[Parameter, tuple[str, ...]]:
-        """The parameter that differs between groups, and the groups."""
-        groups, parameters = self.problem.rows.groups, self.problem.parameters
-        choices = {n: p for n, p in parameters.items() if (p.levels is None) == bool(groups)}
-        if not choices:
-            raise DataError('There are no groups to compare. Fit with by="column".')
-        if parameter is not None and parameter not in choices:
-            raise DataError(unknown("parameter", parameter, choices))
-        chosen = choices[parameter or next(iter(choices))]
-        return chosen, groups or chosen.levels or ()
+    def moments(self, group: int = 0) -> Moments:
+        """Which means and sds exist. With ``by=``, in the group at this position."""
+        return self._moments[0].at(group) if self._all_groups_at_once else self._moments[group]
 
-    def heading(self) -> str:
-        """What was computed, and from what."""
-        raise NotImplementedError
+    def tails(self, name: str | None) -> Tails:
+        """Of each summary row of a parameter; or for None, of each group's expected outcome."""
+        each = [m.expected if name is None else m.parameters[name] for m in self._moments]
+        if self._all_groups_at_once:
+            return side_by_side(each, len(self.problem.rows.groups or ()))
+        return side_by_side(each, 1 if name is None else self.problem.parameters[name].size)
+
+    @cached_property
+    def _all_groups_at_once(self) -> bool:
+        problem = self.problem
+        return bool(
+            problem.rows.groups
+            and problem.spec.reference_source is not None
+            and not any(each.axes for each in problem.parameters.values())
+            and solves_together(problem)
+        )
+
+    @cached_property
+    def _moments(self) -> list[Moments]:
+        problem, groups = self.problem, self.problem.rows.groups
+
+        def quantile(name: str, level: float, group: str | None) -> float:
+            return float(self.quantiles(problem.parameters[name].labels(group)[0], level))
+
+        if groups and self._all_groups_at_once:
+            return [moments_of(problem, lambda *q: np.array([quantile(*q, g) for g in groups]))]
+        return [
+            moments_of(part, partial(quantile, group=group))
+            for group, part in zip(groups or [None], problem.split(), strict=True)
+        ]
+
+    @cached_property
+    def _heavy_tails(self) -> dict[str, Tails]:
+        """The parameters that lack a mean or an sd in some summary row."""
+        each = {name: self.tails(name) for name in self.problem.parameters}
+        return {name: tails for name, tails in each.items() if tails.missing}
+
+    def _labels_of(self, name: str) -> list[str]:
+        parameter = self.problem.parameters[name]
+        return [x for group in self.problem.rows.groups or [None] for x in parameter.labels(group)]
+
+    def _without_missing_moments(self, table: pd.DataFrame) -> pd.DataFrame:
+        """A summary in which a mean or an sd that does not exist is infinite or nan."""
+        for name, tails in self._heavy_tails.items():
+            rows = self._labels_of(name), ["mean", "sd"]
+            table.loc[rows] = tails.corrected(table.loc[rows].to_numpy())
+        return table
+
+    def _notes_on_moments(self) -> list[str]:
+        """One sentence for all the rows that lack the same moments for the same cause."""
+        found: dict[Tails, list[str]] = {}
+        for name, tails in self._heavy_tails.items():
+            labels, index = np.array(self._labels_of(name)), np.maximum(np.ceil(tails.index), 1)
+            for order in {1, 2} & set(index):
+                kind = Tails(upper=order, cause=tails.cause)
+                found.setdefault(kind, []).extend(labels[index == order])
+        notes = []
+        for kind, rows in found.items():
+            more = f" and {len(rows) - _MOST_NAMED:,} more" if len(rows) > _MOST_NAMED else ""
+            notes += kind.notes("each of " * (len(rows) > 1) + ", ".join(rows[:_MOST_NAMED]) + more)
+        return notes
 
     def text(self, prob: float = 0.95) -> str:
         """What ``print`` shows, with intervals of another probability."""
         return as_text(self.blocks(prob))
 
     def blocks(self, prob: float = 0.95) -> list[Block]:
-        """The summary, the priors and the notes."""
+        """The formula, the summary, the priors and the notes."""
+        cells = summary_cells(self.summary(prob))
+        ends = {"lower": f"{50 - 50 * prob:g}%", "upper": f"{50 + 50 * prob:g}%"}
+        cells[0] = [ends.get(name, name) for name in cells[0]]
+        return [
+            self.heading(),
+            *([f"Formula: {self.formula}"] if self.formula else []),
+            cells,
+            *self._prior_lines(),
+            *(f"Note: {note}" for note in self.notes),
+        ]
+
+    def _prior_lines(self) -> list[str]:
         stated = [f"{name} ~ {prior}" for name, prior in self.priors.items()]
         if len(stated) > _MOST_PRIORS:
             stated[_MOST_PRIORS:] = [f"and {len(stated) - _MOST_PRIORS:,} more in .priors"]
         stated = [each if len(each) < 200 else f"{each[:190]} ...)" for each in stated]
-        priors = [f"Priors: {'; '.join(stated)}"]
-        if len(priors[0]) > 100:
-            priors = ["Priors:", *(f"  {each}" for each in stated)]
-        cells = summary_cells(self.summary(prob))
-        ends = {"lower": f"{50 - 50 * prob:g}%", "upper": f"{50 + 50 * prob:g}%"}
-        cells[0] = [ends.get(name, name) for name in cells[0]]
-        return [self.heading(), cells, *priors, *(f"Note: {note}" for note in self.notes)]
-
-
-class UnknownLabelError(DataError, KeyError):
-    """No summary row has this label."""
-
-    __str__ = DataError.__str__
+        line = f"Priors: {'; '.join(stated)}"
+        return [line] if len(line) <= 100 else ["Priors:", *(f"  {each}" for each in stated)]

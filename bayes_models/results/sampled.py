@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from bayes_models.errors import DataError
 from bayes_models.formatting import ESTIMATES, Block
@@ -42,7 +43,7 @@ class SampledPosterior(Result):
     @cached_property
     def parts(self) -> list[tuple[str | None, Problem, Run]]:
         """The label, problem and run of each group of ``by=``; without it, one with no label."""
-        groups: Any = self.problem.rows.groups or [None]
+        groups: Sequence[str | None] = self.problem.rows.groups or [None]
         return list(zip(groups, self.problem.split(), self.runs, strict=True))
 
     @cached_property
@@ -71,22 +72,33 @@ class SampledPosterior(Result):
         """The draws of a summary row, chain after chain."""
         return self.chains(label).ravel()
 
-    def quantiles(self, label: str, levels: Any) -> Any:
+    def flat(self, group: int = 0) -> dict[str, Array]:
+        """Every parameter's draws, chain after chain. With ``by=``, those of one group."""
+        draws = self.runs[group].draws
+        return {name: each.reshape(-1, *each.shape[2:]) for name, each in draws.items()}
+
+    def quantiles(self, label: str, levels: ArrayLike) -> Array:
         """Posterior quantiles of one summary row."""
-        return np.quantile(self.chains(label), levels)
+        return np.quantile(self.chains(label), np.asarray(levels, np.float64))
 
     def summary(self, prob: float = 0.95, *, interval: str = "eti") -> pd.DataFrame:
         """One unrounded row for each parameter.
 
         The columns are ``mean``, ``sd``, ``lower``, ``median``, ``upper``, ``mcse_mean``,
         ``ess_bulk``, ``ess_tail`` and ``r_hat``. The interval is equal-tailed, or with
-        ``interval="hdi"`` the shortest.
+        ``interval="hdi"`` the shortest. A mean or an sd that does not exist is infinite or nan,
+        and `notes` says why.
         """
         parameters = self.problem.parameters
         found = [
             estimates(run.draws[name], prob, interval) for name in parameters for run in self.runs
         ]
-        return pd.DataFrame(np.vstack(found), self.labels, ESTIMATES).join(self._quality)
+        table = pd.DataFrame(np.vstack(found), self.labels, ESTIMATES).join(self._quality)
+        if self._heavy_tails:
+            table = self._without_missing_moments(table)
+            # The mean's Monte Carlo error is the sd over the root of the ESS.
+            table.loc[~np.isfinite(table["sd"]), "mcse_mean"] = np.nan
+        return table
 
     @cached_property
     def _quality(self) -> pd.DataFrame:

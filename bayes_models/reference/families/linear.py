@@ -19,6 +19,11 @@ from bayes_models.reference.conjugate import (
 from bayes_models.reference.distributions.base import Closed
 from bayes_models.reference.models import normal
 from bayes_models.reference.solution import Solution
+from bayes_models.reference.tails import (
+    Given,
+    Moments,
+    heaviest_of,
+)
 
 _ROWS = 4096
 
@@ -69,6 +74,18 @@ def tails(summary: Summary, priors: Mapping[str, Prior]) -> Summary:
     exact_fit = scatter <= 1e-29 * np.square(summary["y"]).sum()
     flat = sum(not priors[name].proper for name in summary["names"])
     return normal.variance_tails(0.0 if exact_fit else scatter, summary["size"], rank, flat)
+
+
+def tail_indexes(given: Given) -> Moments:
+    if "sigma" not in given.parameters:
+        return Moments()
+    coefficients = {
+        name: given.location(name, "sigma").plus(given.parameters[name])
+        for name in given.coefficients
+    }
+    mean = heaviest_of([each.minus(each) for each in coefficients.values()])
+    noise = given.parameters["sigma"].times_noise()
+    return Moments(coefficients, expected=mean, outcome=mean.plus(noise))
 
 
 def starts(summary: Summary) -> list[Values]:

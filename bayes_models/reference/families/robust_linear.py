@@ -6,6 +6,11 @@ import scipy
 from bayes_models.inputs.rows import Array, Rows
 from bayes_models.parameters import Values
 from bayes_models.reference.distributions.base import Closed
+from bayes_models.reference.tails import (
+    Given,
+    Moments,
+    Tails,
+)
 
 
 def outcome(rows: Rows, values: Values) -> Closed:
@@ -22,3 +27,10 @@ def pointwise(rows: Rows, values: Values) -> Array:
 def expected(rows: Rows, values: Values) -> Array:
     """The centre, which is the mean wherever there is one."""
     return values["eta"]
+
+
+def tail_indexes(given: Given) -> Moments:
+    """A Student t has the moments of order below nu."""
+    nu = given.lowest("nu") if "nu" in given.parameters else np.inf
+    cause = "the errors may have so few degrees of freedom, nu, that they have none"
+    return Moments(outcome=Tails(nu, nu, cause=cause))

@@ -13,6 +13,10 @@ from bayes_models.reference import Summary, pool
 from bayes_models.reference.conjugate import beta_update
 from bayes_models.reference.distributions.base import Closed
 from bayes_models.reference.solution import Solution
+from bayes_models.reference.tails import (
+    Given,
+    Moments,
+)
 
 merge = pool
 
@@ -28,6 +32,11 @@ def summarise(rows: Rows) -> Summary:
 
 def log_likelihood(summary: Summary, values: Values) -> Array:
     return xlogy(summary["hits"], values["theta"]) + xlog1py(summary["misses"], -values["theta"])
+
+
+def tail_indexes(given: Given) -> Moments:
+    theta = given.proportion("theta", given.summary["hits"])
+    return Moments({"theta": theta}, expected=theta)
 
 
 def starts(summary: Summary) -> list[Values]:

@@ -14,6 +14,10 @@ from bayes_models.reference.conjugate import gamma_update
 from bayes_models.reference.distributions.base import Closed
 from bayes_models.reference.models import poisson
 from bayes_models.reference.solution import Solution
+from bayes_models.reference.tails import (
+    Given,
+    Moments,
+)
 
 merge, log_likelihood, tails, starts = pool, poisson.log_likelihood, poisson.tails, poisson.starts
 
@@ -40,6 +44,11 @@ def simulate(rows: Rows, values: Values, rng: np.random.Generator) -> Values:
 
 def summarise(rows: Rows) -> Summary:
     return {"count": rows.total(1 - rows["censored"]), "time": rows.total(rows["y"])}
+
+
+def tail_indexes(given: Given) -> Moments:
+    wait = given.parameters["rate"].power(-1)
+    return Moments(expected=wait, outcome=wait)
 
 
 def posterior(summary: Summary, priors: Mapping[str, Prior]) -> Solution | None:

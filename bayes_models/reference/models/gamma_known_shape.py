@@ -13,6 +13,10 @@ from bayes_models.reference.conjugate import gamma_update
 from bayes_models.reference.distributions.base import Closed
 from bayes_models.reference.models import poisson
 from bayes_models.reference.solution import Solution
+from bayes_models.reference.tails import (
+    Given,
+    Moments,
+)
 
 merge, log_likelihood, tails, starts = pool, poisson.log_likelihood, poisson.tails, poisson.starts
 
@@ -23,6 +27,11 @@ def outcome(rows: Rows, values: Values) -> Closed:
 
 def summarise(rows: Rows) -> Summary:
     return {"count": rows.total(rows["shape"]), "time": rows.total(rows["y"])}
+
+
+def tail_indexes(given: Given) -> Moments:
+    amount = given.parameters["rate"].power(-1)
+    return Moments(expected=amount, outcome=amount)
 
 
 def posterior(summary: Summary, priors: Mapping[str, Prior]) -> Solution | None:

@@ -13,6 +13,11 @@ from bayes_models.priors import Prior
 from bayes_models.reference import Summary
 from bayes_models.reference.conjugate import sum_of_log_rising
 from bayes_models.reference.distributions.base import Closed
+from bayes_models.reference.tails import (
+    Given,
+    Moments,
+    Tails,
+)
 
 
 def outcome(rows: Rows, values: Values) -> Closed:
@@ -54,6 +59,13 @@ def constant(rows: Rows) -> float:
 def tails(summary: Summary, priors: Mapping[str, Prior]) -> Summary:
     mixed = (summary["hits"] > 0) & (summary["hits"] < summary["trials"])
     return {"concentration": (mixed.sum(), 0)}
+
+
+def tail_indexes(given: Given) -> Moments:
+    prior_hits = given.lowest("mean") * given.lowest("concentration")
+    hits = given.summary["hits"]
+    mean = given.proportion("mean", np.count_nonzero(hits))
+    return Moments({"mean": mean, "theta": Tails(zero=prior_hits + hits)})
 
 
 def starts(summary: Summary) -> list[Values]:

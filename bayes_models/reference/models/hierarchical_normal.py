@@ -1,6 +1,7 @@
 """Normal estimates of normal group means: each group is normal with both variances."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,11 @@ from bayes_models.priors import Prior
 from bayes_models.reference import Summary
 from bayes_models.reference.distributions.base import Closed
 from bayes_models.reference.models import normal
+from bayes_models.reference.tails import (
+    FEW_GROUPS,
+    Given,
+    Moments,
+)
 
 
 def outcome(rows: Rows, values: Values) -> Closed:
@@ -49,6 +55,13 @@ def constant(rows: Rows) -> float:
 
 def tails(summary: Summary, priors: Mapping[str, Prior]) -> Summary:
     return {"tau": (0, (not priors["mu"].proper) - len(summary["size"]))}
+
+
+def tail_indexes(given: Given) -> Moments:
+    tau = replace(given.parameters["tau"], cause=FEW_GROUPS)
+    mu = replace(given.location("mu", "tau"), cause=FEW_GROUPS)
+    new = mu.plus(tau.times_noise())
+    return Moments({"mu": mu, "tau": tau}, new_expected=new, new_outcome=new)
 
 
 def starts(summary: Summary) -> list[Values]:

@@ -13,6 +13,12 @@ from bayes_models.priors import Prior
 from bayes_models.reference import Summary
 from bayes_models.reference.conjugate import sum_of_log_rising
 from bayes_models.reference.distributions.base import Closed
+from bayes_models.reference.tails import (
+    Given,
+    Moments,
+    Tails,
+    prior_tails,
+)
 
 
 def outcome(rows: Rows, values: Values) -> Closed:
@@ -46,6 +52,18 @@ def constant(rows: Rows) -> float:
 def tails(summary: Summary, priors: Mapping[str, Prior]) -> Summary:
     far = -np.inf if summary["time"].any() else 0
     return {"mean": (summary["count"].sum(), far), "shape": (np.count_nonzero(summary["count"]), 0)}
+
+
+def tail_indexes(given: Given) -> Moments:
+    """Given the shape, each group's likelihood falls as ``mean ** -shape``."""
+    shape, groups = given.lowest("shape"), np.count_nonzero(given.summary["time"])
+    mean = Tails(
+        upper=prior_tails(given.priors["mean"]).upper + groups * shape,
+        zero=prior_tails(given.priors["mean"]).zero + given.summary["count"].sum(),
+        cause="a few groups that may differ widely leave a long tail on their mean",
+    )
+    rate = Tails(zero=shape + given.summary["count"])
+    return Moments({"mean": mean, "rate": rate}, new_expected=mean, new_outcome=mean)
 
 
 def starts(summary: Summary) -> list[Values]:

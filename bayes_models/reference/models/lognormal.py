@@ -14,6 +14,12 @@ from bayes_models.reference import Summary
 from bayes_models.reference.distributions.base import Closed, Distribution
 from bayes_models.reference.models import normal
 from bayes_models.reference.solution import Solution
+from bayes_models.reference.tails import (
+    Given,
+    Moments,
+    Tails,
+    exponential_rate,
+)
 
 merge, log_likelihood, tails, starts = (
     normal.merge,
@@ -29,6 +35,33 @@ def outcome(rows: Rows, values: Values) -> Closed:
 
 def summarise(rows: Rows) -> Summary:
     return normal.describe(rows, np.log(rows["y"]))
+
+
+def tail_indexes(given: Given) -> Moments:
+    """The expected amount is ``exp(mu + sigma2 / 2)``, which outgrows any power of sigma2.
+
+    So however many rows there are, its moments need a prior that falls as ``exp(-rate * sigma2)``.
+    """
+    priors = given.priors
+    on_variance = "sigma2" in priors
+    rate = exponential_rate(*((priors["sigma2"], 1) if on_variance else (priors["sigma"], 2)))
+    # Far out the variance of mu is sigma2 / size, unless a normal or bounded prior holds it.
+    spread = (exponential_rate(priors["mu"], 1) < np.inf) / given.summary["size"]
+    cause = (
+        "a lognormal mean grows as exp(sigma ** 2 / 2), faster than the posterior of sigma falls "
+        "off unless its prior has an upper bound"
+    )
+    if rate == np.inf:
+        return Moments({"mu": given.location("mu", "sigma")})
+    with np.errstate(divide="ignore"):
+        # The k-th moment of the expected amount exists if (k + spread * k**2) / 2 < rate.
+        root = np.sqrt(1 + 8 * rate * spread)
+        expected = Tails(upper=4 * rate / (1 + root), zero=(1 + root) / (2 * spread), cause=cause)
+    return Moments(
+        {"mu": given.location("mu", "sigma")},
+        expected=expected,
+        outcome=Tails(upper=np.sqrt(2 * rate / (1 + spread)), cause=cause),
+    )
 
 
 def posterior(summary: Summary, priors: Mapping[str, Prior]) -> Solution | None:

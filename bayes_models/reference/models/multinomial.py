@@ -13,6 +13,11 @@ from bayes_models.priors import Prior
 from bayes_models.reference import Summary
 from bayes_models.reference.distributions.base import Closed
 from bayes_models.reference.solution import Solution
+from bayes_models.reference.tails import (
+    Given,
+    Moments,
+    Tails,
+)
 
 
 def outcome(rows: Rows, values: Values) -> Closed:
@@ -45,6 +50,10 @@ def log_likelihood(summary: Summary, values: Values) -> Array:
 def constant(rows: Rows) -> float:
     counts = summarise(rows)["counts"]
     return gammaln(counts.sum() + 1) - gammaln(counts + 1).sum()
+
+
+def tail_indexes(given: Given) -> Moments:
+    return Moments({"theta": Tails(zero=given.priors["theta"]["a"] + given.summary["counts"])})
 
 
 def posterior(summary: Summary, priors: Mapping[str, Prior]) -> Solution | None:

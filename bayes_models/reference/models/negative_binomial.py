@@ -14,6 +14,11 @@ from bayes_models.reference.conjugate import beta_update
 from bayes_models.reference.distributions.base import Closed
 from bayes_models.reference.models import binomial
 from bayes_models.reference.solution import Solution
+from bayes_models.reference.tails import (
+    Given,
+    Moments,
+    Tails,
+)
 
 merge, log_likelihood, starts = pool, binomial.log_likelihood, binomial.starts
 
@@ -28,6 +33,14 @@ def outcome(rows: Rows, values: Values) -> Closed:
 
 def summarise(rows: Rows) -> Summary:
     return {"hits": rows.total(_r(rows)), "misses": rows.total(rows["y"])}
+
+
+def tail_indexes(given: Given) -> Moments:
+    """The expected failures go as (1 - theta) / theta."""
+    theta, prior = given.proportion("theta", given.summary["hits"]), given.priors["theta"]
+    near_one = prior["beta"] if prior.family == "Beta" else 1.0
+    failures = Tails(upper=theta.zero, zero=given.summary["misses"] + near_one)
+    return Moments({"theta": theta}, expected=failures, outcome=failures)
 
 
 def posterior(summary: Summary, priors: Mapping[str, Prior]) -> Solution | None:

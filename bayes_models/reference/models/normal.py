@@ -18,6 +18,10 @@ from bayes_models.reference.conjugate import (
 )
 from bayes_models.reference.distributions.base import Closed
 from bayes_models.reference.solution import Solution
+from bayes_models.reference.tails import (
+    Given,
+    Moments,
+)
 
 
 def outcome(rows: Rows, values: Values) -> Closed:
@@ -59,6 +63,12 @@ def variance_tails(scatter: Any, size: Any, free: Any, flat: Any) -> Summary:
 
 def tails(summary: Summary, priors: Mapping[str, Prior]) -> Summary:
     return variance_tails(summary["scatter"], summary["size"], 1, not priors["mu"].proper)
+
+
+def tail_indexes(given: Given) -> Moments:
+    mu = given.location("mu", "sigma")
+    noise = given.parameters["sigma"].times_noise()
+    return Moments({"mu": mu}, expected=mu, outcome=mu.plus(noise))
 
 
 def starts(summary: Summary) -> list[Values]:

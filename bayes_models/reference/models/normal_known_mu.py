@@ -16,6 +16,10 @@ from bayes_models.reference.conjugate import (
 from bayes_models.reference.distributions.base import Closed
 from bayes_models.reference.models import normal
 from bayes_models.reference.solution import Solution
+from bayes_models.reference.tails import (
+    Given,
+    Moments,
+)
 
 merge = pool
 
@@ -34,6 +38,10 @@ def log_likelihood(summary: Summary, values: Values) -> Array:
 
 def tails(summary: Summary, priors: Mapping[str, Prior]) -> Summary:
     return normal.variance_tails(summary["scatter"], summary["size"], 0, 0)
+
+
+def tail_indexes(given: Given) -> Moments:
+    return Moments(outcome=given.parameters["sigma"].times_noise())
 
 
 def starts(summary: Summary) -> list[Values]:

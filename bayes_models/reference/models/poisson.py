@@ -14,6 +14,10 @@ from bayes_models.reference import Summary, pool
 from bayes_models.reference.conjugate import gamma_update
 from bayes_models.reference.distributions.base import Closed
 from bayes_models.reference.solution import Solution
+from bayes_models.reference.tails import (
+    Given,
+    Moments,
+)
 
 merge = pool
 
@@ -38,6 +42,10 @@ def log_likelihood(summary: Summary, values: Values) -> Array:
 
 def tails(summary: Summary, priors: Mapping[str, Prior]) -> Summary:
     return {"rate": (summary["count"], np.where(summary["time"] > 0, -np.inf, summary["count"]))}
+
+
+def tail_indexes(given: Given) -> Moments:
+    return Moments(expected=given.parameters["rate"], outcome=given.parameters["rate"])
 
 
 def starts(summary: Summary) -> list[Values]:

@@ -19,6 +19,10 @@ from bayes_models.reference.conjugate import (
 from bayes_models.reference.distributions.base import Closed
 from bayes_models.reference.distributions.mixtures import Mixture, Points, heaviest
 from bayes_models.reference.solution import Solution
+from bayes_models.reference.tails import (
+    Given,
+    Moments,
+)
 
 _RATES = ("rate_before", "rate_after")
 
@@ -67,6 +71,11 @@ def constant(rows: Rows) -> float:
 
 def tails(summary: Summary, priors: Mapping[str, Prior]) -> Summary:
     return {name: (x.min(), -np.inf) for name, x in zip(_RATES, summary["counts"], strict=True)}
+
+
+def tail_indexes(given: Given) -> Moments:
+    before, after = (given.parameters[name] for name in _RATES)
+    return Moments(expected=before.plus(after), outcome=before.plus(after))
 
 
 def starts(summary: Summary) -> list[Values]:
