@@ -198,7 +198,8 @@ def test_awkward_names_and_numeric_text(data):
     ("formula", "words"),
     [
         ("y ~ open('made', 'w')", "Unknown transform 'open'"),
-        ("y ~ I(x.__class__)", "not allowed"),
+        ("y ~ I(x.__class__)", "Unknown column"),
+        ("y ~ I(log(x).sum())", "Unknown transform"),
         ("y ~ I(x + 9**9**9)", "not allowed"),
         ("y ~ {[c for c in x]}", "not allowed"),
         ("y ~ yeras", "Did you mean 'years'"),
@@ -210,7 +211,6 @@ def test_awkward_names_and_numeric_text(data):
         ("y ~ text", "'n/a' at row 3, which is not a number"),
         ("y ~ .", "name each predictor"),
         ("y ~ one", "'one' is constant"),
-        ("y ~ sigma", "two things"),
         ("y ~ gap", "gap is nan at row 2"),
         ("y + x ~ f", "one outcome"),
         ("y ~ (x", "Cannot read"),

@@ -1,21 +1,26 @@
-"""A formula on a table: one linear predictor for each family parameter that has a formula."""
+"""A formula on a table: one linear predictor for each family parameter that has a formula.
+
+Every model imports these types, so nothing that this file imports may import formulaic.
+"""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 import pandas as pd
 
-from bayes_models.formula.matrix import Matrix, evaluate
+from bayes_models.formula.frame import category_columns, typed_like
+from bayes_models.formula.matrix import Matrix
+from bayes_models.formula.names import INTERCEPT as INTERCEPT
+from bayes_models.formula.names import MAIN as MAIN
+from bayes_models.formula.names import prefix_of
 from bayes_models.formula.terms.base import Term
 from bayes_models.inputs.rows import Array, Rows
+from bayes_models.parameters import Parameter
 
 if TYPE_CHECKING:
     from bayes_models.formula.parsing import Formula
 
-INTERCEPT = "Intercept"
-#: What the predictor of the outcome's own formula is called.
-MAIN = "eta"
-#: The link of any other parameter's predictor, by the parameter's support.
+#: The link of a parameter's predictor, by the parameter's support.
 LINK_OF_SUPPORT = {"real": "identity", "positive": "log", "unit": "logit"}
 
 
@@ -30,11 +35,13 @@ class Predictor:
     #: The columns' means (0 for the intercept) if the intercept's prior is on the predictor there,
     #: as the default is; None if it is on the intercept itself.
     prior_at: Array | None = None
+    #: "identity", "log" or "logit".
+    link: str = "identity"
 
     @property
     def prefix(self) -> str:
         """What starts its parameters' names."""
-        return "" if self.parameter == MAIN else f"{self.parameter}_"
+        return prefix_of(self.parameter)
 
     @property
     def coefficients(self) -> list[str]:
@@ -44,7 +51,13 @@ class Predictor:
     @property
     def has_intercept(self) -> bool:
         """Whether the first column is the intercept."""
-        return self.fixed.columns[:1] == (INTERCEPT,)
+        return self.fixed.has_intercept
+
+    @property
+    def parameters(self) -> list[Parameter]:
+        """Its coefficients, and the parameters of its terms."""
+        coefficients = [Parameter(name, "real") for name in self.coefficients]
+        return coefficients + [each for term in self.terms for each in term.parameters()]
 
     def take(self, index: Array | slice) -> "Predictor":
         """Some of the rows, with all of the columns and levels."""
@@ -53,8 +66,16 @@ class Predictor:
 
     def on(self, frame: pd.DataFrame) -> "Predictor":
         """The same columns for new rows."""
-        fixed = replace(evaluate(self.fixed.recipe, frame), columns=self.fixed.columns)
-        return replace(self, fixed=fixed, terms=tuple(term.on(frame) for term in self.terms))
+        terms = tuple(term.on(frame) for term in self.terms)
+        return replace(self, fixed=self.fixed.on(frame), terms=terms)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What a saved fit keeps of one matrix: the rest follows from the formula and the frame."""
+
+    columns: tuple[str, ...]
+    prior_at: Array | None = None
 
 
 @dataclass(frozen=True)
@@ -62,7 +83,8 @@ class Design:
     """The right-hand sides of a regression's formulas, on a table."""
 
     formula: "Formula"
-    #: The columns that they read, each as numbers or as a category.
+    #: The columns that they read, each as numbers or as a category. If the outcome's transform is
+    #: stateful, its columns are here too, so that it can be redone when more rows come.
     frame: pd.DataFrame
     #: The main predictor first.
     predictors: tuple[Predictor, ...]
@@ -78,16 +100,29 @@ class Design:
         return tuple(term for predictor in self.predictors for term in predictor.terms)
 
     @property
-    def covariates(self) -> dict[str, list[Any] | None]:
+    def layout(self) -> tuple[Layout, ...]:
+        """For each predictor, of its fixed part and then of each of its terms."""
+        found = []
+        for predictor in self.predictors:
+            found.append(Layout(predictor.fixed.columns, predictor.prior_at))
+            found += [Layout(term.matrix.columns, term.prior_at) for term in predictor.terms]
+        return tuple(found)
+
+    @property
+    def covariates(self) -> dict[str, list[object] | None]:
         """The columns that the terms read, each with its levels if it is a category or binary."""
-        factors = self.formula.factors
-        coded = {f.columns[0] for f in factors if f.is_category(self.frame) and len(f.columns) == 1}
+        categories = category_columns(self.formula, self.frame)
         found = {}
-        for name in dict.fromkeys(name for factor in factors for name in factor.columns):
+        for name in dict.fromkeys(name for f in self.formula.factors for name in f.columns):
             distinct = self.frame[name].drop_duplicates()
-            few = name in coded or distinct.dtype.kind == "O" or len(distinct) <= 2
+            few = name in categories or len(distinct) <= 2
             found[name] = list(distinct.sort_values()) if few else None
         return found
+
+    def on(self, table: pd.DataFrame) -> "Design":
+        """The same columns for new rows. Groups that were not fitted extend a term's levels."""
+        frame = typed_like(self.formula, self.frame, table)
+        return replace(self, frame=frame, predictors=tuple(p.on(frame) for p in self.predictors))
 
     def take(self, index: Array | slice) -> "Design":
         """Some of the rows, with all of the columns and levels."""

@@ -1,28 +1,28 @@
 """The columns that a formula reads, each made either numbers or a category."""
 
 from collections.abc import Iterable
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from bayes_models.errors import DataError, listing
-from bayes_models.formula.parsing import Formula
 from bayes_models.inputs.columns import Column, fold, label_text
-from bayes_models.inputs.rows import in_order
+from bayes_models.inputs.matching import match_labels
+from bayes_models.inputs.rows import Array, in_order
+
+if TYPE_CHECKING:
+    from bayes_models.formula.expressions import Expression
+    from bayes_models.formula.parsing import Formula
 
 _LOOKS_NUMERIC = "[\u2212]?" r"[\s$€£<>+\-]*[.,]?\d[\d\s.,']*(?:[eE][+-]?\d+)?\s*[%€]?"
 _LOOKS_LIKE_A_DATE = r"\d{1,4}[-/]\d{1,2}[-/]\d{1,4}.*"
 
 
-def needed(formula: Formula) -> list[str]:
-    """The columns of the right-hand side, as the formula spells them."""
-    names = [name for factor in formula.factors for name in factor.columns]
-    return list(dict.fromkeys([*names, *formula.grouping]))
-
-
-def incomplete(columns: Iterable[Column], cure: str | None) -> np.ndarray | bool:
+def incomplete(columns: Iterable[Column], cure: str | None) -> Array | bool:
     """Which rows have a missing value. With a ``cure`` to suggest, the first one is refused."""
-    found: np.ndarray | bool = False
+    found: Array | bool = False
     for column in columns:
         absent = column.series.isna().to_numpy()
         if column.series.dtype.kind == "O":
@@ -34,53 +34,120 @@ def incomplete(columns: Iterable[Column], cure: str | None) -> np.ndarray | bool
     return found
 
 
-def typed_frame(formula: Formula, table: pd.DataFrame) -> pd.DataFrame:
-    """The right-hand side's columns of a complete table, as float64 or as categories."""
-    factors = formula.factors
-    as_given = {name for f in factors if not f.categorical for name in f.columns}
+def typed_frame(formula: "Formula", table: pd.DataFrame) -> pd.DataFrame:
+    """The right-hand sides' columns of a complete table, as numbers or as categories."""
+    factors, grouping, dates = formula.factors, formula.grouping, _dates(formula)
+    plain = {name for f in factors if not f.categorical for name in f.columns}
+    # Such as the x of C(x > 3).
+    computed = {name for f in factors if f.coded and not f.coded.is_column for name in f.columns}
     typed = {}
-    for name in needed(formula):
-        column = Column.of(name, name, table)
-        if name in as_given and not _is_category(column):
-            typed[name] = _finite(column)
-        elif name in formula.grouping or column.series.dtype.kind not in "biuf":
-            typed[name] = pd.Categorical.from_codes(*column.labels())
-        else:
+    for name in formula.columns:
+        column = _column(name, table, dates)
+        numeric = column.series.dtype.kind in "biuf"
+        if numeric and name not in plain and (name in computed or name not in grouping):
+            # Whole numbers and truth values stay so, for the labels of C().
             typed[name] = column.series.to_numpy(copy=True)
-    return pd.DataFrame(typed, index=table.index, copy=False)
-
-
-def typed_like(formula: Formula, known: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
-    """New rows, typed as the fitted ones were. Only a grouping column may bring new labels."""
-    factors = formula.factors
-    coded = {f.columns[0] for f in factors if f.categorical and len(f.columns) == 1}
-    predictors = {name for factor in factors for name in factor.columns}
-    typed = {}
-    for name in known:
-        column, old = Column.of(name, name, table), known[name]
-        incomplete([column], "Fill it in or leave the row out.")
-        if name not in predictors:
-            typed[name] = pd.Categorical.from_codes(*column.labels())
-        elif isinstance(old.dtype, pd.CategoricalDtype):
-            typed[name] = pd.Categorical.from_codes(
-                _positions(column, list(old.cat.categories)), old.cat.categories
-            )
-        elif name in coded and old.dtype.kind != "f":
-            levels = old.unique()
-            typed[name] = levels[_positions(column, [label_text(each) for each in levels])]
-        else:
+        elif (name in plain or name in computed) and not _is_category(column):
             typed[name] = _finite(column)
+        else:
+            typed[name] = pd.Categorical.from_codes(*column.labels())
     return pd.DataFrame(typed, index=table.index, copy=False)
 
 
-def _positions(column: Column, levels: list[str]) -> np.ndarray:
-    codes, labels = column.labels()
-    positions = pd.Index(levels).get_indexer(labels)[codes]
-    column.refuse(positions < 0, f"a level that was not fitted. Use one of {listing(levels)}.")
-    return positions
+def typed_outcome(outcome: "Expression", table: pd.DataFrame) -> pd.DataFrame:
+    """The columns of a transformed outcome: numbers, unless they are compared with text."""
+    labels = {name for name, value in outcome.equalities if isinstance(value, str)}
+    typed = {}
+    for name in outcome.columns:
+        column = Column.of(name, name, table)
+        typed[name] = (
+            pd.Categorical.from_codes(*column.labels()) if name in labels else column.numbers()
+        )
+    return pd.DataFrame(typed, index=table.index, copy=False)
 
 
-def _finite(column: Column) -> np.ndarray:
+def typed_like(
+    formula: "Formula", fitted: pd.DataFrame, table: pd.DataFrame, *, new_levels: bool = False
+) -> pd.DataFrame:
+    """New rows, typed as the fitted ones were and with their labels matched.
+
+    A grouping column may bring new labels, and with ``new_levels`` a category may too.
+    """
+    categories, grouping, dates = (
+        category_columns(formula, fitted),
+        formula.grouping,
+        _dates(formula),
+    )
+    typed = {}
+    for name in formula.columns:
+        column, old = _column(name, table, dates), fitted[name]
+        incomplete([column], "Fill it in or leave the row out.")
+        if name not in categories and name not in grouping:
+            typed[name] = _as_type(_finite(column), old.dtype)
+            continue
+        is_text = isinstance(old.dtype, pd.CategoricalDtype)
+        known = old.cat.categories if is_text else np.sort(old.unique())
+        codes, levels = match_labels(column, [label_text(each) for each in known.tolist()])
+        new = codes >= len(known)
+        if name in categories and not new_levels:
+            choices = listing(levels[: len(known)])
+            column.refuse(new, f"a level that was not fitted. Use one of {choices}.")
+        if is_text:
+            typed[name] = pd.Categorical.from_codes(codes, levels)
+        elif new.any():
+            values = np.where(new, _finite(column), known[np.where(new, 0, codes)])
+            typed[name] = _as_type(values, old.dtype)
+        else:
+            typed[name] = known[codes]
+    return pd.DataFrame(typed, index=table.index, copy=False)
+
+
+def category_columns(formula: "Formula", frame: pd.DataFrame) -> set[str]:
+    """The predictors of a typed frame that are read as levels, not as amounts."""
+    return {
+        name
+        for factor in formula.factors
+        for name in factor.columns
+        if frame[name].dtype.kind == "O" or (factor.coded and factor.coded.is_column)
+    }
+
+
+def joined(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
+    """A typed frame and one `typed_like` it, with the levels of one table of all the rows."""
+    both = {}
+    for name, old in first.items():
+        if isinstance(old.dtype, pd.CategoricalDtype):
+            known = tuple(old.cat.categories)
+            levels = tuple(dict.fromkeys([*known, *second[name].cat.categories]))
+            if known == in_order(known):  # else the order is the user's own
+                levels = in_order(levels)
+            parts = [frame[name].cat.set_categories(levels) for frame in (first, second)]
+        else:
+            parts = [old, second[name]]
+        both[name] = pd.concat(parts, ignore_index=True)
+    return pd.DataFrame(both, pd.RangeIndex(len(first) + len(second)), copy=False)
+
+
+def _dates(formula: "Formula") -> set[str]:
+    return {name for term in formula.terms for name in term.dates}
+
+
+def _column(name: str, table: pd.DataFrame, dates: set[str]) -> Column:
+    column = Column.of(name, name, table)
+    if name in dates and column.series.dtype.kind == "M":
+        since = column.series - pd.Timestamp(0, tz=column.series.dt.tz)
+        return replace(column, series=since / pd.Timedelta(days=1))
+    return column
+
+
+def _as_type(values: Array, dtype: np.dtype) -> Array:
+    """In the fitted column's type, where that changes no value."""
+    with np.errstate(invalid="ignore"):
+        cast = values.astype(dtype, copy=False)
+    return cast if cast is values or np.array_equal(cast, values) else values
+
+
+def _finite(column: Column) -> Array:
     values = column.numbers(cure=f"Correct it, or write C({column.name}) if these are categories.")
     column.refuse(~np.isfinite(values), "but it must be finite. Correct or remove it.")
     return values
@@ -102,11 +169,3 @@ def _is_category(column: Column) -> bool:
     text = counts.index.map(fold).astype(str)
     numeric = text.str.fullmatch(f"{_LOOKS_NUMERIC}|{_LOOKS_LIKE_A_DATE}|true|false")
     return 2 * counts[numeric].sum() < counts.sum()
-
-
-def joined(formula: Formula, first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
-    """Two typed frames as one, with the levels that one table of all the rows would have."""
-    both = pd.concat([first, second], ignore_index=True)
-    for name in both.select_dtypes(["object", "str"]):
-        both[name] = pd.Categorical(both[name], in_order(both[name].unique()))
-    return typed_frame(formula, both)

@@ -1,9 +1,11 @@
 """The spread of the design's columns, and which of them repeat others."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from bayes_models.formula.matrix import Matrix
 from bayes_models.inputs.rows import Array
 
 _BLOCK = 8192
@@ -36,7 +38,15 @@ class Geometry:
         inverse = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
         return cls(means, spread, gram / len(matrix) * np.outer(inverse, inverse))
 
-    @property
+    @classmethod
+    def of_matrix(cls, matrix: Matrix) -> "Geometry":
+        """Measure the fixed part of a predictor."""
+        if not matrix.recipe.hides_intercept:
+            return cls.of(matrix.values, matrix.has_intercept)
+        whole = cls.of(np.column_stack([np.ones(len(matrix.values)), matrix.values]), True)
+        return cls(whole.means[1:], whole.spread[1:], whole.cosines[1:, 1:])
+
+    @cached_property
     def redundant(self) -> Array:
         """Which columns are constant, or a combination of the others."""
         values, vectors = np.linalg.eigh(self.cosines)

@@ -1,49 +1,55 @@
-"""Named columns of a design, made by formulaic."""
+"""Named columns of a design."""
 
-import warnings
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Protocol
 
-import numpy as np
 import pandas as pd
-from formulaic.errors import DataMismatchWarning
 
-from bayes_models.errors import DataError
-from bayes_models.inputs.columns import Column
+from bayes_models.formula.names import INTERCEPT
 from bayes_models.inputs.rows import Array
+
+
+class Recipe(Protocol):
+    """How columns were made, so that new rows can get the same. See `evaluation`."""
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The formula's own spelling of each column."""
+
+    @property
+    def plain(self) -> dict[int, str]:
+        """By position, the columns that are a column of the data on which no other depends."""
+
+    @property
+    def hides_intercept(self) -> bool:
+        """Whether the columns are meant for beside an intercept that is not among them."""
+
+    def values_on(self, frame: pd.DataFrame) -> Array:
+        """The columns for a typed frame, with the fitted levels, means and knots."""
 
 
 @dataclass(frozen=True)
 class Matrix:
-    """Named columns, and formulaic's record of how to make them from new rows."""
+    """Named columns of finite float64 numbers."""
 
     values: Array
     columns: tuple[str, ...]
-    recipe: Any
+    recipe: Recipe
+
+    @property
+    def has_intercept(self) -> bool:
+        """Whether the first column is the intercept."""
+        return self.columns[:1] == (INTERCEPT,)
+
+    @property
+    def plain_columns(self) -> dict[str, str]:
+        """The columns whose coefficient is the change for one unit more of a column of the data."""
+        return {self.columns[i]: name for i, name in self.recipe.plain.items()}
 
     def take(self, index: Array | slice) -> "Matrix":
         """Some of the rows."""
         return replace(self, values=self.values[index])
 
-
-def evaluate(terms: Any, frame: pd.DataFrame) -> Matrix:
-    """The finite float64 columns of vetted terms, or of a recipe."""
-    from bayes_models.formula.parsing import CONTEXT
-
-    options = {} if hasattr(terms, "encoder_state") else {"output": "numpy", "na_action": "ignore"}
-    try:
-        with warnings.catch_warnings(), np.errstate(all="ignore"):
-            # formulaic would code a level that it has not seen as the baseline.
-            warnings.simplefilter("error", DataMismatchWarning)
-            made = terms.get_model_matrix(frame, context=CONTEXT, **options)
-            values = np.asarray(made, dtype=np.float64).reshape(len(frame), -1)
-    except Exception as error:
-        cause = error.__cause__ or error
-        raise DataError(f"Cannot evaluate {getattr(terms, 'formula', terms)}: {cause}") from None
-    names = tuple(name.replace("`", "") for name in made.model_spec.column_names)
-    if not np.isfinite(values.sum()):
-        for name, each in zip(names, values.T, strict=True):
-            Column(f"The term {name}", pd.Series(each, frame.index)).refuse(
-                ~np.isfinite(each), "but it must be finite. Change the transform or drop the row."
-            )
-    return Matrix(values, names, made.model_spec)
+    def on(self, frame: pd.DataFrame) -> "Matrix":
+        """The same columns for new rows."""
+        return replace(self, values=self.recipe.values_on(frame))

@@ -1,207 +1,165 @@
-"""Split a formula into its outcome, fixed part and group terms, and vet what it would run."""
+"""Split a formula into its outcome and its right-hand sides. Nothing in it is run here."""
 
 import ast
+import importlib
+import pkgutil
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from functools import cache
+from itertools import combinations
 
-import numpy as np
-from formulaic import Formula as Terms
 from formulaic.errors import FormulaicError
-from formulaic.parser.algos.tokenize import tokenize
-from formulaic.utils.code import sanitize_variable_names
 
-from bayes_models.errors import DataError, unknown
+from bayes_models.errors import DataError
+from bayes_models.formula import terms
+from bayes_models.formula.aliases import as_written, column_of, with_aliases
+from bayes_models.formula.expressions import Expression, read_expression
+from bayes_models.formula.names import MAIN
+from bayes_models.formula.terms.base import WrittenTerm
+from bayes_models.formula.wilkinson import Sum, read_sum, summands
 
 LONGEST = 20_000
-#: Transforms that formulaic does not bring itself.
-CONTEXT = {name: getattr(np, name) for name in ("abs", "cos", "log1p", "sin", "sqrt")}
-BASES = ("bs", "cc", "cr", "poly")
-_OF_NUMPY = (*CONTEXT, "exp", "log", "log10", "log2")
-TRANSFORMS = (*_OF_NUMPY, *BASES, "C", "I", "center", "scale", "standardize")
-_CONTRASTS = ("contr.treatment", "contr.sum", "Treatment")
-_CALLABLE = (*TRANSFORMS, *_CONTRASTS, *(f"np.{name}" for name in _OF_NUMPY))
-_PLAIN = (ast.BinOp, ast.UnaryOp, ast.Compare, ast.List, ast.Tuple, ast.keyword)
-_ARITHMETIC = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.Pow, ast.Mod, ast.FloorDiv)
 
 
 @dataclass(frozen=True)
-class Factor:
-    """What one factor of a term reads, and how many columns it can become."""
+class RightSide:
+    """What one linear predictor is made of."""
 
-    columns: tuple[str, ...]
-    #: Whether it is wrapped in ``C()``.
-    categorical: bool = False
-    width: int = 1
-
-    def is_category(self, frame: Any) -> bool:
-        """Whether it stands for the levels of its column, in a typed frame."""
-        return self.categorical or frame[self.columns[0]].dtype.kind == "O"
+    #: `MAIN`, or the family parameter to the left of ``~``.
+    parameter: str
+    fixed: Sum
+    terms: tuple[WrittenTerm, ...]
 
 
 @dataclass(frozen=True)
 class Formula:
-    """``outcome ~ fixed + (terms | factor:factor) + ...``"""
+    """``outcome ~ fixed + (terms | g) + ...``, and perhaps more such as ``sigma ~ x``."""
 
+    #: As it was given. Several formulas are joined by semicolons.
     text: str
-    outcome: Terms
-    fixed: Terms
-    groups: tuple[tuple[Terms, tuple[str, ...]], ...]
+    outcome: Expression
+    #: The outcome's first.
+    sides: tuple[RightSide, ...]
 
     @property
-    def factors(self) -> list[Factor]:
-        """Every factor on the right-hand side, but for the grouping columns."""
-        parts = [self.fixed, *(terms for terms, _ in self.groups)]
-        return [factor for part in parts for term in factors_of(part) for factor in term]
+    def terms(self) -> list[WrittenTerm]:
+        """The terms with effects of their own, on all the right-hand sides."""
+        return [term for side in self.sides for term in side.terms]
+
+    @property
+    def factors(self) -> list[Expression]:
+        """Every factor on the right-hand sides, but for the grouping columns."""
+        fixed = [factor for side in self.sides for factor in side.fixed.factors]
+        return list(dict.fromkeys([*fixed, *(f for term in self.terms for f in term.factors)]))
 
     @property
     def grouping(self) -> list[str]:
         """The columns that define groups."""
-        return list(dict.fromkeys(name for _, names in self.groups for name in names))
+        return list(dict.fromkeys(name for term in self.terms for name in term.grouping))
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns that the right-hand sides read, as the formula spells them."""
+        names = [name for factor in self.factors for name in factor.columns]
+        return list(dict.fromkeys([*names, *self.grouping]))
 
     @property
     def outcome_columns(self) -> tuple[str, ...]:
         """The columns that the outcome is made of."""
-        return factors_of(self.outcome)[0][0].columns
+        return self.outcome.columns
+
+    def jumps_in(self, column: str) -> bool:
+        """Whether some term is a step function of this column."""
+        return any(column in factor.steps for factor in self.factors)
 
 
-def parse(text: object, columns: Iterable[object] = ()) -> Formula:
-    """Parse with formulaic, which lacks only group terms: those are cut out by its tokens."""
-    if not isinstance(text, str) or len(text) > LONGEST or text.count("~") != 1:
+def parse(given: object, columns: Iterable[object] = ()) -> Formula:
+    """Read the ``formula=`` argument: one formula, a list, or text with semicolons between."""
+    parts = given if isinstance(given, list | tuple) else [given]
+    text = "; ".join(map(str, parts))
+    formulas = [each.split("~") for each in with_aliases(text[:LONGEST]).split(";") if each.strip()]
+    is_text = all(isinstance(part, str) for part in parts) and len(text) <= LONGEST
+    if not is_text or {len(sides) for sides in formulas} != {2}:
         raise DataError(
-            f'formula must be text such as "y ~ x + (1 | g)", of at most {LONGEST:,} characters; '
-            f"got {str(text)[:200]!r}."
+            'formula must be text such as "y ~ x + (1 | g)", or a list such as ["y ~ x", '
+            f'"sigma ~ x"], of at most {LONGEST:,} characters; got {text[:200]!r}.'
         )
-    if re.search(r"[~+]\s*\.\s*($|[+-])", text):
-        raise DataError(f"In the formula {text!r}, name each predictor in place of the dot.")
-    left, right = _quote_dotted(text, columns).split("~")
     try:
-        fixed, groups = _cut_groups(right)
-        formula = Formula(text, _terms(f"0 + {left}"), _terms(fixed), groups)
-        if [len(term) for term in factors_of(formula.outcome)] != [1]:
-            raise DataError("formula needs exactly one outcome to the left of ~.")
-        formula.factors  # noqa: B018 (vets every expression before any is run)
+        (left, right), *others = formulas
+        outcome = _outcome(left.strip())
+        sides = [_right_side(MAIN, right)]
+        sides += [_right_side(_parameter(left.strip()), right) for left, right in others]
+    except DataError as error:
+        raise DataError(as_written(str(error))) from None
     except (FormulaicError, SyntaxError, RecursionError) as error:
-        reason = re.sub(r"\x1b\[[\d;]*m", "", str(error)).partition("\n")[0]
-        raise DataError(f"Cannot read the formula {text!r}: {reason}") from None
-    return formula
+        reason = error.msg if isinstance(error, SyntaxError) else str(error).partition("\n")[0]
+        if "Missing operator" in reason:
+            reason = "Put + between terms, and a name with spaces in `back quotes`."
+        raise DataError(f"Cannot read the formula {text!r}: {as_written(reason)}") from None
+    return Formula(text, outcome, tuple(sides))
 
 
-def factors_of(terms: Terms) -> list[list[Factor]]:
-    """The factors of each term."""
-    return [
-        [
-            Factor((f.expr,)) if f.eval_method.value == "lookup" else _vet(f.expr)
-            for f in term.factors
-            if f.eval_method.value != "literal"
-        ]
-        for term in terms
-    ]
+def _outcome(text: str) -> Expression:
+    """The left of ``~`` is one column or arithmetic, with or without ``I()``."""
+    if not text:
+        raise DataError("formula needs exactly one outcome to the left of ~.")
+    if braced := re.fullmatch(r"\{(.*)\}", text, re.DOTALL):
+        return read_expression(braced[1])
+    if not text.isidentifier():
+        if ":" in text and not re.search("['\"]", text):
+            raise DataError(f"For a product as the outcome, write I({text.replace(':', ' * ')}).")
+        match ast.parse(text, mode="eval").body:
+            # Elsewhere a + b can mean two outcomes, or successes and failures.
+            case ast.BinOp(left, ast.Add(), right) if not any(map(_is_number, (left, right))):
+                raise DataError(
+                    f"formula needs exactly one outcome to the left of ~. For the sum, write "
+                    f"I({text}); for successes in trials, give the trials as n=."
+                )
+            case ast.BinOp(op=ast.BitOr(), right=ast.Call() | ast.BinOp()):
+                raise DataError(
+                    f"Cannot read the outcome {text}: trials, exposure and censoring are the "
+                    "arguments n=, exposure= and censored=."
+                )
+    return read_expression(text)
 
 
-def _terms(text: str) -> Terms:
-    terms = Terms(text)
-    if not isinstance(terms, Iterable) or hasattr(terms, "_structure"):
-        raise DataError(f"Cannot read {text.strip()!r}: a group term needs brackets, as (1 | g).")
-    return terms
+def _is_number(node: ast.expr) -> bool:
+    return isinstance(node, ast.Constant)
 
 
-def _quote_dotted(text: str, columns: Iterable[object]) -> str:
-    """Put back quotes around names such as temp.june, which Python would read as attributes."""
-    dotted = {str(name).strip().casefold() for name in columns if "." in str(name)}
-    return re.sub(
-        r"""`[^`]*`|'[^']*'|"[^"]*"|[^\W\d][\w.]*""",
-        lambda found: f"`{found[0]}`" if found[0].casefold() in dotted else found[0],
-        text,
-    )
-
-
-def _cut_groups(text: str) -> tuple[str, tuple[tuple[Terms, tuple[str, ...]], ...]]:
-    groups: list[tuple[Terms, tuple[str, ...]]] = []
-    kept, done, depth, opened = "", 0, 0, 0
-    bars: list[int] = []
-    for token in tokenize(text):
-        kind, at = token.kind.value, token.source_start
-        if kind == "context" and token.token == "(":
-            depth += 1
-            opened, bars = (at, []) if depth == 1 else (opened, bars)
-        elif kind == "operator" and "|" in token.token and depth == 1:
-            bars += [at + i for i, sign in enumerate(token.token) if sign == "|"]
-        elif kind == "context" and token.token == ")":
-            depth -= 1
-            if depth == 0 and bars:
-                before, after = text[done:opened].rstrip(), text[at + 1 :].lstrip()
-                if len(bars) > 1 or before[-1:] not in "+" or after[:1] not in "+-":
-                    raise DataError(
-                        f"Cannot read {text[opened : at + 1]!r}: add each group term on its own, "
-                        "as + (1 | g) or + (1 + x | g); uncorrelated ones as (1 | g) + (0 + x | g)."
-                    )
-                terms = _terms(text[opened + 1 : bars[0]])
-                groups += [(terms, names) for names in _grouping(text[bars[0] + 1 : at])]
-                kept, done = kept + before.removesuffix("+"), at + 1
-    return (kept + text[done:]).strip() or "1", tuple(groups)
-
-
-def _grouping(text: str) -> list[tuple[str, ...]]:
-    """``a/b`` is ``a + a:b``, which formulaic expands."""
-    terms = list(_terms(f"0 + {text}"))
-    if not terms or any(f.eval_method.value != "lookup" for t in terms for f in t.factors):
-        raise DataError(f"Groups are named by columns, as g, a:b or a/b; got {text.strip()!r}.")
-    return [tuple(factor.expr for factor in term.factors) for term in terms]
-
-
-def _vet(expression: str) -> Factor:
-    """Refuse anything but arithmetic on columns and the listed transforms."""
-    aliases: dict[str, str] = {}
-    tree = ast.parse(sanitize_variable_names(expression, {}, aliases).strip(), mode="eval").body
-    columns = tuple(dict.fromkeys(aliases.get(name, name) for name in _reads(tree, expression)))
-    if not columns:
-        raise DataError(f"The term {expression!r} uses no column.")
-    if not isinstance(tree, ast.Call):
-        return Factor(columns)
-    name, width = ast.unparse(tree.func), 1
-    for call in ast.walk(tree):
-        if isinstance(call, ast.Call) and ast.unparse(call.func) in BASES:
-            sizes = [*call.args[1:], *(k.value for k in call.keywords if k.arg in ("df", "degree"))]
-            width = max([width, *(_size(size, expression) for size in sizes)])
-    return Factor(columns, name == "C", width)
-
-
-def _size(node: ast.expr, expression: str) -> int:
-    if not (isinstance(node, ast.Constant) and isinstance(node.value, int)):
+def _parameter(text: str) -> str:
+    name = column_of(text)
+    if name is None:
         raise DataError(
-            f"In {expression!r}, give df and degree as whole numbers, the rest by name."
+            f"Only the first formula has an outcome. A later one starts with the name of a "
+            f"parameter, as sigma ~ x, and its link is implied; got {text} ~."
         )
-    return node.value
+    return name
 
 
-def _reads(node: ast.AST, expression: str) -> list[str]:
-    match node:
-        case ast.Name(id=name):
-            return [name]
-        case ast.Constant():
-            return []
-        case ast.Attribute() if ast.unparse(node) in _CONTRASTS:
-            return []
-        case ast.Call(func=function, args=arguments, keywords=keywords):
-            if (name := ast.unparse(function)) not in _CALLABLE:
-                raise DataError(f"In the formula: {unknown('transform', name, TRANSFORMS)}")
-            return [name for part in [*arguments, *keywords] for name in _reads(part, expression)]
-        case ast.BinOp(op=operator, left=left, right=right):
-            # Python would work out 9**9**9 or "a" * 10**12 in full.
-            names = _reads(left, expression) + _reads(right, expression)
-            numeric = not any(
-                isinstance(side, ast.List | ast.Tuple) or isinstance(getattr(side, "value", 0), str)
-                for side in (left, right)
-            )
-            known = isinstance(operator, (*_ARITHMETIC, ast.BitAnd, ast.BitOr))
-            if known and numeric and (names or not isinstance(operator, ast.Pow)):
-                return names
-        case _ if isinstance(node, _PLAIN):
-            parts = [part for part in ast.iter_child_nodes(node) if isinstance(part, ast.expr)]
-            return [name for part in parts for name in _reads(part, expression)]
-    raise DataError(
-        f"The term {expression!r} is not allowed: a formula holds columns, numbers, arithmetic on "
-        f"columns and the transforms {', '.join(TRANSFORMS)}. Put a name with spaces in `quotes`."
-    )
+def _right_side(parameter: str, text: str) -> RightSide:
+    fixed: list[str] = []
+    found: list[WrittenTerm] = []
+    if not text.strip():
+        raise DataError("The formula has nothing to the right of ~. For no predictors, write ~ 1.")
+    for sign, summand in summands(text):
+        written = [term for kind in _kinds() for term in kind.read(summand)]
+        if not written:
+            fixed.append(f"{sign} {summand}")
+        elif "-" in sign:
+            raise DataError(f"The term {summand} can only be added, not taken away.")
+        found += written
+    for first, second in combinations(found, 2):
+        if problem := first.clash(second):
+            raise DataError(problem)
+    fixed += [f"+ {each}" for term in found for each in term.fixed]
+    return RightSide(parameter, read_sum(" ".join(fixed).strip().removeprefix("+")), tuple(found))
+
+
+@cache
+def _kinds() -> list[type[WrittenTerm]]:
+    """The kinds of term: each file in ``terms`` defines one."""
+    for module in pkgutil.iter_modules(terms.__path__):
+        importlib.import_module(f"{terms.__name__}.{module.name}")
+    return WrittenTerm.__subclasses__()

@@ -1,11 +1,13 @@
 """Give each parameter its prior: the user's where there is one, else the default."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from itertools import pairwise
-from typing import Any
+
+import numpy as np
 
 from bayes_models.errors import PriorError, unknown
+from bayes_models.formatting import number
 from bayes_models.inputs.rows import Rows
 from bayes_models.parameters import SUPPORTS, Axis, Parameter
 from bayes_models.priors import Prior, as_prior, make_prior
@@ -16,6 +18,7 @@ from bayes_models.registry import ModelSpec
 JOINT = "joint"
 #: A prior may put this much mass where the parameter cannot be; it is then truncated, with a note.
 NEGLIGIBLE_MASS = 1e-3
+KEPT_PRIORS = "The default priors are those of the saved fit, which differ from today's."
 
 
 def read_priors(given: object) -> dict[str, Prior]:
@@ -39,16 +42,24 @@ def assign(
     given: Mapping[str, Prior],
     extra: Mapping[str, Parameter] | None = None,
     defaults: Mapping[str, Prior] | None = None,
+    modelled: Collection[str] = (),
 ) -> Problem:
     """The problem for these rows and priors.
 
     A regression passes the parameters of its formula as ``extra``, and as ``defaults`` their
-    priors and any of the registry's that it has scaled.
+    priors and any of the registry's that it has scaled. The parameters ``modelled`` have a formula
+    of their own, and so are parameters no longer.
     """
-    found = {**(extra or {}), **_declared(spec, rows)}
+    declared = {
+        name: parameter
+        for name, parameter in _declared(spec, rows).items()
+        if name not in modelled and parameter.source not in modelled
+    }
+    found = {**(extra or {}), **declared}
     parameters = dict(sorted(found.items(), key=lambda item: item[1].levels is not None))
-    priors = {name: p.prior for name, p in spec.parameters.items() if p.prior is not None}
-    priors.update(defaults or {})
+    defaults = defaults or {}
+    priors = {name: prior for name in declared if (prior := spec.parameters[name].prior)}
+    priors.update(defaults)
     original, given, stated = given, dict(given), {}
     if spec.joint and JOINT in given:
         stated[JOINT] = str(given[JOINT])
@@ -79,10 +90,40 @@ def assign(
                     f"The prior for {name} was cut to its possible values: {priors[name]}."
                 )
     order = [name for name in [*parameters, *priors] if name in priors and name not in covered]
-    stated.update({name: str(priors[name]) for name in order})
+    for name in order:
+        from_data = name in defaults and name not in given
+        stated[name] = _rounded(priors[name]) if from_data else str(priors[name])
     if rows.dropped:
         notes.append(f"Dropped {rows.dropped:,} row{'s' * (rows.dropped > 1)} with missing values.")
     return Problem(spec, rows, parameters, priors, original, stated, tuple(notes))
+
+
+def reassign(problem: Problem, rows: Rows) -> Problem:
+    """The same model and priors on more rows. For a regression, see `extended_regression`."""
+    return assign(problem.spec, rows, problem.given)
+
+
+def has_todays_defaults(problem: Problem, today: Problem) -> bool:
+    """Whether a problem has the priors of ``today``, which is the same call made now.
+
+    It may not, if it was saved by an earlier release.
+    """
+
+    def is_same(then: Prior | None, now: Prior) -> bool:
+        if then is None or then == now or then.family != now.family:
+            return then == now
+        before, after = np.hstack(then.values), np.hstack(now.values)
+        return bool(np.abs(before - after).max() <= 1e-6 * np.abs(after).max())
+
+    return all(is_same(problem.priors.get(name), now) for name, now in today.priors.items())
+
+
+def _rounded(prior: Prior) -> str:
+    if prior.family == "Normal":
+        return f"Normal({number(prior['mu'], prior['sigma'])}, {prior['sigma']:.4g})"
+    if prior.family == "Dirichlet":
+        return f"Dirichlet({prior['a'][0]:.4g})"
+    return f"{prior.family}({', '.join(f'{value:.4g}' for value in prior.values)})"
 
 
 def _declared(spec: ModelSpec, rows: Rows) -> dict[str, Parameter]:
@@ -103,7 +144,10 @@ def _declared(spec: ModelSpec, rows: Rows) -> dict[str, Parameter]:
 
 
 def _swap(
-    name: str, parameters: dict[str, Parameter], priors: dict[str, Prior], given: Mapping[str, Any]
+    name: str,
+    parameters: dict[str, Parameter],
+    priors: dict[str, Prior],
+    given: Mapping[str, Prior],
 ) -> None:
     """Make a derived parameter the free one, since the prior was put on it."""
     twin = parameters[name]
@@ -145,6 +189,11 @@ def _fitted(parameter: Parameter, prior: Prior) -> Prior:
         return make_prior("Dirichlet", prior["a"] * (size // len(prior["a"])))
     if prior.family in NOT_SCALAR:
         raise PriorError(f"{prior} cannot be the prior for {name}, which is a single number.")
+    if parameter.support == "ordered" and prior.support != (lower, upper):
+        raise PriorError(
+            f"{name} is an ordered vector, whose prior must cover the whole real line, as a Normal "
+            f"or a StudentT does; got {prior}."
+        )
     if lower <= prior.support[0] and prior.support[1] <= upper:
         return prior
     if prior.family in ("Flat", "HalfFlat"):

@@ -1,145 +1,229 @@
-"""The `Problem` of a regression: its design, its parameters and priors that scale with the data."""
+"""The `Problem` of a regression: its rows, its design, its parameters and their priors."""
 
 from collections.abc import Mapping
-from dataclasses import replace
-from typing import Any
+from dataclasses import fields, replace
 
 import numpy as np
 import pandas as pd
 
-from bayes_models.errors import DataError, PriorError, listing, unknown
-from bayes_models.formatting import number
-from bayes_models.formula.design import INTERCEPT, Design, RegressionRows
-from bayes_models.formula.frame import incomplete, needed, typed_frame
+from bayes_models.errors import DataError, PriorError, listing
+from bayes_models.formula.building import make_design
+from bayes_models.formula.checks import check_factors, check_parameters
+from bayes_models.formula.design import Design, Predictor, RegressionRows, design_of
+from bayes_models.formula.evaluation import values_of
+from bayes_models.formula.expressions import Expression
+from bayes_models.formula.frame import incomplete, joined, typed_frame, typed_like, typed_outcome
 from bayes_models.formula.geometry import Geometry
-from bayes_models.formula.matrices import make_design
-from bayes_models.formula.matrix import evaluate
+from bayes_models.formula.matrix import Matrix
+from bayes_models.formula.names import ALL_SLOPES
 from bayes_models.formula.parsing import Formula, parse
-from bayes_models.inputs.checks import check_rows
-from bayes_models.inputs.columns import Column, find_column
-from bayes_models.inputs.kinds import accepted
-from bayes_models.inputs.rows import Rows
-from bayes_models.parameters import Parameter
-from bayes_models.priors import Prior, make_prior
-from bayes_models.problem.assignment import JOINT, assign
+from bayes_models.formula.terms.base import Term
+from bayes_models.inputs.columns import Column
+from bayes_models.inputs.rows import Array, Rows
+from bayes_models.outcomes import outcome_of
+from bayes_models.priors import Prior
+from bayes_models.problem.assignment import JOINT, KEPT_PRIORS, assign, has_todays_defaults
+from bayes_models.problem.default_priors import regression_priors
 from bayes_models.problem.problem import Problem
 from bayes_models.registry import ModelSpec
 
-ALL_SLOPES = "coefficients"
-#: A default prior's sd, as the change in the linear predictor, in units of the outcome's spread,
-#: that one spread of the predictor may bring.
-WIDTH = 2.5
+_AT_MEANS = " at the predictors' means"
 
 
 def regression_rows(
-    spec: ModelSpec, inputs: Mapping[str, Any], table: Any, missing: str, **options: Any
+    spec: ModelSpec,
+    inputs: Mapping[str, object],
+    table: pd.DataFrame | None,
+    missing: str,
+    *,
+    by: object = None,
+    earlier: tuple[str, ...] | None = None,
+    fitted: Design | None = None,
 ) -> tuple[Rows, Formula, pd.DataFrame]:
-    """A regression's checked inputs, its formula, and the typed columns of its predictors."""
-    names = ["formula", *accepted(spec.inputs)[1:]]
-    for name in inputs:
-        if name not in names:
-            raise DataError(unknown("input", name, names))
+    """A regression's checked inputs, its formula, and the typed columns that the formula reads.
+
+    For further rows of a problem, ``fitted`` is its design, and ``earlier`` its outcome's labels.
+    """
     if table is None or inputs.get("formula") is None:
         raise DataError(f'{spec.name} needs formula="y ~ x" and its columns as data=.')
     inputs = dict(inputs)
-    formula = parse(inputs.pop("formula"), table.columns)
-    sources = {name: find_column(table.columns, name, "formula") for name in needed(formula)}
-    outcome = [Column.of(name, name, table) for name in formula.outcome_columns]
+    formula = parse(inputs.pop("formula"))
+    check_parameters(spec, formula)
+    if fitted is not None and formula.sides != fitted.formula.sides:
+        raise DataError(f"Further rows keep the first formula, {fitted.formula.text}.")
+    outcome = formula.outcome
+    columns = [
+        replace(Column.of("formula", name, table), name=name)
+        for name in [*outcome.columns, *formula.columns]
+    ]
     cure = None if missing == "drop" else 'Fill it in, or pass missing="drop".'
-    absent = incomplete([*outcome, *(Column.of(name, name, table) for name in sources)], cure)
+    absent = np.broadcast_to(incomplete(columns, cure), len(table))
 
-    (term,) = formula.outcome
-    title = inputs[spec.outcome] = outcome[0].name
-    if term.factors[0].eval_method.value != "lookup":
-        numbers = pd.DataFrame({each.name: each.numbers() for each in outcome}, table.index)
-        made = evaluate(formula.outcome, numbers[~absent])
-        if len(made.columns) != 1:
-            raise DataError(f"The outcome {term} must be a single column of numbers.")
-        title, inputs[spec.outcome] = made.columns[0], pd.Series(np.nan, table.index)
-        inputs[spec.outcome][~absent] = made.values[:, 0]
-    rows, kept = check_rows(spec.inputs, inputs, table, missing=missing, absent=absent, **options)
+    inputs[spec.outcome] = outcome.columns[0]
+    if not outcome.is_column:
+        values = np.full(len(table), np.nan)
+        # A stateful transform has to wait for all the rows: see `_with_outcome_redone`.
+        if outcome.stateful:
+            values[~absent] = spec.inputs[spec.outcome].kind == "positive"
+        elif not absent.all():
+            values[~absent] = values_of(outcome, typed_outcome(outcome, table)[~absent])
+        inputs[spec.outcome] = Column(outcome.label, pd.Series(values, table.index), indexed=True)
+    rows, kept = outcome_of(spec).read(
+        inputs, table, by=by, missing=missing, absent=absent, earlier=earlier
+    )
+    rows = replace(rows, columns={**rows.columns, spec.outcome: outcome.label})
+
     if rows.dropped:
-        table = table[list(dict.fromkeys(sources.values()))][kept]
-    rows = replace(rows, columns={**rows.columns, spec.outcome: title})
-    return rows, formula, typed_frame(formula, table)
-
-
-def parameters_of(design: Design) -> list[Parameter]:
-    """The parameters that a formula brings."""
-    found = [Parameter(name, "real") for name in design.main.coefficients]
-    return found + [parameter for term in design.terms for parameter in term.parameters()]
+        sources = {column.source for column in columns}
+        table = table.loc[kept, [str(name) in sources for name in table.columns]]
+    if fitted is None:
+        frame = typed_frame(formula, table)
+    else:
+        frame = typed_like(formula, fitted.frame, table, new_levels=True)
+    if not outcome.is_column:
+        own = typed_outcome(outcome, table)
+        check_factors([outcome] if fitted is None else [], own)
+        for name in own.columns.difference(frame.columns) if outcome.stateful else ():
+            frame[name] = own[name].array
+    return rows, formula, frame
 
 
 def regression_problem(
-    spec: ModelSpec,
-    checked: Rows,
-    formula: Formula,
-    frame: pd.DataFrame,
-    given: Mapping[str, Prior],
+    spec: ModelSpec, rows: Rows, formula: Formula, frame: pd.DataFrame, given: Mapping[str, Prior]
 ) -> Problem:
-    """Make the design, fill in default priors, and note columns that cannot be told apart."""
-    rows = RegressionRows(**{**vars(checked), "design": make_design(formula, frame)})
-    design, columns = rows.design, rows.design.main.fixed.columns
-    parameters = parameters_of(design)
-    names = [*(p.name for p in parameters), *spec.parameters, ALL_SLOPES, JOINT, "chain", "draw"]
-    names += {term.factor for term in design.terms} & set(names)
-    names += [term.correlation_prior for term in design.terms if term.correlations]
-    if len(set(names)) < len(names):
-        twice = next(name for name in names if names.count(name) > 1)
-        raise DataError(f"The name {twice!r} would stand for two things. Rename or drop a column.")
+    """The problem for what `regression_rows` returned."""
+    return _with_priors(spec, _with_design(spec, rows, formula, frame), given)
 
-    original, given = given, dict(given)
-    if slopes := given.pop(ALL_SLOPES, None):
-        given = {**dict.fromkeys(columns[design.main.has_intercept :], slopes), **given}
+
+def extended_regression(problem: Problem, rows: Rows, new_frame: pd.DataFrame) -> Problem:
+    """The same regression on all the ``rows``, of which the last are those of ``new_frame``."""
+    spec, old = problem.spec, design_of(problem.rows)
+    if not set(new_frame) <= set(old.frame):
+        raise DataError(
+            f"This fit holds {old.formula.outcome.label} but not the column it was made from, so "
+            "it cannot be worked out again with more rows. Fit all the rows at once."
+        )
+    extended = _with_design(spec, rows, old.formula, joined(old.frame, new_frame), old)
+    assert isinstance(problem.rows, RegressionRows)
+    today = _with_priors(spec, problem.rows, problem.given)
+    is_current = has_todays_defaults(problem, today) and all(
+        (then.prior_at is None) == (now.prior_at is None)
+        for then, now in zip(old.layout, design_of(today.rows).layout, strict=True)
+    )
+    return _with_priors(spec, extended, problem.given, None if is_current else problem)
+
+
+def _with_design(
+    spec: ModelSpec, rows: Rows, formula: Formula, frame: pd.DataFrame, like: Design | None = None
+) -> RegressionRows:
+    check_factors(formula.factors, frame)
+    if formula.outcome.stateful:
+        rows = _with_outcome_redone(spec, rows, formula.outcome, frame)
+    checked = {each.name: getattr(rows, each.name) for each in fields(Rows)}
+    return RegressionRows(**checked, design=make_design(spec, formula, frame, like))
+
+
+def _with_outcome_redone(
+    spec: ModelSpec, rows: Rows, outcome: Expression, frame: pd.DataFrame
+) -> Rows:
+    """An outcome such as ``center(y)``, from all the rows that are fitted and no others."""
+    values = Column(outcome.label, pd.Series(values_of(outcome, frame), frame.index))
+    inputs = {name: rows[name] for name in spec.inputs if name not in rows.defaulted}
+    checked, _ = outcome_of(spec).read({**inputs, spec.outcome: values}, None)
+    return replace(rows, values={**rows.values, spec.outcome: checked[spec.outcome]})
+
+
+def _with_priors(
+    spec: ModelSpec, rows: RegressionRows, given: Mapping[str, Prior], kept: Problem | None = None
+) -> Problem:
+    """Fill in the default priors: today's for these rows, or else those of the problem ``kept``."""
+    design = rows.design
+    each_given = _for_each_parameter(spec, design, given)
+    geometries = [Geometry.of_matrix(predictor.fixed) for predictor in design.predictors]
+    defaults = regression_priors(spec, rows, geometries)
+    predictors = [
+        _centred(predictor, geometry, each_given)
+        for predictor, geometry in zip(design.predictors, geometries, strict=True)
+    ]
+    if kept is not None:
+        defaults |= {name: kept.priors[name] for name in defaults if name in kept.priors}
+        predictors = list(map(_centred_as, predictors, design_of(kept.rows).predictors))
+    rows = replace(rows, design=replace(design, predictors=tuple(predictors)))
+
+    parameters = {each.name: each for predictor in predictors for each in predictor.parameters}
+    modelled = [predictor.parameter for predictor in predictors[1:]]
+    problem = assign(spec, rows, each_given, parameters, defaults, modelled)
+
+    stated, notes = dict(problem.stated), list(problem.notes)
+    for predictor, geometry in zip(predictors, geometries, strict=True):
+        for name in _priors_at_means(predictor):
+            stated[name] += _AT_MEANS
+        if geometry.redundant.any():
+            columns = listing(np.array(predictor.coefficients)[geometry.redundant])
+            notes.append(
+                f"The columns {columns} are constant or repeat one another, so only their priors "
+                "tell their coefficients apart."
+            )
+    notes += [KEPT_PRIORS] if kept is not None else []
+    return replace(problem, given=given, stated=stated, notes=tuple(notes))
+
+
+def _for_each_parameter(
+    spec: ModelSpec, design: Design, given: Mapping[str, Prior]
+) -> dict[str, Prior]:
+    """The user's priors, with one for all the slopes given to each."""
+    given = dict(given)
+    for predictor in design.predictors:
+        if slopes := given.pop(predictor.prefix + ALL_SLOPES, None):
+            given = dict.fromkeys(predictor.coefficients[predictor.has_intercept :], slopes) | given
     for term in design.terms:
         if (prior := given.get(term.correlation_prior)) and prior.family != "LKJ":
             raise PriorError(f"The prior for {term.correlation_prior} is LKJ(eta); got {prior}.")
-    geometry = Geometry.of(design.main.fixed.values, design.main.has_intercept)
-    defaults = _defaults(spec, rows, geometry)
-    centred = design.main.has_intercept and INTERCEPT not in given and JOINT not in given
-    if centred:
-        rows = replace(rows, design=design.with_main(replace(design.main, prior_at=geometry.means)))
-    problem = assign(spec, rows, given, {p.name: p for p in parameters}, defaults)
-
-    stated = dict(problem.stated)
-    for name in defaults.keys() & stated.keys() - given.keys():
-        stated[name] = _rounded(defaults[name])
-    if centred and len(columns) > 1:
-        stated[INTERCEPT] += " at the predictors' means"
-    notes = list(problem.notes)
-    if redundant := [name for name, bad in zip(columns, geometry.redundant, strict=True) if bad]:
-        notes.append(
-            f"The columns {listing(redundant)} are constant or repeat one another, so only their "
-            "priors tell their coefficients apart."
-        )
-    return replace(problem, given=original, stated=stated, notes=tuple(notes))
+    for predictor in design.predictors[1:]:
+        name = predictor.parameter
+        twins = [
+            p.name for p in spec.parameters.values() if name in (p.square_of, p.square_root_of)
+        ]
+        keys = [name, *twins, *([JOINT] if spec.joint in (name, *twins) else [])]
+        if misplaced := [key for key in keys if key in given]:
+            raise PriorError(
+                f"{name} has a formula, so it takes no prior {misplaced[0]!r}. Put priors on its "
+                f"coefficients, on the {predictor.link} scale: {listing(predictor.coefficients)}."
+            )
+    return given
 
 
-def _defaults(spec: ModelSpec, rows: RegressionRows, geometry: Geometry) -> dict[str, Prior]:
-    design, outcome = rows.design, rows[spec.outcome]
-    baseline = float(spec.builder.baseline(rows))
-    unit = 1.0
-    if spec.family.link == "identity":
-        unit = float(outcome.std()) if np.ptp(outcome) else abs(baseline) or 1.0
-    # Without an intercept, the coefficients must also carry the outcome's level.
-    reach = WIDTH * (unit if design.main.has_intercept else np.hypot(unit, baseline))
-    defaults = {
-        name: make_prior("Normal", 0, reach / spread)
-        for name, spread in zip(design.main.fixed.columns, geometry.own_spread, strict=True)
-    }
-    if design.main.has_intercept:
-        defaults[INTERCEPT] = make_prior("Normal", baseline, reach)
-    for term in design.terms:
-        defaults |= term.default_priors(unit)
-    for name, declared in spec.parameters.items():
-        if declared.scaled and declared.prior:
-            *shapes, scale = (declared.prior[each] for each in declared.prior.names)
-            defaults[name] = make_prior(declared.prior.family, *shapes, scale * unit)
-    return defaults
+def _centred(predictor: Predictor, geometry: Geometry, given: Mapping[str, Prior]) -> Predictor:
+    """Default priors on an intercept apply at the columns' means, wherever their zero may be."""
+
+    def centred(term: Term) -> Term:
+        if not term.intercept_priors or any(key in given for key in term.intercept_priors):
+            return replace(term, prior_at=None)
+        return replace(term, prior_at=np.append(0.0, term.matrix.values[:, 1:].mean(axis=0)))
+
+    is_default = predictor.has_intercept and not given.keys() & {predictor.coefficients[0], JOINT}
+    prior_at = geometry.means if is_default else None
+    return replace(predictor, prior_at=prior_at, terms=tuple(map(centred, predictor.terms)))
 
 
-def _rounded(prior: Prior) -> str:
-    values: Any = prior.values
-    if prior.family == "Normal":
-        return f"Normal({number(*values)}, {values[1]:.4g})"
-    return f"{prior.family}({', '.join(f'{value:.4g}' for value in values)})"
+def _centred_as(predictor: Predictor, earlier: Predictor) -> Predictor:
+    """With its priors where they were before. A column that is new was zero on the earlier rows."""
+
+    def moved(prior_at: Array | None, old: Matrix, new: Matrix) -> Array | None:
+        if prior_at is None:
+            return None
+        return pd.Series(prior_at, old.columns).reindex(new.columns, fill_value=0.0).to_numpy()
+
+    terms = tuple(
+        replace(term, prior_at=moved(old.prior_at, old.matrix, term.matrix))
+        for term, old in zip(predictor.terms, earlier.terms, strict=True)
+    )
+    prior_at = moved(earlier.prior_at, earlier.fixed, predictor.fixed)
+    return replace(predictor, prior_at=prior_at, terms=terms)
+
+
+def _priors_at_means(predictor: Predictor) -> list[str]:
+    keys = [key for t in predictor.terms if t.prior_at is not None for key in t.intercept_priors]
+    if predictor.prior_at is not None and len(predictor.coefficients) > 1:
+        keys.append(predictor.coefficients[0])
+    return keys

@@ -8,7 +8,7 @@ import pandas as pd
 from bayes_models.errors import DataError
 from bayes_models.inputs.rows import BY, Rows, concatenate
 from bayes_models.outcomes import outcome_of
-from bayes_models.problem.assignment import assign
+from bayes_models.problem.assignment import assign, reassign
 from bayes_models.problem.carrying import carried, further_table
 from bayes_models.problem.preparation import refuse_unknown_arguments
 from bayes_models.problem.problem import Problem
@@ -31,21 +31,20 @@ def extended(problem: Problem, inputs: Mapping[str, object], data: object, missi
         raise DataError("Give by= with the new rows if, and only if, the first rows had it.")
 
     if design is not None:
-        from bayes_models.formula.frame import joined
-        from bayes_models.problem.regression import regression_problem, regression_rows
+        from bayes_models.problem.regression import extended_regression, regression_rows
 
         inputs = {"formula": design.formula.text, **inputs}
-        new, _, frame = regression_rows(spec, inputs, table, missing, by=by, earlier=old.outcomes)
-        rows = concatenate([old, _continuing(problem, new)])
-        frame = joined(design.formula, design.frame, frame)
-        return regression_problem(spec, rows, design.formula, frame, problem.given)
+        new, _, frame = regression_rows(
+            spec, inputs, table, missing, by=by, earlier=old.outcomes, fitted=design
+        )
+        return extended_regression(problem, concatenate([old, _continuing(problem, new)]), frame)
 
     new, _ = outcome.read(inputs, table, by=by, missing=missing, earlier=old.outcomes)
     new = _continuing(problem, new)
     if problem.streamed:
         rows, reduced = merged(spec, (old, problem.reduced), reduced_now(spec, new))
         return replace(assign(spec, rows, problem.given), reduced=reduced)
-    return assign(spec, concatenate([old, new]), problem.given)
+    return reassign(problem, concatenate([old, new]))
 
 
 def _with_carried(

@@ -202,8 +202,7 @@ def _rows_from(tree: xr.DataTree, record: dict[str, Any]) -> Rows:
         return rows
 
     from bayes_models.formula.design import RegressionRows
-    from bayes_models.formula.matrices import make_design
-    from bayes_models.formula.parsing import parse
+    from bayes_models.storage.formulas_v1 import design_v1
 
     columns = {
         name: pd.Categorical.from_codes(x["values"], list(x["levels"]))
@@ -212,10 +211,7 @@ def _rows_from(tree: xr.DataTree, record: dict[str, Any]) -> Rows:
         for name, x in saved["frame"].items()
     }
     frame = pd.DataFrame(columns, pd.RangeIndex(rows.count))
-    design = make_design(parse(saved["formula"], frame.columns), frame)
-    # The saved names hold, however a later formulaic spells them.
-    fixed = replace(design.main.fixed, columns=saved["columns"])
-    return RegressionRows(
-        **vars(rows),
-        design=design.with_main(replace(design.main, fixed=fixed, prior_at=saved["prior_at"])),
-    )
+    names = [each["name"] for each in record["parameters"]]
+    spec = lookup(record["model"])
+    design = design_v1(spec, saved["formula"], frame, saved["columns"], saved["prior_at"], names)
+    return RegressionRows(**vars(rows), design=design)

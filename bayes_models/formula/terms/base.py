@@ -6,12 +6,14 @@ gives and the correlations that `Term.correlations` names. Group effects have ma
 columns; a penalised smooth or a basis-function Gaussian process has one level and many columns
 (Wood 2017, Generalized Additive Models, section 5.4).
 
-The builders need nothing else of a term. Its reference is the file of the same name in
+A kind of term is one file in this folder. It holds a subclass of `Term`, and a subclass of
+`WrittenTerm` whose ``read`` recognises it in a formula; `parsing` finds the file by itself. The
+builders need nothing else of a term. Its reference is the file of the same name in
 ``reference/terms``.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, ClassVar, Self
 
@@ -19,11 +21,13 @@ import pandas as pd
 
 from bayes_models.formula.matrix import Matrix
 from bayes_models.inputs.rows import Array
-from bayes_models.parameters import Parameter
+from bayes_models.parameters import Axis, Parameter
 from bayes_models.priors import Prior
 
 if TYPE_CHECKING:
     from pytensor.tensor import TensorVariable
+
+    from bayes_models.formula.expressions import Expression
 
 
 @dataclass(frozen=True)
@@ -54,6 +58,13 @@ class Term(ABC):
     #: with 0 in the first place. The priors on sds and correlations are then about the effects
     #: ``(b[0] + prior_at @ b, b[1], ...)``. Parameters are reported for ``b`` either way.
     prior_at: Array | None = None
+    #: What the axis of its effects is called, if the name ``factor`` is taken.
+    axis_name: str | None = None
+
+    @property
+    def axis(self) -> Axis:
+        """What its effects run over."""
+        return Axis(self.axis_name or self.factor, self.levels)
 
     @property
     @abstractmethod
@@ -75,6 +86,14 @@ class Term(ABC):
         """The key of the LKJ prior on the matrix of those correlations."""
         return f"{self.prefix}cor({self.factor})"
 
+    @property
+    def intercept_priors(self) -> list[str]:
+        """The keys of the priors whose meaning depends on `prior_at`.
+
+        If the user gives none of them, they apply at the columns' means.
+        """
+        return []
+
     @abstractmethod
     def parameters(self) -> list[Parameter]:
         """Those of its scales, its correlations and its effects."""
@@ -90,3 +109,36 @@ class Term(ABC):
     def take(self, index: Array | slice) -> Self:
         """Some of the rows, with all of the levels."""
         return replace(self, index=self.index[index], matrix=self.matrix.take(index))
+
+
+@dataclass(frozen=True, kw_only=True)
+class WrittenTerm(ABC):
+    """A term as a formula states it, before there are data."""
+
+    #: As the user would write it.
+    text: str
+    #: What its columns are made of.
+    factors: tuple["Expression", ...] = ()
+    #: The columns of the data that it reads as labels. New rows may bring new ones.
+    grouping: tuple[str, ...] = ()
+    #: Those columns of ``factors`` that may hold dates, which it then gets as days since 1970.
+    dates: tuple[str, ...] = ()
+    #: Terms that it adds to the fixed part, with aliases: a smooth's unpenalised straight line.
+    fixed: tuple[str, ...] = ()
+
+    @classmethod
+    @abstractmethod
+    def read(cls, summand: str) -> Sequence[Self]:
+        """The terms that one summand of a formula stands for; none if it is of another kind.
+
+        In ``summand``, `aliases` stand for the columns. Pass what is to be evaluated through
+        `read_expression` or `read_sum`, which vet it.
+        """
+
+    @abstractmethod
+    def make(self, frame: pd.DataFrame, prefix: str) -> Term:
+        """The term on the rows to be fitted."""
+
+    def clash(self, other: "WrittenTerm") -> str | None:
+        """What is wrong with having both in one formula, and the cure; None if nothing is."""
+        return f"The formula has {self.text} twice. Leave one out." if self == other else None

@@ -1,19 +1,25 @@
 """Group effects, ``(columns | factor)``, as in lme4 (Bates et al. 2015, J. Stat. Softw. 67)."""
 
 from dataclasses import dataclass, replace
-from itertools import combinations
+from itertools import combinations, pairwise
 from typing import Self
 
 import numpy as np
 import pandas as pd
+from formulaic.parser.algos.tokenize import tokenize
+from formulaic.parser.types import Token
 
 from bayes_models.errors import DataError
-from bayes_models.formula.matrix import evaluate
-from bayes_models.formula.terms.base import Scale, Term
+from bayes_models.formula.aliases import as_written
+from bayes_models.formula.evaluation import evaluate
+from bayes_models.formula.terms.base import Scale, Term, WrittenTerm
+from bayes_models.formula.wilkinson import Sum, read_sum
 from bayes_models.inputs.columns import Column
 from bayes_models.inputs.rows import Array
-from bayes_models.parameters import Axis, Parameter
+from bayes_models.parameters import Parameter
 from bayes_models.priors import Prior, make_prior
+
+MOST_COLUMNS = 6
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,8 +49,14 @@ class GroupTerm(Term):
         pairs = combinations(enumerate(self.prefix + name for name in self.matrix.columns), 2)
         return {(i, j): f"cor({a},{b}|{self.factor})" for (i, a), (j, b) in pairs}
 
+    @property
+    def intercept_priors(self) -> list[str]:
+        if self.matrix.has_intercept and self.correlations:
+            return [self.sds[0], self.correlation_prior]
+        return []
+
     def parameters(self) -> list[Parameter]:
-        groups = (Axis(self.factor, self.levels),)
+        groups = (self.axis,)
         return [
             *(Parameter(name, "positive") for name in self.sds),
             *(Parameter(name, "correlation", "latent") for name in self.correlations.values()),
@@ -64,7 +76,79 @@ class GroupTerm(Term):
         index, labels = group_index(frame, self.grouping)
         levels = tuple(dict.fromkeys([*self.levels, *labels]))
         index = pd.Index(levels).get_indexer(labels)[index]
-        return replace(self, levels=levels, index=index, matrix=evaluate(self.matrix.recipe, frame))
+        return replace(self, levels=levels, index=index, matrix=self.matrix.on(frame))
+
+
+@dataclass(frozen=True, kw_only=True)
+class WrittenGroup(WrittenTerm):
+    """``(1 + x | g)``. ``(1 | a/b)`` is two terms, for ``a`` and for ``a:b``."""
+
+    columns: Sum
+
+    @classmethod
+    def read(cls, summand: str) -> list[Self]:
+        parts = split_at_bars(summand)
+        if not parts:
+            return []
+        if len(parts) > 2:
+            raise DataError(
+                f"Cannot read {summand}: add each group term on its own, with one bar; "
+                "uncorrelated ones as (1 | g) + (0 + x | g)."
+            )
+        left, right = parts
+        columns, groupings = read_sum(left), [each for each in read_sum(right).products if each]
+        if not groupings or not all(f.is_column for each in groupings for f in each):
+            raise DataError(f"Groups are named by columns, as g, a:b or a/b; got {right.strip()}.")
+        if not columns.products:
+            raise DataError(f"The group term {summand} has no terms. Keep its intercept.")
+        return [
+            cls(
+                text=as_written(f"({left.strip()} | {':'.join(f.code for f in each)})"),
+                factors=tuple(columns.factors),
+                grouping=tuple(factor.columns[0] for factor in each),
+                columns=columns,
+            )
+            for each in groupings
+        ]
+
+    def make(self, frame: pd.DataFrame, prefix: str) -> GroupTerm:
+        matrix = evaluate(self.columns, frame, MOST_COLUMNS)
+        index, levels = group_index(frame, self.grouping)
+        factor = ":".join(self.grouping)
+        return GroupTerm(factor, levels, index, matrix, prefix, grouping=self.grouping)
+
+    def clash(self, other: WrittenTerm) -> str | None:
+        if not isinstance(other, WrittenGroup) or set(self.grouping) != set(other.grouping):
+            return None
+        mine, theirs = (set(map(frozenset, each.columns.products)) for each in (self, other))
+        if not mine & theirs:
+            return None
+        both, groups = f"{self.text} and {other.text}", self.text.rpartition("| ")[2][:-1]
+        if mine & theirs != {frozenset()} or mine == theirs:
+            return f"{both} give the same effect twice. Keep it in one of them."
+        first, second = sorted((self.columns, other.columns), key=lambda each: len(each.products))
+        slopes = second.text.removeprefix("1 +").strip()
+        return (
+            f"{both} each have an intercept, written or not. Write ({first.text} + {slopes} | "
+            f"{groups}), or for uncorrelated effects ({first.text} | {groups}) + (0 + {slopes} | "
+            f"{groups})."
+        )
+
+
+def split_at_bars(summand: str) -> list[str]:
+    """``(a | b)`` as ``a`` and ``b``. Nothing, unless it is one pair of brackets around bars."""
+    depth, bars = 0, []
+    for token in tokenize(summand):
+        if depth == 0 and (token.token != "(" or token.source_start > 0):
+            return []
+        if token.kind is Token.Kind.CONTEXT:
+            depth += 1 if token.token in "([" else -1
+        elif token.kind is Token.Kind.OPERATOR and depth == 1:
+            span = range(token.source_start, token.source_end + 1)
+            bars += [i for i in span if summand[i] == "|"]
+    if depth or not bars:
+        return []
+    return [summand[start + 1 : end] for start, end in pairwise([0, *bars, len(summand) - 1])]
 
 
 def _itself[T](sd: T) -> T:

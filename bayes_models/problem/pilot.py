@@ -1,0 +1,111 @@
+"""A quick estimate of a regression's coefficients, which only sets the width of default priors.
+
+It is a quasi-likelihood fit by iteratively reweighted least squares (McCullagh and Nelder 1989,
+Generalized Linear Models, chapters 2 and 9). That needs the link alone, so it serves every family.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayes_models.inputs.rows import Array
+
+_BLOCK = 8192
+_MOST_STEPS = 60
+#: A faint prior precision, relative to the default prior's, for columns that repeat one another.
+_RIDGE = 1e-10
+
+
+@dataclass(frozen=True)
+class Response:
+    """Successes out of trials, events in an exposure, or measurements each of size 1."""
+
+    link: str
+    amounts: Array
+    sizes: Array
+    #: Whether the predictor is the median of measurements, and not their mean.
+    by_median: bool = False
+
+    @property
+    def baseline(self) -> float:
+        """The overall level on the link's scale. Half an event keeps it finite."""
+        if self.link == "identity":
+            return float(np.median(self.amounts) if self.by_median else self.amounts.mean())
+        events, size = self.amounts.sum(), self.sizes.sum()
+        others = size - events + 0.5 if self.link == "logit" else size or 1.0
+        return float(np.log((events + 0.5) / others))
+
+    @property
+    def unit(self) -> float:
+        """A change on the link's scale that counts as large."""
+        if self.link != "identity":
+            return 1.0
+        return float(self.amounts.std()) if np.ptp(self.amounts) else abs(self.baseline) or 1.0
+
+    def at(self, eta: Array) -> tuple[float, Array, Array]:
+        """The log quasi-likelihood, and each row's score and information about its ``eta``."""
+        if self.link == "identity":
+            residuals = self.amounts - eta
+            return float(-residuals @ residuals / 2), residuals, self.sizes
+        if self.link == "log":
+            expected = self.sizes * np.exp(eta)
+            return float(self.amounts @ eta - expected.sum()), self.amounts - expected, expected
+        odds = np.exp(-np.abs(eta))  # of the less likely result
+        chance = np.where(eta > 0, 1, odds) / (1 + odds)
+        height = self.amounts @ eta - self.sizes @ (np.maximum(eta, 0) + np.log1p(odds))
+        return (
+            float(height),
+            self.amounts - self.sizes * chance,
+            self.sizes * odds / (1 + odds) ** 2,
+        )
+
+
+def pilot_fit(
+    response: Response, matrix: Array, means: Array, start: Array, scales: Array
+) -> tuple[Array, Array]:
+    """Rough estimates and standard errors for the columns ``matrix - means``.
+
+    ``scales`` says roughly how large each coefficient may be.
+    """
+
+    def at(coefficients: Array) -> tuple[float, Array, Array]:
+        with np.errstate(over="ignore", invalid="ignore"):
+            return response.at(matrix @ coefficients - means @ coefficients)
+
+    estimates = start
+    height, scores, weights = at(estimates)
+    for _ in range(_MOST_STEPS):
+        gradient, covariance = _newton_terms(matrix, means, scales, scores, weights, response.unit)
+        step, errors = covariance @ gradient, np.sqrt(np.diag(covariance))
+        if response.link == "identity":  # one step solves least squares
+            estimates, freedom = estimates + step, len(matrix) - len(step)
+            variance = -2 * at(estimates)[0] / freedom if freedom > 0 else np.inf
+            return estimates, errors * np.sqrt(variance)
+        distance = np.maximum(np.abs(estimates - start), errors / 2)
+        if (np.abs(step) <= 0.02 * distance).all():
+            return estimates + step, errors
+        for _ in range(_MOST_STEPS):
+            if (tried := at(estimates + step))[0] >= height:
+                break
+            step = step / 2
+        else:
+            break
+        estimates, (height, scores, weights) = estimates + step, tried
+    return estimates, errors
+
+
+def _newton_terms(
+    matrix: Array, means: Array, scales: Array, scores: Array, weights: Array, unit: float
+) -> tuple[Array, Array]:
+    """The gradient, and the inverse of the information."""
+    gradient, information = np.zeros(len(means)), np.zeros((len(means), len(means)))
+    for first in range(0, len(matrix), _BLOCK):
+        rows = slice(first, first + _BLOCK)
+        block = matrix[rows] - means
+        gradient += scores[rows] @ block
+        block *= np.sqrt(weights[rows, None])
+        information += block.T @ block
+    scaling = np.outer(scales, scales) / unit**2
+    values, vectors = np.linalg.eigh(information * scaling)
+    values = np.maximum(values, 1e-15 * values[-1]) + _RIDGE
+    return gradient, (vectors / values) @ vectors.T * scaling
