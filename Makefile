@@ -1,15 +1,21 @@
 # Each target sets up .venv itself. PYTHON=... picks the interpreter, ARGS=... is passed on.
 VENV := .venv
 BIN := $(VENV)/bin
+LOWEST := .venv-lowest
 CANDIDATES := $(PYTHON) python3 python3.12 python3.13 python3.14 python
+PYTEST := pytest -n auto --maxprocesses 4 --dist loadfile
 
-.PHONY: demo test lint bench study docs
+.PHONY: demo test test-lowest lint bench study docs
 
 demo: $(VENV)/.core
 	$(BIN)/bayes-models demo $(ARGS)
 
 test: $(VENV)/.test
-	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
+	$(BIN)/python -m $(PYTEST) $(ARGS)
+
+# The same tests in an environment of their own, with each dependency at its lower bound.
+test-lowest: $(LOWEST)/.lowest
+	$(LOWEST)/bin/python -m $(PYTEST) $(ARGS)
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .
@@ -26,10 +32,10 @@ study: $(VENV)/.core
 docs: $(VENV)/.core
 	$(BIN)/python docs/generate.py
 
-$(BIN)/python:
+$(BIN)/python $(LOWEST)/bin/python:
 	@for python in $(CANDIDATES); do \
 	  if $$python -c 'import sys; sys.exit(sys.version_info < (3, 12))' 2>/dev/null; then \
-	    $$python -m venv $(VENV) || { rm -rf $(VENV); exit 1; }; exit 0; \
+	    $$python -m venv $(@:/bin/python=) || { rm -rf $(@:/bin/python=); exit 1; }; exit 0; \
 	  fi; \
 	done; \
 	echo "bayes_models needs Python 3.12 or newer, and none was found." >&2; \
@@ -38,6 +44,11 @@ $(BIN)/python:
 
 $(VENV)/.core: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable .
+	@touch $@
+
+$(LOWEST)/.lowest: pyproject.toml | $(LOWEST)/bin/python
+	$(LOWEST)/bin/python .ci/lowest.py > $(LOWEST)/lowest.txt
+	$(LOWEST)/bin/python -m pip install --quiet --requirement $(LOWEST)/lowest.txt --editable '.[test]'
 	@touch $@
 
 $(VENV)/.%: pyproject.toml | $(BIN)/python
