@@ -78,6 +78,58 @@ def test_preliz_objects():
     assert str(as_prior(preliz.Exponential(scale=2))) == "Exponential(0.5)"
     assert str(as_prior(preliz.StudentT(3, 1, 2))) == "StudentT(3, 1, 2)"
     assert as_prior(preliz.TruncatedNormal(0, 1, 0, 2)).support == (0, 2)
+    assert as_prior(preliz.TruncatedNormal(1, 2, lower=0)) == as_prior("TruncatedNormal(1, 2, 0)")
+    assert as_prior(preliz.TruncatedNormal(1, 2, upper=3)).support == (-np.inf, 3)
+    with pytest.raises(bm.PriorError, match="all of its arguments"):
+        as_prior(preliz.TruncatedNormal(lower=0))
+
+
+NORMAL, STANDARD = stats.Normal(mu=1, sigma=2), stats.Normal()
+
+
+def variable(name, **shapes):
+    return stats.make_distribution(getattr(stats, name))(**shapes)
+
+
+@pytest.mark.parametrize(
+    ("make", "text"),
+    [
+        (lambda: NORMAL, "Normal(1, 2)"),
+        (lambda: STANDARD, "Normal(0, 1)"),
+        (lambda: 3 - 2 * NORMAL, "Normal(1, 4)"),
+        (lambda: stats.Uniform(a=1, b=4), "Uniform(1, 4)"),
+        (lambda: stats.truncate(NORMAL, lb=0), "TruncatedNormal(1, 2, lower=0)"),
+        (lambda: stats.exp(NORMAL), "LogNormal(1, 2)"),
+        (lambda: stats.abs(3 * STANDARD), "HalfNormal(3)"),
+        (lambda: 2 * variable("logistic") + 1, "Logistic(1, 2)"),
+        (lambda: 2 * variable("t", df=3), "StudentT(3, 0, 2)"),
+        (lambda: variable("beta", a=2, b=10), "Beta(2, 10)"),
+        (lambda: variable("gamma", a=2) / 4, "Gamma(2, 4)"),
+        (lambda: 1 / (variable("gamma", a=2) / 4), "InverseGamma(2, 4)"),
+        (
+            lambda: stats.Mixture([NORMAL, STANDARD], weights=[0.25, 0.75]),
+            "Mixture([0.25, 0.75], [Normal(1, 2), Normal(0, 1)])",
+        ),
+    ],
+)
+def test_scipy_random_variables(make, text):
+    assert as_prior(make()) == as_prior(text)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: stats.abs(NORMAL),
+        lambda: -variable("gamma", a=2),
+        lambda: variable("gamma", a=2) + 1,
+        lambda: variable("gumbel_r"),
+        lambda: stats.Binomial(n=3, p=0.2),
+        lambda: stats.Normal(mu=[1, 2], sigma=1),
+    ],
+)
+def test_a_variable_is_never_taken_for_a_similar_one(make):
+    with pytest.raises(bm.PriorError, match="not a supported prior|one number for each"):
+        as_prior(make())
 
 
 @pytest.mark.parametrize(

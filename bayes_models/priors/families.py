@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from numbers import Real
-from typing import Any
+from typing import Literal
 
 from bayes_models.errors import PriorError, unknown
 from bayes_models.priors.prior import Argument, Prior
@@ -15,13 +15,16 @@ REAL, POSITIVE, UNIT = (-INF, INF), (0.0, INF), (0.0, 1.0)
 NOT_SCALAR = ("Dirichlet", "LKJ", "NormalInverseGamma", "NormalGivenVariance")
 
 type Bounds = tuple[float, float]
+#: What an argument may be. A bound may be infinite, and a plural is a list of its singular.
+type Kind = Literal["real", "positive", "bound", "prior", "reals", "positives", "priors"]
 
 
 @dataclass(frozen=True)
-class Family:
-    """``arguments`` maps each name to its kind; ``support`` may check and use the arguments."""
+class PriorFamily:
+    """A family of prior distributions, such as Gamma."""
 
-    arguments: Mapping[str, str]
+    arguments: Mapping[str, Kind]
+    #: The bounds, or a function of the arguments that checks them together and gives the bounds.
     support: Bounds | Callable[..., Bounds]
     defaults: Mapping[str, float] = field(default_factory=dict)
 
@@ -60,55 +63,57 @@ def _tabulated(x_points: tuple[float, ...], pdf_points: tuple[float, ...]) -> Bo
     return x_points[max(mass[0] - 1, 0)], x_points[min(mass[-1] + 1, len(x_points) - 1)]
 
 
-_SHAPES = {"alpha": "positive", "beta": "positive"}
-_LOCATION = {"mu": "real", "sigma": "positive"}
+_SHAPES: dict[str, Kind] = {"alpha": "positive", "beta": "positive"}
+_LOCATION: dict[str, Kind] = {"mu": "real", "sigma": "positive"}
 _STANDARD = {"mu": 0.0, "sigma": 1.0}
-_ENDS = {"lower": "real", "upper": "real"}
+_ENDS: dict[str, Kind] = {"lower": "real", "upper": "real"}
 
 FAMILIES = {
-    "Beta": Family(_SHAPES, UNIT),
-    "Cauchy": Family({"alpha": "real", "beta": "positive"}, REAL),
-    "Dirichlet": Family({"a": "positives"}, UNIT),
-    "Exponential": Family({"lam": "positive"}, POSITIVE),
-    "Flat": Family({}, REAL),
-    "Gamma": Family(_SHAPES, POSITIVE),
-    "HalfCauchy": Family({"beta": "positive"}, POSITIVE),
-    "HalfFlat": Family({}, POSITIVE),
-    "HalfNormal": Family({"sigma": "positive"}, POSITIVE, {"sigma": 1.0}),
-    "HalfStudentT": Family({"nu": "positive", "sigma": "positive"}, POSITIVE, {"sigma": 1.0}),
-    "Interpolated": Family({"x_points": "reals", "pdf_points": "reals"}, _tabulated),
-    "InverseGamma": Family(_SHAPES, POSITIVE),
-    "LKJ": Family({"eta": "positive"}, (-1.0, 1.0)),
-    "Laplace": Family({"mu": "real", "b": "positive"}, REAL),
-    "LogNormal": Family(_LOCATION, POSITIVE, _STANDARD),
-    "Logistic": Family({"mu": "real", "s": "positive"}, REAL, {"mu": 0.0, "s": 1.0}),
-    "Mixture": Family({"w": "positives", "comp_dists": "priors"}, _mixture),
-    "Normal": Family(_LOCATION, REAL, _STANDARD),
+    "Beta": PriorFamily(_SHAPES, UNIT),
+    "Cauchy": PriorFamily({"alpha": "real", "beta": "positive"}, REAL),
+    "Dirichlet": PriorFamily({"a": "positives"}, UNIT),
+    "Exponential": PriorFamily({"lam": "positive"}, POSITIVE),
+    "Flat": PriorFamily({}, REAL),
+    "Gamma": PriorFamily(_SHAPES, POSITIVE),
+    "HalfCauchy": PriorFamily({"beta": "positive"}, POSITIVE),
+    "HalfFlat": PriorFamily({}, POSITIVE),
+    "HalfNormal": PriorFamily({"sigma": "positive"}, POSITIVE, {"sigma": 1.0}),
+    "HalfStudentT": PriorFamily({"nu": "positive", "sigma": "positive"}, POSITIVE, {"sigma": 1.0}),
+    "Interpolated": PriorFamily({"x_points": "reals", "pdf_points": "reals"}, _tabulated),
+    "InverseGamma": PriorFamily(_SHAPES, POSITIVE),
+    "LKJ": PriorFamily({"eta": "positive"}, (-1.0, 1.0)),
+    "Laplace": PriorFamily({"mu": "real", "b": "positive"}, REAL),
+    "LogNormal": PriorFamily(_LOCATION, POSITIVE, _STANDARD),
+    "Logistic": PriorFamily({"mu": "real", "s": "positive"}, REAL, {"mu": 0.0, "s": 1.0}),
+    "Mixture": PriorFamily({"w": "positives", "comp_dists": "priors"}, _mixture),
+    "Normal": PriorFamily(_LOCATION, REAL, _STANDARD),
     # The second half of NormalInverseGamma: Normal with mean mu and variance sigma2 / kappa.
-    "NormalGivenVariance": Family({"mu": "real", "kappa": "positive"}, REAL),
-    "NormalInverseGamma": Family({"mu": "real", "kappa": "positive", **_SHAPES}, REAL),
-    "Pareto": Family({"alpha": "positive", "m": "positive"}, lambda alpha, m: (m, INF)),
+    "NormalGivenVariance": PriorFamily({"mu": "real", "kappa": "positive"}, REAL),
+    "NormalInverseGamma": PriorFamily({"mu": "real", "kappa": "positive", **_SHAPES}, REAL),
+    "Pareto": PriorFamily({"alpha": "positive", "m": "positive"}, lambda alpha, m: (m, INF)),
     # Improper, with density proportional to x ** exponent: the priors that have no unit.
-    "Power": Family({"exponent": "real"}, POSITIVE),
-    "StudentT": Family({"nu": "positive", **_LOCATION}, REAL, _STANDARD),
-    "Triangular": Family({**_ENDS, "c": "real"}, _interval, {"lower": 0, "upper": 1, "c": 0.5}),
-    "Truncated": Family(
+    "Power": PriorFamily({"exponent": "real"}, POSITIVE),
+    "StudentT": PriorFamily({"nu": "positive", **_LOCATION}, REAL, _STANDARD),
+    "Triangular": PriorFamily(
+        {**_ENDS, "c": "real"}, _interval, {"lower": 0, "upper": 1, "c": 0.5}
+    ),
+    "Truncated": PriorFamily(
         {"dist": "prior", "lower": "bound", "upper": "bound"},
         _truncated,
         {"lower": -INF, "upper": INF},
     ),
-    "Uniform": Family(_ENDS, _interval, {"lower": 0.0, "upper": 1.0}),
-    "Weibull": Family(_SHAPES, POSITIVE),
+    "Uniform": PriorFamily(_ENDS, _interval, {"lower": 0.0, "upper": 1.0}),
+    "Weibull": PriorFamily(_SHAPES, POSITIVE),
 }
 
 
-def _truncated_normal(*args: Any, **kwargs: Any) -> Prior:
+def _truncated_normal(*args: object, **kwargs: object) -> Prior:
     bounds = {name: kwargs.pop(name) for name in _ENDS if name in kwargs}
     return make_prior("Truncated", make_prior("Normal", *args[:2], **kwargs), *args[2:], **bounds)
 
 
-def _chi_squared(*args: Any, **kwargs: Any) -> Prior:
-    (nu,) = _bind(Family({"nu": "positive"}, POSITIVE), args, kwargs)
+def _chi_squared(*args: object, **kwargs: object) -> Prior:
+    (nu,) = _bind_numbers({"nu": "positive"}, args, kwargs)
     return make_prior("Gamma", nu / 2, 0.5)
 
 
@@ -122,7 +127,7 @@ _FROM_MOMENTS: dict[str, Callable[[float, float], tuple[float, float]]] = {
 }
 
 
-def make_prior(family: str, /, *args: Any, **kwargs: Any) -> Prior:
+def make_prior(family: str, /, *args: object, **kwargs: object) -> Prior:
     """Check the arguments of a family and return the prior."""
     if family in _SHORTHANDS:
         return _SHORTHANDS[family](*args, **kwargs)
@@ -131,7 +136,7 @@ def make_prior(family: str, /, *args: Any, **kwargs: Any) -> Prior:
     entry = FAMILIES[family]
     try:
         if family in _FROM_MOMENTS and not args and kwargs.keys() == _LOCATION.keys():
-            moments = _bind(Family(_LOCATION, REAL), (), kwargs)
+            moments = _bind_numbers(_LOCATION, (), kwargs)
             args, kwargs = _FROM_MOMENTS[family](*moments), {}
         values = _bind(entry, args, kwargs)
         support = entry.support(*values) if callable(entry.support) else entry.support
@@ -140,7 +145,25 @@ def make_prior(family: str, /, *args: Any, **kwargs: Any) -> Prior:
     return Prior(family, tuple(entry.arguments), values, support)
 
 
-def _bind(entry: Family, args: Sequence[Any], kwargs: Mapping[str, Any]) -> tuple[Any, ...]:
+def unsupported(what: str) -> PriorError:
+    """The error for another library's distribution that none of these families matches."""
+    return PriorError(
+        f"{what} is not a supported prior. Write it as a string, or tabulate it: "
+        '"Interpolated([x, ...], [density, ...])".'
+    )
+
+
+def _bind_numbers(
+    kinds: Mapping[str, Kind], args: Sequence[object], kwargs: Mapping[str, object]
+) -> list[float]:
+    """`_bind` for arguments that are all single numbers, and belong to no family of ours."""
+    return [x for x in _bind(PriorFamily(kinds, REAL), args, kwargs) if isinstance(x, float)]
+
+
+def _bind(
+    entry: PriorFamily, args: Sequence[object], kwargs: Mapping[str, object]
+) -> tuple[Argument, ...]:
+    """Match arguments to their names as Python would, and check each."""
     _require(len(args) <= len(entry.arguments), f"{len(args)} arguments are too many")
     given = dict(zip(entry.arguments, args, strict=False))
     for name, value in kwargs.items():
@@ -153,18 +176,28 @@ def _bind(entry: Family, args: Sequence[Any], kwargs: Mapping[str, Any]) -> tupl
     return tuple(_checked(name, kind, given[name]) for name, kind in entry.arguments.items())
 
 
-def _checked(name: str, kind: str, value: Any) -> Argument:
-    if kind.endswith("s"):
-        items = value if isinstance(value, list | tuple) else [value]
-        _require(len(items) > 0, f"{name} is empty")
-        checked: Any = tuple(_checked(name, kind[:-1], item) for item in items)
-        return checked
+def _checked(name: str, kind: Kind, value: object) -> Argument:
     if kind == "prior":
-        scalar = isinstance(value, Prior) and value.family not in NOT_SCALAR
-        _require(scalar, f"{name} must be a distribution of one number, such as Normal(0, 1)")
-        return value
-    numeric = isinstance(value, Real) and not isinstance(value, bool) and not math.isnan(value)
-    _require(numeric, f"{name} must be a number, not {value!r}")
-    _require(kind == "bound" or math.isfinite(value), f"{name} must be finite")
-    _require(kind != "positive" or value > 0, f"{name} must be positive, not {float(value):g}")
-    return float(value)
+        return _scalar_prior(name, value)
+    if kind in ("real", "positive", "bound"):
+        return _number(name, kind, value)
+    items = value if isinstance(value, list | tuple) else [value]
+    _require(len(items) > 0, f"{name} is empty")
+    if kind == "priors":
+        return tuple(_scalar_prior(name, item) for item in items)
+    return tuple(_number(name, "real" if kind == "reals" else "positive", item) for item in items)
+
+
+def _scalar_prior(name: str, value: object) -> Prior:
+    if not isinstance(value, Prior) or value.family in NOT_SCALAR:
+        raise PriorError(f"{name} must be a distribution of one number, such as Normal(0, 1)")
+    return value
+
+
+def _number(name: str, kind: Kind, value: object) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or math.isnan(value):
+        raise PriorError(f"{name} must be a number, not {value!r}")
+    number = float(value)
+    _require(kind == "bound" or math.isfinite(number), f"{name} must be finite")
+    _require(kind != "positive" or number > 0, f"{name} must be positive, not {number:g}")
+    return number
