@@ -1,4 +1,6 @@
+import io
 import json
+import sys
 from pathlib import Path
 
 import pandas as pd
@@ -7,6 +9,7 @@ from pytest import approx
 
 import bayes_models as bm
 from bayes_models.cli import main
+from bayes_models.cli.arguments import call_of, parse
 from benchmarks.wrong_models import register_wrong
 
 EXAMPLE = str(Path(__file__).parent.parent / "docs/example/models.yaml")
@@ -100,6 +103,10 @@ def test_a_failed_validation_exits_1(capsys):
         ("fit binomial --y 1 --prior Beta(1,1)", "theta=Beta"),
         ("fit binomial trial.csv --y conversions --n visitors --save trial.csv", "overwritten"),
         ("fit binomial --y 1 --save no/such/fit.nc", "folder"),
+        ("fit logit trial.csv --formula y~x", 'Use "logistic"'),
+        ("fit poisson trial.csv --formula y~x", "'poisson_regression'"),
+        ("fit poisson --y 1 --target-accept 0.99", "tuned for you"),
+        ("fit poisson --y 1 --random-seed=1", "called '--seed'"),
         ("report trial.csv", "not a saved fit"),
         ("list --registry trial.csv", "must map"),
     ],
@@ -109,6 +116,35 @@ def test_bad_input_exits_2_with_one_line(capsys, line, words):
     out, error = capsys.readouterr()
     assert (out, error.count("\n")) == ("", 1)
     assert words in error
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "cp1252"])
+def test_any_label_prints_in_any_encoding(monkeypatch, encoding):
+    Path("d.csv").write_text("city,y\nZürich,3\nŁódź,5\n", encoding="utf-8")
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), encoding))
+    assert main(["exact", "poisson", "d.csv", "--y", "y", "--by", "city"]) == 0
+    printed = sys.stdout.buffer.getvalue().decode(encoding)
+    assert ("Zürich" if encoding == "cp1252" else r"Z\xfcrich") in printed
+    assert r"\u0141" in printed
+
+
+def test_the_demo_is_a_line_for_each_model_unless_asked(capsys):
+    assert main(["demo", "binomial"]) == 0
+    _, line, _ = capsys.readouterr().out.splitlines()
+    name, parameter, drawn, exact, verdict = line.split()
+    assert (name, parameter, verdict) == ("binomial", "theta", "pass")
+    assert float(exact) == approx(438 / 982, abs=1e-4)
+    assert float(drawn) == approx(438 / 982, abs=2e-3)
+    assert main(["demo", "binomial", "--full"]) == 0
+    assert "97.5%" in capsys.readouterr().out
+
+
+def test_formulas_are_passed_on_and_reported(capsys):
+    line = ["fit", "linear", "--formula", "dist ~ speed", "d.csv", "--formula", "sigma ~ speed"]
+    assert call_of(parse(line))["formula"] == ["dist ~ speed", "sigma ~ speed"]
+    Path("d.csv").write_text("dist,speed\n2,4\n10,7\n16,8\n18,10\n28,12\n")
+    joint = "--prior=joint=NormalInverseGamma(0, 0.01, 1, 1)"
+    assert as_json(capsys, "exact", *line[1:5], joint)["formula"] == "dist ~ speed"
 
 
 def test_help_lists_a_models_inputs(capsys):

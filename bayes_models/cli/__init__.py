@@ -1,5 +1,6 @@
 """The ``bayes-models`` command. Exit status: 0 fine, 1 a failed check or fit, 2 bad input."""
 
+import io
 import os
 import sys
 import warnings
@@ -12,15 +13,18 @@ from bayes_models.formatting import inert
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # What the terminal's encoding lacks is spelt out, as it always is on standard error.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         arguments = parse(sys.argv[1:] if argv is None else argv)
         os.environ.setdefault("MPLBACKEND", "Agg")
 
-        from bayes_models.cli import commands
+        from bayes_models.cli.commands import COMMANDS
 
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", FutureWarning)
-            status = getattr(commands, f"run_{arguments.command}")(arguments)
+            status = COMMANDS[arguments.command](arguments)
         sys.stdout.flush()
     except BayesModelsError as error:
         print("bayes-models: error:", *map(inert, str(error).splitlines()), file=sys.stderr)

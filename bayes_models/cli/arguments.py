@@ -2,14 +2,17 @@
 
 import argparse
 import re
+from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from typing import Any
 
-from bayes_models.errors import DataError, PriorError, unknown
-from bayes_models.inputs.kinds import accepted
+from bayes_models.errors import DataError, PriorError
+from bayes_models.inputs.advice import unknown_option
+from bayes_models.outcomes import outcome_of
 from bayes_models.registry import ModelSpec, lookup, models, register
 from bayes_models.version import __version__
 
+_PROGRAM = "bayes-models"
 _EXAMPLES = """examples:
   bayes-models exact binomial --y 437 --n 980
   bayes-models fit binomial trial.csv --y conversions --n visitors --by variant \\
@@ -23,10 +26,13 @@ _MODEL_COMMANDS = {
     "exact": "the exact posterior, without sampling",
     "calibrate": "simulation-based calibration of a model",
 }
-INPUT = "input:"
+#: Help for the keyword arguments that are not inputs in the registry.
+_KEYWORDS = {"success": "The label that counts as a success."}
+#: A model's inputs are stored under this prefix, so that none collides with another option.
+_INPUT = "input:"
 
 
-class _Parser(argparse.ArgumentParser):
+class _Parser(ArgumentParser):
     def __init__(self, **options: Any) -> None:
         super().__init__(
             allow_abbrev=False, formatter_class=argparse.RawDescriptionHelpFormatter, **options
@@ -35,81 +41,73 @@ class _Parser(argparse.ArgumentParser):
         self._negative_number_matcher = re.compile(r"-\.?\d")
 
 
-def parse(argv: Sequence[str]) -> argparse.Namespace:
+def parse(argv: Sequence[str]) -> Namespace:
     """Register any ``--registry`` files first, since their models bring options of their own."""
-    common = _Parser(prog="bayes-models", add_help=False)
+    common = _Parser(prog=_PROGRAM, add_help=False)
     common.add_argument(
         "--registry", action="append", default=[], metavar="FILE", help="a YAML file of more models"
     )
     early, rest = common.parse_known_args(argv)
     for path in early.registry:
         register(path)
-    if len(rest) > 1 and rest[0] in _MODEL_COMMANDS and not rest[1].startswith("-"):
-        lookup(rest[1])
+    common.add_argument("--json", action="store_true", help="print one JSON object")
 
+    match rest:
+        case [command, model, *options] if command in _MODEL_COMMANDS and model[:1] != "-":
+            parser = _model_parser(command, lookup(model), common)
+            arguments, extra = parser.parse_known_intermixed_args(
+                options, Namespace(command=command, model=model)
+            )
+            if extra:
+                option = extra[0].partition("=")[0]
+                raise DataError(unknown_option(option, parser._option_string_actions, model))
+            return arguments
+    return _main_parser(common).parse_args(rest)
+
+
+def _main_parser(common: ArgumentParser) -> ArgumentParser:
+    """The commands that take no model's options, and the help of all."""
     parser = _Parser(
-        prog="bayes-models",
+        prog=_PROGRAM,
         description="Bayesian models, fitted by NUTS and checked against the exact answer.",
         epilog=_EXAMPLES,
-        parents=[common],
     )
+    parser.add_argument("--registry", metavar="FILE", help="a YAML file of more models")
     parser.add_argument("--version", action="version", version=__version__)
-    common.add_argument("--json", action="store_true", help="print one JSON object")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
-    def command(name: str, purpose: str, **options: Any) -> Any:
-        return commands.add_parser(name, help=purpose, description=purpose, **options)
+    def command(name: str, purpose: str) -> ArgumentParser:
+        return commands.add_parser(name, help=purpose, description=purpose, parents=[common])
 
-    demo = command("demo", "fit each model's example, beside its exact answer", parents=[common])
+    demo = command("demo", "fit each model's example, beside its exact answer")
     demo.add_argument("models", nargs="*", metavar="MODEL", help="by default, all")
-    command("list", "list the models", parents=[common])
-    command("describe", "a model's inputs, parameters and priors", parents=[common]).add_argument(
+    demo.add_argument("--full", action="store_true", help="print each model's whole comparison")
+    command("list", "list the models")
+    command("describe", "a model's inputs, parameters and priors").add_argument(
         "model", metavar="MODEL"
     )
-    leaves = {}
     for name, purpose in _MODEL_COMMANDS.items():
-        choices = command(name, purpose, epilog=_EXAMPLES).add_subparsers(
-            dest="model", required=True, metavar="MODEL"
-        )
+        choices = commands.add_parser(
+            name, help=purpose, description=purpose, epilog=_EXAMPLES
+        ).add_subparsers(dest="model", required=True, metavar="MODEL")
         for spec in map(lookup, models()):
-            about = spec.description.replace("%", "%%")
-            leaves[name, spec.name] = choices.add_parser(
-                spec.name, help=about, description=about, parents=[common]
-            )
-    report = command("report", "write the HTML page of a saved fit", parents=[common])
+            choices.add_parser(spec.name, help=_literal(spec.description))
+    report = command("report", "write the HTML page of a saved fit")
     report.add_argument("fit", metavar="FIT", help="a file written by --save")
     report.add_argument("page", nargs="?", metavar="PAGE", help="by default FIT with .html")
     report.add_argument("-o", "--output", "--report", metavar="PAGE", help="the same as PAGE")
     report.add_argument("--title", help="the page's heading")
+    return parser
 
-    if (leaf := leaves.get((*rest, "", "")[:2])) is None:  # type: ignore[arg-type]
-        return parser.parse_args(rest)
-    _add_model_options(leaf, rest[0], lookup(rest[1]))
-    arguments, extra = leaf.parse_known_intermixed_args(
-        rest[2:], argparse.Namespace(command=rest[0], model=rest[1])
+
+def _model_parser(command: str, spec: ModelSpec, common: ArgumentParser) -> ArgumentParser:
+    """The options of ``fit``, ``exact`` or ``calibrate`` for one model."""
+    parser = _Parser(
+        prog=f"{_PROGRAM} {command} {spec.name}", description=spec.description, parents=[common]
     )
-    if extra:
-        raise DataError(unknown("option", extra[0].partition("=")[0], leaf._option_string_actions))
-    return arguments
-
-
-def _add_model_options(parser: Any, command: str, spec: ModelSpec) -> None:
-    parser.add_argument("file", nargs="?", metavar="FILE", help="CSV, TSV, Excel or Parquet")
-    inputs = parser.add_argument_group(
-        "inputs", "Each is a column of FILE, a number, or numbers joined by commas."
-    )
-    about = {name: each.description for name, each in spec.inputs.items()}
-    about |= {
-        "success": "The label that counts as a success.",
-        "formula": "Such as 'y ~ x + (1 | g)'.",
-    }
-    names = accepted(spec.inputs)
-    for name in ["formula", *names[1:]] if spec.family else names:
-        flags = dict.fromkeys([f"--{name.replace('_', '-')}", f"--{name}"])
-        inputs.add_argument(
-            *flags, dest=INPUT + name, metavar=name.upper(), help=about[name].replace("%", "%%")
-        )
     add = parser.add_argument
+    add("file", nargs="?", metavar="FILE", help="CSV, TSV, Excel or Parquet")
+    _add_inputs(parser, spec)
     defaults = ", ".join(
         f"{name}={p.prior}" for name, p in spec.parameters.items() if p.prior and not p.scaled
     )
@@ -129,6 +127,7 @@ def _add_model_options(parser: Any, command: str, spec: ModelSpec) -> None:
     if command == "calibrate":
         add("--simulations", type=int, default=200, help="default 200")
         add("--rows", type=int, help="rows in each simulated data set, where the inputs do not say")
+        parser.set_defaults(by=None)
     else:
         add("--by", metavar="COLUMN", help="take each group on its own, and compare them")
         add(
@@ -143,34 +142,74 @@ def _add_model_options(parser: Any, command: str, spec: ModelSpec) -> None:
         add("--tune", type=int, help="warm-up steps (default: chosen, with retries)")
         add("--save", metavar="FILE.nc", help="save the fit")
         add("--report", metavar="FILE.html", help="write a page to send on")
+    return parser
 
 
-def call_of(arguments: argparse.Namespace) -> dict[str, Any]:
-    """The data, priors and inputs, as keyword arguments."""
+def _add_inputs(parser: ArgumentParser, spec: ModelSpec) -> None:
+    inputs = parser.add_argument_group(
+        "inputs", "Each is a column of FILE, a number, or numbers joined by commas."
+    )
+    parser.set_defaults(formula=None)
+    if spec.family:
+        inputs.add_argument(
+            "--formula",
+            action="append",
+            help="Such as 'y ~ x + (1 | g)'. Repeat it for another parameter: 'sigma ~ x'.",
+        )
+    about = _KEYWORDS | {name: each.description for name, each in spec.inputs.items()}
+    for name in outcome_of(spec).keywords:
+        if spec.family and name == spec.outcome:
+            continue  # the formula names it
+        flags = dict.fromkeys([f"--{name.replace('_', '-')}", f"--{name}"])
+        inputs.add_argument(
+            *flags, dest=_INPUT + name, metavar=name.upper(), help=_literal(about.get(name, ""))
+        )
+
+
+def _literal(text: str) -> str:
+    """Help text in which argparse takes no percent sign for a format."""
+    return text.replace("%", "%%")
+
+
+def call_of(arguments: Namespace) -> dict[str, Any]:
+    """The data, priors and inputs, as keyword arguments of `bm.fit` and its like."""
+    spec, has_file = lookup(arguments.model), bool(arguments.file)
+    call = {
+        "data": arguments.file,
+        "priors": _priors(arguments.prior),
+        "missing": arguments.missing,
+    }
+    if formulas := arguments.formula:
+        call["formula"] = formulas if len(formulas) > 1 else formulas[0]
+    if arguments.by is not None:
+        call["by"] = arguments.by if has_file else _value("by", arguments.by, has_file, label=True)
+    for key, text in vars(arguments).items():
+        if text is None or not key.startswith(_INPUT):
+            continue
+        name = key.removeprefix(_INPUT)
+        label = name in spec.inputs and spec.inputs[name].kind == "label"
+        # With a file, the outcome and the labels are always columns, even one called 2024.
+        as_written = name not in spec.inputs or (has_file and (label or name == spec.outcome))
+        call[name] = text if as_written else _value(name, text, has_file, label)
+    return call
+
+
+def _priors(entries: Sequence[str]) -> dict[str, str]:
     priors = {}
-    for entry in arguments.prior:
+    for entry in entries:
         found = re.fullmatch(r"(.+?)\s*[=~]\s*(\w+\(.*\))\s*", entry.strip(), re.DOTALL)
         if not found or found[1] in priors:
             raise PriorError(
                 f"Give --prior once for each parameter, as 'theta=Beta(2, 10)'; got {entry!r}."
             )
         priors[found[1]] = found[2]
-    call = {"data": arguments.file, "priors": priors, "missing": arguments.missing}
-    spec = lookup(arguments.model)
-    for key, text in vars(arguments).items():
-        name = "by" if key == "by" else key.removeprefix(INPUT)
-        if text is not None and (key == "by" or key.startswith(INPUT)):
-            label = name == "by" or (name in spec.inputs and spec.inputs[name].kind == "label")
-            if name in ("formula", "success") or (
-                arguments.file and (label or name == spec.outcome)
-            ):
-                call[name] = text
-            else:
-                call[name] = _value(name, text, bool(arguments.file), label)
-    return call
+    return priors
 
 
-def _value(name: str, text: str, has_file: bool, label: bool) -> Any:
+def _value(
+    name: str, text: str, has_file: bool, label: bool
+) -> str | float | list[str] | list[float]:
+    """A column's name, a number, or a list of numbers or labels."""
     parts = [part.strip() for part in text.split(",")]
     try:
         numbers = [float(part) for part in parts]
@@ -180,4 +219,6 @@ def _value(name: str, text: str, has_file: bool, label: bool) -> Any:
         if len(parts) == 1:
             raise DataError(f"--{name} {text} names a column, so give the FILE too.") from None
         return parts
-    return parts if label else numbers if len(numbers) > 1 else numbers[0]
+    if label:
+        return parts
+    return numbers if len(numbers) > 1 else numbers[0]

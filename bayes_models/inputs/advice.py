@@ -14,12 +14,9 @@ _SAMPLING = ("draws", "tune", "chains", "seed", "progress", "executor")
 _REGRESSION_FOR = {
     "binomial": "logistic",
     "exponential": "exponential_regression",
-    "gamma_known_shape": "gamma_regression",
     "hierarchical_binomial": "logistic",
     "hierarchical_normal": "linear",
     "hierarchical_poisson": "poisson_regression",
-    "lognormal": "lognormal_regression",
-    "multinomial": "categorical",
     "negative_binomial": "negative_binomial_regression",
     "normal": "linear",
     "normal_known_mu": "linear",
@@ -105,17 +102,33 @@ def unknown_argument(name: str, known: Iterable[str], model: str | None = None) 
     """
     inputs = list(known)
     head = f"Unknown argument {name!r}{f' for the model {model!r}' if model else ''}."
-    if name == "formula" and name not in inputs:
-        if model in _REGRESSION_FOR:
-            return f"{head} The model that takes a formula is {_REGRESSION_FOR[model]!r}."
-        return f"{head} Only regressions take a formula. {_CHOOSE_A_REGRESSION}"
     if name in _SAMPLING:
         return f"{head} It is a setting of bm.fit, and has no use in this call."
-    if name in _ARGUMENT_CURES:
-        return f"{head} {_ARGUMENT_CURES[name]}"
+    if cure := _cure(name, model):
+        return f"{head} {cure}"
     arguments = [each for each in (*inputs, *_GENERAL, *_SAMPLING) if each != name]
     if _OUR_NAME.get(name) in arguments:
         return f"{head} Here it is called {_OUR_NAME[name]!r}."
     nearest = get_close_matches(name.casefold(), arguments, n=1)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
     return f"{head}{hint} The inputs are {listing(inputs)}." if inputs else f"{head}{hint}"
+
+
+def unknown_option(option: str, known: Collection[str], model: str) -> str:
+    """The same for the command line, where ``known`` holds a command's options."""
+    name, head = option.removeprefix("--").replace("-", "_"), f"Unknown option {option!r}."
+    if (ours := f"--{_OUR_NAME.get(name)}") in known:
+        return f"{head} Here it is called {ours!r}."
+    if name in ("data", "file"):
+        return f"{head} Give the file after the model's name, with no option before it."
+    if cure := _cure(name, model):
+        return f"{head} {cure}"
+    return unknown("option", option, known, most=len(known))
+
+
+def _cure(name: str, model: str | None) -> str | None:
+    if name != "formula":
+        return _ARGUMENT_CURES.get(name)
+    if model in _REGRESSION_FOR:
+        return f"The model that takes a formula is {_REGRESSION_FOR[model]!r}."
+    return "Only a regression takes one, when it is first fitted. bm.models() lists the models."
