@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from bayes_models.analysis import contrasts, exact_prediction
-from bayes_models.problem.updating import extended
+from bayes_models.api.preparing import updated
 from bayes_models.reference.distributions.base import Distribution
 from bayes_models.results.exact import ExactPosterior
 
@@ -48,9 +48,10 @@ class Posterior(ExactPosterior):
     def update(self, *, data: Any = None, missing: str = "raise", **inputs: Any) -> "Posterior":
         """The posterior after more rows, given as to `bm.exact`. This one is left as it is.
 
-        Column names, ``success=`` and known constants such as ``sigma`` carry over.
+        Column names, ``success=`` and inputs that were one number, such as ``exposure=1000``,
+        carry over. An input that was given row by row must be given again.
         """
-        return Posterior(extended(self.problem, inputs, data, missing))
+        return Posterior(updated(self.problem, inputs, data, missing))
 
     def best(self, parameter: str | None = None, *, lower_is_better: bool = False) -> pd.DataFrame:
         """As `Fit.best`, by integration."""

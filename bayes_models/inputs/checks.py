@@ -8,6 +8,7 @@ import pandas as pd
 from bayes_models.errors import DataError, unknown
 from bayes_models.inputs.columns import Column, label_text
 from bayes_models.inputs.kinds import KINDS, InputSpec
+from bayes_models.inputs.matching import match_labels
 from bayes_models.inputs.rows import BY, Array, Rows
 
 LARGEST = 1e150  # squares and their sums stay finite
@@ -35,7 +36,7 @@ def check_inputs(
     by: object = None,
     missing: str = "raise",
     absent: Array | bool = False,
-    batch: bool = False,
+    earlier: Rows | None = None,
     if_labels: str = "",
 ) -> tuple[Rows, Array]:
     """Turn arguments into `Rows`, or raise `DataError` at the first fault.
@@ -48,8 +49,9 @@ def check_inputs(
         For each input a value, a sequence, the name of a column of ``table``, or a `Column`.
     absent
         Marks rows that are already known to be incomplete.
-    batch
-        Whether these rows are part of a larger whole, so that all of them may be dropped.
+    earlier
+        The rows that these follow. Labels are matched to their levels, which then come first, and
+        it is no fault if every new row is dropped.
     if_labels
         What to advise if the first input seems to hold labels or codes instead of numbers.
 
@@ -74,7 +76,9 @@ def check_inputs(
         if name not in columns:
             columns[name] = Column(name, pd.Series(np.arange(count)))
         if spec.kind == "label":
-            values[name], levels[name] = columns[name].labels()
+            fitted = earlier.levels.get(name) if earlier and name in given else None
+            column = columns[name]
+            values[name], levels[name] = match_labels(column, fitted) if fitted else column.labels()
             blank = values[name] < 0
         else:
             values[name] = _numbers(spec, columns[name], if_labels if name == first else "")
@@ -88,7 +92,7 @@ def check_inputs(
         _check_against_others(spec, columns[name], values, if_labels if name == first else "")
 
     dropped = count - int(np.count_nonzero(keep))
-    if dropped == count and not batch:
+    if dropped == count and earlier is None:
         raise DataError(f"No rows are left: each of the {count:,} has a missing value.")
     if dropped:
         values = {name: column[keep] for name, column in values.items()}

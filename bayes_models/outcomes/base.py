@@ -2,12 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from bayes_models.inputs.checks import check_inputs
+from bayes_models.inputs.checks import check_inputs, refuse_unknown_inputs
 from bayes_models.inputs.kinds import InputSpec
 from bayes_models.inputs.rows import Array, Rows
 from bayes_models.outcomes.pictures import Picture, picture_of_values
@@ -18,6 +18,18 @@ type DataSets = Mapping[str, Array]
 
 #: The size of a calibration's data sets where nothing else fixes it.
 DEFAULT_ROWS = 20
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """A call's arguments as the model declares them, and what was noted in bringing them there."""
+
+    inputs: Mapping[str, object]
+    #: What to advise if the outcome turns out to hold labels or codes in place of numbers.
+    if_labels: str = ""
+    #: For an outcome of two labels, the one that counts and all those seen so far.
+    success: str | None = None
+    labels: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -77,17 +89,36 @@ class Outcome(ABC):
         by: object = None,
         missing: str = "raise",
         absent: Array | bool = False,
-        earlier: tuple[str, ...] | None = None,
+        earlier: Rows | None = None,
     ) -> tuple[Rows, Array]:
         """Checked rows from a call's arguments, and which of the user's rows were kept.
 
         ``absent`` marks rows already known to be incomplete. For a batch of a larger whole,
-        ``earlier`` is the `Rows.outcomes` of the batches before it.
+        ``earlier`` is what came before it, and new labels are matched to its levels.
         """
-        batch = earlier is not None
-        return check_inputs(
-            self.spec.inputs, given, table, by=by, missing=missing, absent=absent, batch=batch
+        refuse_unknown_inputs(given, self.keywords)
+        given = {name: value for name, value in given.items() if value is not None}
+        encoded = self.encode(given, table, earlier)
+        rows, kept = check_inputs(
+            self.spec.inputs,
+            encoded.inputs,
+            table,
+            by=by,
+            missing=missing,
+            absent=absent,
+            earlier=earlier,
+            if_labels=encoded.if_labels,
         )
+        rows = replace(rows, success=encoded.success, outcomes=encoded.labels)
+        if earlier is None:
+            self.check_whole(rows)
+        return rows, kept
+
+    def encode(
+        self, given: Mapping[str, object], table: pd.DataFrame | None, earlier: Rows | None
+    ) -> Encoded:
+        """The first step of `read`: from the ways that users write it to the declared inputs."""
+        return Encoded(given)
 
     def encoding(self, rows: Rows) -> dict[str, object]:
         """The arguments with which `read` encodes further rows as it did these."""

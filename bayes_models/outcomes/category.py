@@ -8,7 +8,7 @@ import pandas as pd
 from bayes_models.errors import DataError
 from bayes_models.inputs.columns import Column
 from bayes_models.inputs.rows import Array, Rows
-from bayes_models.outcomes.base import DataSets, Outcome
+from bayes_models.outcomes.base import DataSets, Encoded, Outcome
 from bayes_models.outcomes.pictures import Intervals, Picture
 
 
@@ -27,17 +27,10 @@ class Category(Outcome):
     def categories(self, rows: Rows) -> tuple[str, ...]:
         return rows.levels[self.name]
 
-    def read(
-        self,
-        given: Mapping[str, object],
-        table: pd.DataFrame | None,
-        *,
-        by: object = None,
-        missing: str = "raise",
-        absent: Array | bool = False,
-        earlier: tuple[str, ...] | None = None,
-    ) -> tuple[Rows, Array]:
-        if given.get(self.name) is None:
+    def encode(
+        self, given: Mapping[str, object], table: pd.DataFrame | None, earlier: Rows | None
+    ) -> Encoded:
+        if self.name not in given:
             raise DataError(f"The input {self.name} is missing: give each row's category.")
         column = Column.of(self.name, given[self.name], table)
         if self.ordered and earlier is None and not _has_an_order(column.series):
@@ -45,15 +38,14 @@ class Category(Outcome):
                 f"{column.title} holds labels with no order, and {self.spec.name} needs one. Give "
                 "numbers, or pd.Categorical(labels, [lowest, ..., highest], ordered=True)."
             )
-        rows, kept = super().read(
-            given, table, by=by, missing=missing, absent=absent, earlier=earlier
-        )
-        if earlier is None and len(self.categories(rows)) < 2:
+        return Encoded(given)
+
+    def check_whole(self, rows: Rows) -> None:
+        if len(self.categories(rows)) < 2:
             raise DataError(
-                f"{column.title} is {self.categories(rows)[0]!r} in every row. Give rows from two "
-                "or more categories."
+                f"{rows.columns.get(self.name, self.name)} is {self.categories(rows)[0]!r} in "
+                "every row. Give rows from two or more categories."
             )
-        return rows, kept
 
     def placeholder(
         self, given: Mapping[str, object], rows: int | None, asked: int | None

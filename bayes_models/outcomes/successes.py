@@ -6,10 +6,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from bayes_models.inputs.checks import check_inputs, refuse_unknown_inputs
 from bayes_models.inputs.columns import Column, label_text, require_success
 from bayes_models.inputs.rows import Array, Rows
-from bayes_models.outcomes.base import Outcome
+from bayes_models.outcomes.base import Encoded, Outcome
 
 _NAME_THE_SUCCESS = (
     'For an outcome given as labels or coded 1/2, name the one to count: success="label" or '
@@ -33,46 +32,24 @@ class Successes(Outcome):
     def keywords(self) -> list[str]:
         return [*super().keywords, "success"]
 
-    def read(
-        self,
-        given: Mapping[str, object],
-        table: pd.DataFrame | None,
-        *,
-        by: object = None,
-        missing: str = "raise",
-        absent: Array | bool = False,
-        earlier: tuple[str, ...] | None = None,
-    ) -> tuple[Rows, Array]:
-        refuse_unknown_inputs(given, self.keywords)
-        given = dict(given)
-        success = given.pop("success", None)
-        labels: tuple[str, ...] = ()
-        if success is not None and given.get(self.name) is not None:
-            column = Column.of(self.name, given[self.name], table)
-            ones, labels = column.successes(success, earlier or ())
-            if earlier is None:
-                require_success(success, labels, column.title)
-            given[self.name] = replace(column, series=pd.Series(ones, column.series.index))
-        rows, kept = check_inputs(
-            self.spec.inputs,
-            given,
-            table,
-            by=by,
-            missing=missing,
-            absent=absent,
-            batch=earlier is not None,
-            if_labels=_NAME_THE_SUCCESS,
-        )
-        if success is None:
-            return rows, kept
-        return replace(rows, success=label_text(success), outcomes=labels), kept
+    def encode(
+        self, given: Mapping[str, object], table: pd.DataFrame | None, earlier: Rows | None
+    ) -> Encoded:
+        inputs = dict(given)
+        success = inputs.pop("success", None)
+        if success is None or self.name not in inputs:
+            return Encoded(inputs, if_labels=_NAME_THE_SUCCESS)
+        column = Column.of(self.name, inputs[self.name], table)
+        ones, labels = column.successes(success, earlier.outcomes if earlier else ())
+        inputs[self.name] = replace(column, series=pd.Series(ones, column.series.index))
+        return Encoded(inputs, success=label_text(success), labels=labels)
 
     def encoding(self, rows: Rows) -> dict[str, object]:
         return {} if rows.success is None else {"success": rows.success}
 
     def check_whole(self, rows: Rows) -> None:
         if rows.success is not None:
-            require_success(rows.success, rows.outcomes, self.name)
+            require_success(rows.success, rows.outcomes, rows.columns.get(self.name, self.name))
 
     def is_one_unless_given(self, name: str) -> bool:
         """The expected number of successes in one trial is the probability of a success."""

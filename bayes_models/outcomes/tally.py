@@ -12,7 +12,7 @@ from bayes_models.inputs.columns import Column, label_text
 from bayes_models.inputs.kinds import LARGEST_COUNT
 from bayes_models.inputs.rows import Array, Rows
 from bayes_models.inputs.settings import whole
-from bayes_models.outcomes.base import DEFAULT_ROWS, DataSets, Outcome
+from bayes_models.outcomes.base import DEFAULT_ROWS, DataSets, Encoded, Outcome
 from bayes_models.outcomes.pictures import Intervals, Picture
 
 #: The number of categories in a calibration that names none.
@@ -35,18 +35,10 @@ class Tally(Outcome):
         """The input that holds each count's category."""
         return list(self.spec.inputs)[1]
 
-    def read(
-        self,
-        given: Mapping[str, object],
-        table: pd.DataFrame | None,
-        *,
-        by: object = None,
-        missing: str = "raise",
-        absent: Array | bool = False,
-        earlier: tuple[str, ...] | None = None,
-    ) -> tuple[Rows, Array]:
-        given = {**given, **self._one_row_for_each_count(given, table)}
-        return super().read(given, table, by=by, missing=missing, absent=absent, earlier=earlier)
+    def encode(
+        self, given: Mapping[str, object], table: pd.DataFrame | None, earlier: Rows | None
+    ) -> Encoded:
+        return Encoded({**given, **self._one_row_for_each_count(given, table)})
 
     def _one_row_for_each_count(
         self, given: Mapping[str, object], table: pd.DataFrame | None

@@ -13,12 +13,25 @@ from bayes_models.inputs.kinds import InputSpec
 from bayes_models.inputs.rows import BY, Rows
 from bayes_models.outcomes import outcome_of
 from bayes_models.problem.carrying import carried, further_table, namesake
-from bayes_models.problem.problem import Problem
+from bayes_models.problem.problem import Problem, require_rows
+from bayes_models.registry import ModelSpec
 
 #: The label of a group that was not in the data, for rows that name none.
 NEW_GROUP = "(new)"
 #: Where the order of the rows matters, the key of each row's position in the series.
 POSITION = "time"
+
+
+def fitted_rows_to_predict(problem: Problem) -> tuple[Rows, pd.Index]:
+    """The problem's own rows and their index. An outcome is predicted as if it were not censored."""
+    require_rows(problem, "Predicting the fitted rows")
+    rows, design = outcome_of(problem.spec).uncensored(problem.rows), problem.design
+    if problem.spec.ordered:
+        # Each group of by= is a series of its own.
+        series = pd.Series(rows[BY] if rows.groups else np.zeros(rows.count))
+        positions = series.groupby(series).cumcount().to_numpy()
+        rows = replace(rows, values={POSITION: positions, **rows.values})
+    return rows, pd.RangeIndex(rows.count) if design is None else design.frame.index
 
 
 def rows_to_predict(
@@ -49,14 +62,14 @@ def rows_to_predict(
 
     count = len(index)
     values = {name: np.zeros(count) for name in spec.inputs} | dict(new.values)
-    levels = {name: labels for name, labels in old.levels.items() if name != BY}
-    for name, labels in new.levels.items():
-        levels[name] = tuple(dict.fromkeys([*old.levels[name], *labels]))
-        values[name] = pd.Index(levels[name]).get_indexer(labels)[new[name]]
-    if old.groups and len(levels.setdefault(BY, old.groups)) > len(old.groups):
-        raise DataError(unknown("group", levels[BY][len(old.groups)], old.groups))
+    levels = {**old.levels, **new.levels}
+    for name, fitted in old.levels.items():
+        if len(levels[name]) > len(fitted) and not _has_population(spec, name):
+            raise DataError(
+                unknown("group" if name == BY else name, levels[name][len(fitted)], fitted)
+            )
     if spec.ordered:
-        values[POSITION] = old.count + np.arange(count)
+        values.setdefault(POSITION, old.count + np.arange(count))
     rows = replace(old, values=values, count=count, levels=levels, constants=new.constants)
     if design is not None:
         from bayes_models.formula.design import RegressionRows
@@ -65,6 +78,12 @@ def rows_to_predict(
         assert isinstance(rows, RegressionRows)
         rows = replace(rows, design=design_on(design, table))
     return rows, index
+
+
+def _has_population(spec: ModelSpec, label: str) -> bool:
+    """Whether the model can say anything of a level of this label input that it has not seen."""
+    over_levels = [each for each in spec.parameters.values() if label in each.per]
+    return label != BY and all(each.recovered and each.per == (label,) for each in over_levels)
 
 
 def _checked(
@@ -87,7 +106,7 @@ def _checked(
     given[outcome.name] = Column("the table of new rows", zeros, indexed=table is not None)
     specs = {outcome.name: InputSpec(outcome.name, "real"), **outcome.conditions}
     by = given.pop(BY, None)
-    return check_inputs(specs, given, table, by=by)[0]
+    return check_inputs(specs, given, table, by=by, earlier=problem.rows)[0]
 
 
 def _left_out(problem: Problem, name: str, table: pd.DataFrame | None, count: int) -> object:
@@ -97,6 +116,8 @@ def _left_out(problem: Problem, name: str, table: pd.DataFrame | None, count: in
         return value
     spec = problem.spec.inputs[name]
     if spec.kind == "label":
+        if value is None and not _has_population(problem.spec, name):
+            raise DataError(f"The new rows need their {name}: pass {name}=.")
         return [NEW_GROUP] * count if value is None else value
     if table is None:
         # A known sigma carries over. A count is predicted for one trial or unit of exposure.

@@ -9,7 +9,7 @@ from bayes_models.inputs.tables import Wanted, as_table, batches, can_stream
 from bayes_models.outcomes import outcome_of
 from bayes_models.problem.assignment import assign, read_priors
 from bayes_models.problem.problem import Problem
-from bayes_models.problem.streaming import reduces, stream
+from bayes_models.problem.streaming import Reducers, stream
 from bayes_models.registry import ModelSpec, lookup
 
 
@@ -38,13 +38,22 @@ def prepare(
     priors: object = None,
     by: object = None,
     missing: str = "raise",
+    reducers: Reducers | None = None,
 ) -> Problem:
-    """Check everything that can be checked without model maths."""
+    """Check everything that can be checked without model maths.
+
+    With ``reducers``, data that come in batches are streamed. Without, they are read whole.
+    """
     spec = lookup(model)
     refuse_unknown_arguments(spec, inputs)
     given, wanted = read_priors(priors), wanted_by(spec, inputs, by)
-    if can_stream(data) and reduces(spec):
-        rows, reduced = stream(spec, inputs, batches(data, wanted), by=by, missing=missing)
+    if reducers is None and can_stream(data):  # until every caller uses problem_of
+        from bayes_models.api.preparing import reducers_of
+
+        reducers = reducers_of(spec)
+    if reducers and can_stream(data):
+        tables = batches(data, wanted)
+        rows, reduced = stream(outcome_of(spec), reducers, inputs, tables, by, missing)
         return replace(assign(spec, rows, given), reduced=reduced)
     table = as_table(data, wanted)
     if spec.family is None:

@@ -14,6 +14,10 @@ if TYPE_CHECKING:
     from bayes_models.formula.design import Design
 
 
+#: One side's sufficient statistics, by name. What they are is that side's own business.
+type Reduction = Mapping[str, Any]
+
+
 @dataclass(frozen=True)
 class Problem:
     """A model, its checked rows and its priors. It holds no model maths."""
@@ -30,7 +34,7 @@ class Problem:
     notes: tuple[str, ...] = ()
     #: Each side's own reduction of the rows, under "statistics" (builder) and "summary"
     #: (reference). Streamed problems have only these. With ``by=`` the first axis is the group.
-    reduced: dict[str, Mapping[str, Any]] = field(default_factory=dict, compare=False)
+    reduced: dict[str, Reduction] = field(default_factory=dict, compare=False)
 
     @property
     def sampled(self) -> list[str]:

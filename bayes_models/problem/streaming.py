@@ -1,86 +1,108 @@
-"""Reduce rows as they are read. Each side reduces and merges with its own functions."""
+"""Reduce rows as they are read, so that the data need not fit in memory.
 
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
-from typing import Any
+The builder and the reference each reduce a batch in their own way. This file knows neither: it is
+handed their functions, as a `Reducer` for each key of `Problem.reduced`.
+"""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 import pandas as pd
 
 from bayes_models.errors import DataError
 from bayes_models.inputs.rows import BY, Rows, concatenate
-from bayes_models.outcomes import outcome_of
-from bayes_models.registry import ModelSpec
+from bayes_models.outcomes import Outcome
+from bayes_models.problem.problem import Reduction
 
 #: Up to this many rows are kept, so that LOO and predictive checks still work.
 MOST_KEPT = 2_000_000
 
-type Reduced = dict[str, Mapping[str, Any]]
+
+@dataclass(frozen=True)
+class Reducer:
+    """One side's reduction of a batch, and of two batches' reductions to one."""
+
+    reduce: Callable[[Rows], Reduction]
+    merge: Callable[[Reduction, Reduction], Reduction]
 
 
-def reduces(spec: ModelSpec) -> bool:
-    """Whether both sides of a model can merge batches."""
-    sides = [spec.builder, *([spec.reference] if spec.reference_source else [])]
-    return all(hasattr(side, "merge") for side in sides)
+type Reducers = Mapping[str, Reducer]
+
+
+@dataclass(frozen=True)
+class Reduced:
+    """Rows that have lost their values, and each side's reduction of those, if there were any."""
+
+    rows: Rows
+    sides: dict[str, Reduction]
+
+    @classmethod
+    def of(cls, rows: Rows, reducers: Reducers) -> "Reduced":
+        """Reduce one batch."""
+        sides = {side: each.reduce(rows) for side, each in reducers.items()} if rows.count else {}
+        return cls(replace(rows, values={}), sides)
+
+    def merged(self, other: "Reduced", reducers: Reducers) -> "Reduced":
+        """Two batches as one, matching the groups of ``by=`` by their labels."""
+        rows = concatenate([self.rows, other.rows])
+        if not (self.sides and other.sides):
+            return Reduced(rows, self.sides or other.sides)
+        sides = {
+            side: each.merge(self._for(rows.groups, side), other._for(rows.groups, side))
+            for side, each in reducers.items()
+        }
+        return Reduced(rows, sides)
+
+    def _for(self, groups: tuple[str, ...] | None, side: str) -> Reduction:
+        """In the order of ``groups``, with zeros for those that this batch does not have."""
+        if self.rows.groups == groups:
+            return self.sides[side]
+        at = pd.Index(self.rows.groups).get_indexer(groups)
+        return {name: np.append(each, 0.0)[at] for name, each in self.sides[side].items()}
 
 
 def stream(
-    spec: ModelSpec, inputs: Mapping[str, Any], tables: Iterable[pd.DataFrame], **options: Any
-) -> tuple[Rows, Reduced]:
-    """Check every batch. Past `MOST_KEPT` rows, keep only the two reductions."""
-    for name, value in {**inputs, BY: options["by"]}.items():
+    outcome: Outcome,
+    reducers: Reducers,
+    inputs: Mapping[str, object],
+    tables: Iterable[pd.DataFrame],
+    by: object,
+    missing: str,
+) -> tuple[Rows, dict[str, Reduction]]:
+    """Check every batch. Past `MOST_KEPT` rows, keep only the reductions."""
+    for name, value in {**inputs, BY: by}.items():
         if not pd.api.types.is_scalar(value):
             raise DataError(f"With streamed data, {name} must name a column or be a single value.")
-    waiting: list[Rows] = []
-    whole: tuple[Rows, Reduced] | None = None
-    outcomes: tuple[str, ...] = ()
-    pending = 0
+    kept: list[Rows] = []
+    whole: Reduced | None = None
+    earlier = Rows({}, 0)
     for table in tables:
-        rows, _ = outcome_of(spec).read(inputs, table, earlier=outcomes, **options)
-        outcomes, pending = rows.outcomes, pending + rows.count
-        waiting.append(rows)
-        if pending > (0 if whole else MOST_KEPT):
-            for batch in waiting:
-                whole = merged(spec, whole, reduced_now(spec, batch))
-            waiting, pending = [], 0
-    for batch in waiting if whole else ():
-        whole = merged(spec, whole, reduced_now(spec, batch))
-    rows, reduced = whole or (concatenate(waiting), {})
+        batch, _ = outcome.read(inputs, table, by=by, missing=missing, earlier=earlier)
+        # One source spells its labels one way, so they need no matching from batch to batch.
+        earlier = Rows({}, earlier.count + batch.count, outcomes=batch.outcomes)
+        kept.append(batch)
+        if earlier.count > MOST_KEPT:
+            parts = [*([whole] if whole else []), *(Reduced.of(each, reducers) for each in kept)]
+            whole, kept = reduce(lambda first, second: first.merged(second, reducers), parts), []
+    rows, sides = (whole.rows, whole.sides) if whole else (concatenate(kept), {})
     if not rows.count:
         raise DataError(f"No rows are left: each of the {rows.dropped:,} has a missing value.")
-    outcome_of(spec).check_whole(rows)
-    return rows, reduced
+    outcome.check_whole(rows)
+    return rows, sides
 
 
-def reduced_now(spec: ModelSpec, rows: Rows) -> tuple[Rows, Reduced]:
-    """Both reductions of a batch, and what is left of it."""
-    reduced = {}
-    if rows.count:
-        reduced["statistics"] = spec.builder.statistics(rows)
-        if spec.reference_source:
-            reduced["summary"] = spec.reference.summarise(rows)
-    return replace(rows, values={}), reduced
+# Former names, until testing.py uses `Reduced`.
+def reduces(spec):  # type: ignore[no-untyped-def]
+    from bayes_models.api.preparing import reducers_of
+
+    return reducers_of(spec)
 
 
-def merged(
-    spec: ModelSpec, first: tuple[Rows, Reduced] | None, second: tuple[Rows, Reduced]
-) -> tuple[Rows, Reduced]:
-    """Two reduced batches as one, matching the groups of ``by=`` by their labels."""
-    if first is None:
-        return second
-    rows = concatenate([first[0], second[0]])
-    if not (first[1] and second[1]):
-        return rows, first[1] or second[1]
+def reduced_now(spec, rows):  # type: ignore[no-untyped-def]
+    return tuple(vars(Reduced.of(rows, reduces(spec))).values())
 
-    def aligned(batch: tuple[Rows, Reduced], side: str) -> Mapping[str, Any]:
-        if batch[0].groups == rows.groups:
-            return batch[1][side]
-        at = pd.Index(batch[0].groups).get_indexer(rows.groups)
-        return {name: np.append(each, 0.0)[at] for name, each in batch[1][side].items()}
 
-    return rows, {
-        side: (spec.builder if side == "statistics" else spec.reference).merge(
-            aligned(first, side), aligned(second, side)
-        )
-        for side in first[1]
-    }
+def merged(spec, first, second):  # type: ignore[no-untyped-def]
+    return tuple(vars(Reduced(*first).merged(Reduced(*second), reduces(spec))).values())

@@ -12,11 +12,16 @@ from bayes_models.problem.assignment import assign, reassign
 from bayes_models.problem.carrying import carried, further_table
 from bayes_models.problem.preparation import refuse_unknown_arguments
 from bayes_models.problem.problem import Problem
-from bayes_models.problem.streaming import merged, reduced_now
+from bayes_models.problem.streaming import Reduced, Reducers
 
 
-def extended(problem: Problem, inputs: Mapping[str, object], data: object, missing: str) -> Problem:
-    """The problem that all the rows together would have given."""
+def extended(
+    problem: Problem, inputs: Mapping[str, object], data: object, missing: str, reducers: Reducers
+) -> Problem:
+    """The problem that all the rows together would have given.
+
+    ``reducers`` are needed only if the first rows were streamed.
+    """
     spec, old, design = problem.spec, problem.rows, problem.design
     outcome = outcome_of(spec)
     refuse_unknown_arguments(spec, (name for name in inputs if name != BY))
@@ -35,15 +40,15 @@ def extended(problem: Problem, inputs: Mapping[str, object], data: object, missi
 
         inputs = {"formula": design.formula.text, **inputs}
         new, _, frame = regression_rows(
-            spec, inputs, table, missing, by=by, earlier=old.outcomes, fitted=design
+            spec, inputs, table, missing, by=by, earlier=old, fitted=design
         )
         return extended_regression(problem, concatenate([old, _continuing(problem, new)]), frame)
 
-    new, _ = outcome.read(inputs, table, by=by, missing=missing, earlier=old.outcomes)
+    new, _ = outcome.read(inputs, table, by=by, missing=missing, earlier=old)
     new = _continuing(problem, new)
     if problem.streamed:
-        rows, reduced = merged(spec, (old, problem.reduced), reduced_now(spec, new))
-        return replace(assign(spec, rows, problem.given), reduced=reduced)
+        whole = Reduced(old, problem.reduced).merged(Reduced.of(new, reducers), reducers)
+        return replace(assign(spec, whole.rows, problem.given), reduced=whole.sides)
     return reassign(problem, concatenate([old, new]))
 
 
