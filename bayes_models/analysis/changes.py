@@ -18,7 +18,7 @@ _CELLS = 4_000_000
 
 
 def at_values(design: Design, name: str, values: Array) -> Design:
-    """With other numbers in one column. Every row stays in its groups, even if they are its values."""
+    """With other numbers in one column. Rows keep their groups, even if that column names them."""
     return _with_columns(design, _columns(design, design.frame.assign(**{name: values})))
 
 

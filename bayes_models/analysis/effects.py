@@ -12,7 +12,8 @@ import pandas as pd
 
 from bayes_models.analysis import changes
 from bayes_models.analysis.prediction import tails_of
-from bayes_models.analysis.row_values import flat, mean_outcomes, unit_rows
+from bayes_models.analysis.prediction import typical_curve as typical_curve
+from bayes_models.analysis.row_values import mean_outcomes, unit_rows
 from bayes_models.errors import DataError
 from bayes_models.formatting import ESTIMATES
 from bayes_models.formula.design import Design, design_of
@@ -62,7 +63,10 @@ def average_effects(fit: SampledPosterior, prob: float) -> pd.DataFrame:
     if design is None:
         raise DataError(f"An average effect needs a regression, not {fit.model}.")
     probability(prob)
-    groups = [_Group(part, _thinned(flat(run), part.rows.count)) for _, part, run in fit.parts]
+    groups = [
+        _Group(part, _thinned(fit.flat(i), part.rows.count))
+        for i, (_, part, _) in enumerate(fit.parts)
+    ]
     categories = outcome_of(fit.problem.spec).categories(fit.problem.rows)
     rows: dict[str, Array] = {}
     notes: list[str] = []
@@ -80,9 +84,7 @@ def average_effects(fit: SampledPosterior, prob: float) -> pd.DataFrame:
                     found = expected.minus(expected).corrected(found)
                     notes += expected.minus(expected).notes("an average effect")
                 else:
-                    notes.append(
-                        f"The effect {effect.label!r} is zero: it does not reach the expected outcome."
-                    )
+                    notes.append(f"The effect {effect.label!r} is exactly zero in this model.")
                 labels = _labels(effect.label, fit.parts[i][0], categories)
                 rows |= zip(labels, found, strict=True)
     table = pd.DataFrame.from_dict(rows, orient="index", columns=ESTIMATES)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayes_models.analysis.row_values import flat, places_by_group
+from bayes_models.analysis.row_values import places_by_group
 from bayes_models.errors import DataError
 from bayes_models.inputs.settings import choice, refuse_if_too_many, whole
 from bayes_models.outcomes import outcome_of
@@ -31,13 +31,14 @@ def simulate_data_sets(fit: SampledPosterior, group: str, draws: int) -> DataSet
     refuse_if_too_many(draws * problem.rows.count, "The simulated data", "Ask for fewer draws.")
     rng = np.random.default_rng([fit.seed, 2])
     simulated = np.empty((draws, problem.rows.count))
-    for (_, part, run), places in zip(fit.parts, places_by_group(problem.rows), strict=True):
+    for i, places in enumerate(places_by_group(problem.rows)):
+        _, part, run = fit.parts[i]
         values: Values
         if group == "prior":
             values = draw_prior(part, draws, rng)
         else:
             kept = np.linspace(0, run.stats["diverging"].size - 1, draws).astype(int)
-            values = {name: each[kept] for name, each in flat(run).items()}
+            values = {name: each[kept] for name, each in fit.flat(i).items()}
         rows = outcome.uncensored(part.rows)
         try:
             chunks = [simulate(part, some, rng, rows) for some in in_chunks(values, rows.count)]
@@ -47,15 +48,9 @@ def simulate_data_sets(fit: SampledPosterior, group: str, draws: int) -> DataSet
 
     data_sets = outcome.as_observed(problem.rows, simulated, rng)
     dims = [*trees.SAMPLE, trees.ROW]
-    fit.idata[f"{group}_predictive"] = xr.Dataset(
-        {
-            name: trees.observed(problem, x[None], dims)
-            if name == outcome.name
-            else (dims, x[None])
-            for name, x in data_sets.items()
-        },
-        {"chain": [0], "draw": np.arange(draws)},
-    )
+    stored = xr.Dataset({name: (dims, each[None]) for name, each in data_sets.items()})
+    stored[outcome.name] = trees.observed(problem, data_sets[outcome.name][None], dims)
+    fit.idata[f"{group}_predictive"] = stored.assign_coords(chain=[0], draw=np.arange(draws))
     return data_sets
 
 
@@ -101,9 +96,9 @@ def _log_likelihood(fit: SampledPosterior) -> xr.Dataset:
     chains, draws = fit.runs[0].stats["diverging"].shape
     refuse_if_too_many(chains * draws * rows.count, "The log likelihood", "Fit with fewer draws.")
     each_row = np.empty((chains * draws, rows.count))
-    for (_, part, run), places in zip(fit.parts, places_by_group(rows), strict=True):
-        done = 0
-        for values in in_chunks(flat(run), len(places)):
+    for i, places in enumerate(places_by_group(rows)):
+        part, done = fit.parts[i][1], 0
+        for values in in_chunks(fit.flat(i), len(places)):
             block = pointwise(part, values)
             each_row[done : done + len(block), places] = block
             done += len(block)

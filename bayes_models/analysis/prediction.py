@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from bayes_models.analysis.row_values import (
-    flat,
     in_new_group,
     in_row_chunks,
     mean_outcomes,
@@ -94,12 +93,15 @@ def _predictions(
 ) -> Iterator[tuple[int, Array, Array]]:
     """A few rows at a time: their group of ``by=``, their positions, and (draw, row, category)."""
     problem, rng = fit.problem, np.random.default_rng([seed, 1])
-    for group, (run, places) in enumerate(zip(fit.runs, places_by_group(rows), strict=True)):
-        for at, part, values in in_row_chunks(problem, rows, places, flat(run), seed):
-            if kind == "mean":
-                yield group, at, mean_outcomes(problem, values, part)
-            else:
-                yield group, at, new_outcomes(problem, values, part, rng)
+    for group, places in enumerate(places_by_group(rows)):
+        for at, part, values in in_row_chunks(problem, rows, places, fit.flat(group), seed):
+            # A draw far out in a heavy tail may overflow. It still counts towards the quantiles.
+            with np.errstate(over="ignore", invalid="ignore"):
+                if kind == "mean":
+                    predicted = mean_outcomes(problem, values, part)
+                else:
+                    predicted = new_outcomes(problem, values, part, rng)
+            yield group, at, predicted
 
 
 def _draws(fit: SampledPosterior, rows: Rows, kind: str, seed: int) -> Array:
@@ -121,7 +123,8 @@ def _table(
     result = np.empty((rows.count, width, len(ESTIMATES)))
     notes: list[str] = []
     for group, at, predicted in _predictions(fit, rows, kind, seed):
-        result[at] = estimates(predicted[None], prob).reshape(len(at), width, -1)
+        with np.errstate(over="ignore", invalid="ignore"):
+            result[at] = estimates(predicted[None], prob).reshape(len(at), width, -1)
         # A row with no trials or no exposure is zero for certain, whatever the tails.
         uncertain = predicted.any(axis=(0, 2))
         for is_new in np.unique(new[at][uncertain]):

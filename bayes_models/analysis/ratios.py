@@ -11,7 +11,7 @@ from bayes_models.results.estimates import estimates
 from bayes_models.results.sampled import SampledPosterior
 from bayes_models.results.table import noted
 
-#: The links under which ``exp`` of a slope is a ratio, and what it is called for the main predictor.
+#: The links under which ``exp`` of a slope is a ratio, and its name for the main predictor.
 _NAMES = {"logit": "odds ratio", "log": "rate ratio"}
 
 

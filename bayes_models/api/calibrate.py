@@ -70,7 +70,7 @@ def _template(
     elif spec.family is not None and table is not None:
         from bayes_models.formula.parsing import parse
 
-        for name in parse(inputs.get("formula"), table.columns).outcome_columns:
+        for name in parse(inputs.get("formula")).outcome_columns:
             if not has_column(table, name):
                 table = table.assign(**{name: outcome.placeholder(inputs, rows, asked)})
     return replace(prepare(spec, inputs, data=table, priors=priors, missing=missing), notes=())

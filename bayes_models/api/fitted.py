@@ -86,25 +86,27 @@ class Fit(SampledPosterior):
         Returns
         -------
         A DataFrame of ``mean``, ``sd``, ``lower``, ``median`` and ``upper``, indexed as the rows.
+        If some row's group was not fitted, the further column ``new_group`` says which.
         """
         return prediction.predict(self, new_rows, inputs, kind, prob, draws, seed)
 
     def typical_curve(self, new_rows: pd.DataFrame, prob: float = 0.95) -> pd.DataFrame:
         """A regression's expected outcome per trial or unit of exposure, without group effects."""
-        from bayes_models.analysis.effects import typical_curve
+        from bayes_models.analysis.prediction import typical_curve
 
         return typical_curve(self, new_rows, prob)
 
     def ratios(self, prob: float = 0.95) -> pd.DataFrame:
         """Odds ratios or rate ratios: ``exp`` of each slope."""
-        from bayes_models.analysis.effects import ratios
+        from bayes_models.analysis.ratios import ratios
 
         return ratios(self, prob)
 
     def average_effects(self, prob: float = 0.95) -> pd.DataFrame:
         """The change in the expected outcome, per trial or unit of exposure, averaged over rows.
 
-        It is for one unit of a numeric predictor, and for each level against the first.
+        Each row's label states the change: ``x`` is the slope in x, ``arm: b vs a`` one level
+        against the first, and ``age: +1`` a step, which is taken where the formula has no slope.
         """
         from bayes_models.analysis.effects import average_effects
 
@@ -113,6 +115,7 @@ class Fit(SampledPosterior):
     def predictive_check(self, group: str = "posterior", draws: int = 500) -> pd.DataFrame:
         """Statistics of the data beside those of data simulated from the posterior or the prior.
 
+        Censored times are compared by their Kaplan-Meier curves, and categories by their shares.
         The simulations join `idata` as ``posterior_predictive`` or ``prior_predictive``.
         """
         return checking.predictive_check(self, group, draws)

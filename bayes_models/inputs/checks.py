@@ -182,11 +182,3 @@ def _check_against_others(
             (mine > 0) & (values[spec.zero_without] == 0),
             f"but {spec.zero_without} is 0 there, where nothing can happen. Correct one of them.",
         )
-
-
-def check_rows(specs, given, table, **options):  # type: ignore[no-untyped-def]
-    """Former name of `Outcome.read`."""
-    from bayes_models.outcomes import outcome_of
-    from bayes_models.registry.spec import ModelSpec
-
-    return outcome_of(ModelSpec("", "", specs, {}, None)).read(given, table, **options)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayes_models.errors import DataError, unknown
+from bayes_models.formula.design import RegressionRows
 from bayes_models.inputs.checks import check_inputs, length_of, refuse_unknown_inputs
 from bayes_models.inputs.columns import Column
 from bayes_models.inputs.kinds import InputSpec
@@ -23,7 +24,7 @@ POSITION = "time"
 
 
 def fitted_rows_to_predict(problem: Problem) -> tuple[Rows, pd.Index]:
-    """The problem's own rows and their index. An outcome is predicted as if it were not censored."""
+    """The problem's own rows and their index. What is predicted is never censored."""
     require_rows(problem, "Predicting the fitted rows")
     rows, design = outcome_of(problem.spec).uncensored(problem.rows), problem.design
     if problem.spec.ordered:
@@ -65,18 +66,14 @@ def rows_to_predict(
     levels = {**old.levels, **new.levels}
     for name, fitted in old.levels.items():
         if len(levels[name]) > len(fitted) and not _has_population(spec, name):
-            raise DataError(
-                unknown("group" if name == BY else name, levels[name][len(fitted)], fitted)
-            )
+            what = "group" if name == BY else name
+            raise DataError(unknown(what, levels[name][len(fitted)], fitted))
     if spec.ordered:
         values.setdefault(POSITION, old.count + np.arange(count))
     rows = replace(old, values=values, count=count, levels=levels, constants=new.constants)
     if design is not None:
-        from bayes_models.formula.design import RegressionRows
-        from bayes_models.formula.matrices import design_on
-
         assert isinstance(rows, RegressionRows)
-        rows = replace(rows, design=design_on(design, table))
+        rows = replace(rows, design=design.on(table))
     return rows, index
 
 

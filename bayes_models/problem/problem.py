@@ -2,17 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from bayes_models.errors import DataError
+from bayes_models.formula.design import Design, design_of
 from bayes_models.inputs.rows import BY, Rows
 from bayes_models.parameters import Parameter
 from bayes_models.priors import Prior
 from bayes_models.registry import ModelSpec
-
-if TYPE_CHECKING:
-    from bayes_models.formula.design import Design
-
 
 #: One side's sufficient statistics, by name. What they are is that side's own business.
 type Reduction = Mapping[str, Any]
@@ -42,12 +39,10 @@ class Problem:
         return [name for name, p in self.parameters.items() if p.role in ("free", "latent")]
 
     @property
-    def design(self) -> "Design | None":
+    def design(self) -> Design | None:
         """A regression's predictors on these rows; None for any other model."""
         if self.spec.family is None:
             return None
-        from bayes_models.formula.design import design_of
-
         return design_of(self.rows)
 
     @property
