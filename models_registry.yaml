@@ -112,7 +112,12 @@ multinomial:
     y: {kind: tally, description: "Counts by category, or one text label for each observation."}
     category: {kind: label, description: The category of each count; without y each row counts once.}
   parameters:
-    theta: {support: simplex, per: category, prior: Dirichlet(1), description: Each share.}
+    theta:
+      support: simplex
+      per: category
+      prior: Dirichlet(1)
+      scaled: true
+      description: Each share. With over 10 categories, the prior is weakened if it would swamp the data.
   builder: bayes_models.builders.models.multinomial
   reference: bayes_models.reference.models.multinomial
   example:
@@ -207,11 +212,12 @@ hierarchical_binomial:
     n: *trials
     group: &group {kind: label, description: The group of each row; by default each row is a group.}
   parameters:
-    mean: {support: unit, prior: "Beta(1, 1)", description: The mean proportion of all groups.}
+    mean: {support: unit, prior: "Beta(0.5, 0.5)", description: The mean proportion of all groups.}
     concentration:
       support: positive
-      prior: LogNormal(3, 2.5)
-      description: How alike the groups are, as a number of trials.
+      prior: LogNormal(1, 1.5)
+      scaled: true
+      description: How alike the groups are, as a number of trials. The prior is divided by p (1 - p), for the overall proportion p.
     theta: {support: unit, per: group, recovered: true, description: Each group's proportion.}
   builder: bayes_models.builders.models.hierarchical_binomial
   reference: bayes_models.reference.models.hierarchical_binomial
@@ -229,6 +235,7 @@ hierarchical_poisson:
     shape:
       support: positive
       prior: LogNormal(1, 1.5)
+      scaled: true
       description: How alike the groups are; their coefficient of variation is 1 / sqrt(shape).
     rate: {support: positive, per: group, recovered: true, description: Each group's rate.}
   builder: bayes_models.builders.models.hierarchical_poisson

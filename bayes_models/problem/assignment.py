@@ -12,6 +12,7 @@ from bayes_models.inputs.rows import Rows
 from bayes_models.parameters import SUPPORTS, Axis, Parameter
 from bayes_models.priors import Prior, as_prior, make_prior
 from bayes_models.priors.families import NOT_SCALAR
+from bayes_models.problem.count_priors import count_priors
 from bayes_models.problem.problem import Problem
 from bayes_models.registry import ModelSpec
 
@@ -57,7 +58,7 @@ def assign(
     }
     found = {**(extra or {}), **declared}
     parameters = dict(sorted(found.items(), key=lambda item: item[1].levels is not None))
-    defaults = defaults or {}
+    defaults = count_priors(spec, rows) if defaults is None else defaults
     priors = {name: prior for name in declared if (prior := spec.parameters[name].prior)}
     priors.update(defaults)
     original, given, stated = given, dict(given), {}
@@ -91,7 +92,8 @@ def assign(
                 )
     order = [name for name in [*parameters, *priors] if name in priors and name not in covered]
     for name in order:
-        from_data = name in defaults and name not in given
+        declared_prior = spec.parameters[name].prior if name in declared else None
+        from_data = name not in given and defaults.get(name, declared_prior) != declared_prior
         stated[name] = _rounded(priors[name]) if from_data else str(priors[name])
     if rows.dropped:
         notes.append(f"Dropped {rows.dropped:,} row{'s' * (rows.dropped > 1)} with missing values.")
@@ -100,7 +102,17 @@ def assign(
 
 def reassign(problem: Problem, rows: Rows) -> Problem:
     """The same model and priors on more rows. For a regression, see `extended_regression`."""
-    return assign(problem.spec, rows, problem.given)
+    spec, given = problem.spec, problem.given
+    if has_todays_defaults(problem, assign(spec, problem.rows, given)):
+        return assign(spec, rows, given)
+    kept = {}
+    for name, prior in problem.priors.items():
+        if name not in given and JOINT not in given:
+            # A default Dirichlet is symmetric, and there may be more categories now.
+            is_shares = prior.family == "Dirichlet"
+            kept[name] = make_prior("Dirichlet", prior["a"][0]) if is_shares else prior
+    extended = assign(spec, rows, given, defaults=kept)
+    return replace(extended, notes=(*extended.notes, KEPT_PRIORS))
 
 
 def has_todays_defaults(problem: Problem, today: Problem) -> bool:
