@@ -296,7 +296,7 @@ robust_linear:
     y: *measurements
   parameters:
     sigma: *residual_sd
-    nu: {support: positive, prior: "Gamma(2, 0.1)", description: Degrees of freedom of the errors.}
+    nu: {support: positive, prior: "LogNormal(2, 1)", description: Degrees of freedom of the errors.}
   builder: bayes_models.builders.families.robust_linear
   reference: bayes_models.reference.families.robust_linear
   example:

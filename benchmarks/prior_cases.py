@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 import statsmodels.api as sm
 from scipy import optimize, special, stats
-from statsmodels.tools.numdiff import approx_hess
+from statsmodels.tools.numdiff import approx_fprime, approx_hess
 
 #: Data are informative with this many events for each parameter, and as many non-events.
 EVENTS = 10
@@ -65,9 +65,14 @@ def maximise(log_likelihood, start, scales):
     def cost(steps):
         return -log_likelihood(start + steps * scales)
 
-    steps = optimize.minimize(cost, np.zeros(len(start)), method="BFGS", options={"gtol": 1e-3}).x
-    curvature = approx_hess(steps, cost, epsilon=0.05)
-    if not np.isfinite(curvature).all() or np.linalg.eigvalsh(curvature)[0] <= 0:
+    def slope(steps):
+        # Log likelihoods of large counts carry rounding errors, which a small step would magnify.
+        return approx_fprime(steps, cost, epsilon=0.1, centered=True)
+
+    steps = optimize.minimize(cost, np.zeros(len(start)), jac=slope, options={"gtol": 0.01}).x
+    curvature = approx_hess(steps, cost, epsilon=0.1)
+    is_peak = np.isfinite(curvature).all() and np.linalg.eigvalsh(curvature)[0] > 0
+    if not is_peak or slope(steps) @ np.linalg.solve(curvature, slope(steps)) > 0.01:
         return start, np.full((len(start), len(start)), np.nan)
     return start + steps * scales, np.linalg.inv(curvature) * np.outer(scales, scales)
 
