@@ -11,6 +11,7 @@ from scipy import stats
 from scipy.special import expit, gammaln
 
 import bayes_models as bm
+from bayes_models.api.calibrate import _template
 from bayes_models.outcomes import outcome_of
 from bayes_models.problem.preparation import prepare
 from bayes_models.registry.schema import freeze
@@ -183,3 +184,21 @@ def test_a_category_is_predicted_by_its_chances(ratings):
     assert fit.plot("ppc").axes[0].get_xticklabels()[2].get_text() == "high"
     with pytest.raises(bm.DataError, match="no order"):
         prepare(spec, {"formula": "y ~ x"}, data=data.astype({"y": str}))
+
+
+@pytest.mark.parametrize(
+    ("model", "design", "rows", "total"),
+    [
+        ("binomial", {"n": 30}, 1, 0),
+        ("binomial", {"n": 30, "rows": 4}, 4, 0),
+        ("hierarchical_binomial", {"n": 30}, 20, 0),
+        ("poisson", {"exposure": [1, 2, 3]}, 3, 0),
+        ("exponential", {"n": 7}, 7, 7),
+        ("multinomial", {"n": 50}, 3, 50),
+        ("multinomial", {"n": 50, "category": list("abcd")}, 4, 50),
+        ("linear", {"formula": "log(a / b) ~ y", "data": {"y": [1, 2, 4]}}, 3, 0),
+    ],
+)
+def test_calibration_has_the_size_asked_for(model, design, rows, total):
+    made = _template(bm.describe(model), None, design).rows
+    assert (made.count, made["y"].sum()) == (rows, total)

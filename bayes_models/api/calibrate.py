@@ -70,9 +70,14 @@ def _template(
     elif spec.family is not None and table is not None:
         from bayes_models.formula.parsing import parse
 
-        for name in parse(inputs.get("formula")).outcome_columns:
-            if not has_column(table, name):
-                table = table.assign(**{name: outcome.placeholder(inputs, rows, asked)})
+        formula = parse(inputs.get("formula"))
+        if not all(has_column(table, name) for name in formula.outcome_columns):
+            # What is simulated is the left-hand side as a whole, such as log(y).
+            name = outcome.name
+            while has_column(table, name):
+                name += "_"
+            inputs["formula"] = f"{name} ~{formula.text.partition('~')[2]}"
+            table = table.assign(**{name: outcome.placeholder(inputs, rows, asked)})
     return replace(prepare(spec, inputs, data=table, priors=priors, missing=missing), notes=())
 
 

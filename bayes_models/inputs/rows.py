@@ -110,7 +110,7 @@ def concatenate(batches: Sequence[Rows]) -> Rows:
         constants={
             name: value
             for name, value in first.constants.items()
-            if all(batch.constants.get(name) == value for batch in batches)
+            if all(batch.constants.get(name) == value for batch in batches if batch.count)
         },
         columns={name: x for batch in reversed(batches) for name, x in batch.columns.items()},
         outcomes=batches[-1].outcomes,

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from bayes_models.errors import DataError
@@ -72,10 +73,8 @@ def _continuing(problem: Problem, new: Rows) -> Rows:
     old = problem.rows
     for name in new.defaulted:
         default = problem.spec.inputs[name].default
-        was_default = name in old.defaulted or (
-            default is not None and not problem.streamed and (old[name] == default).all()
-        )
-        if not was_default:
+        before = old.constants.get(name, old.values.get(name, np.nan))
+        if name not in old.defaulted and (default is None or np.any(before != default)):
             raise DataError(
                 f"The first rows had {name}, so the new rows need it too. Pass {name}= with one "
                 "value for each row, or for all of them."
