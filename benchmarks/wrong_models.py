@@ -55,10 +55,11 @@ def data_ignored(model, data):
 def changed(module, **changes):
     """A builder's statistics, of rows in which some inputs are replaced."""
 
-    def statistics(rows):
+    def statistics(rows, *design):
         values = {name: change(rows[name]) for name, change in changes.items()}
         return module.statistics(
-            type(rows)(**{**vars(rows), "constants": {}, "values": {**rows.values, **values}})
+            type(rows)(**{**vars(rows), "constants": {}, "values": {**rows.values, **values}}),
+            *design,
         )
 
     return {"statistics": statistics}
@@ -66,6 +67,13 @@ def changed(module, **changes):
 
 def without_last_row(module):
     return {"statistics": lambda rows: module.statistics(rows.take(slice(-1)))}
+
+
+def last_trials_dropped(rows, design):
+    def but_last(values):
+        return np.append(values[:-1], 0)
+
+    return changed(logistic, y=but_last, n=but_last)["statistics"](rows, design)
 
 
 def degrees_of_freedom(rows):
@@ -104,7 +112,7 @@ MISTAKES = {
         poisson_regression,
         changed(poisson_regression, exposure=np.ones_like),
     ),
-    "regression_last_row_dropped": ("logistic", logistic, without_last_row(logistic)),
+    "regression_last_row_dropped": ("logistic", logistic, {"statistics": last_trials_dropped}),
     "changepoint_off_by_one": (
         "poisson_changepoint",
         poisson_changepoint,

@@ -1,40 +1,36 @@
 """What the package assumes of nutpie, numba, PyTensor and ArviZ."""
 
-import numba
 import numpy as np
 import pytest
 from arviz_stats.base import array_stats
 from pytest import approx
 from scipy import stats
 
-from bayes_models.builders.shared.plan import make_plan
 from bayes_models.problem.preparation import prepare
-from bayes_models.sampling import cache, elementary, sampler
-from bayes_models.sampling.kernel import Kernel
-from bayes_models.sampling.mixture import cover
+from bayes_models.sampling import sampler
+from bayes_models.sampling.covering import cover
 from bayes_models.sampling.modes import find_modes
 from bayes_models.sampling.nuts import run_nuts
 from bayes_models.sampling.run import Settings
-from bayes_models.sampling.transport import fit_transport
-from bayes_models.testing import example_call
+from bayes_models.sampling.transport import Transport
+from bayes_models.targets.choice import target_of
+from tests.helpers import run_python
 
-EFFORTS = [sampler._PLAIN, sampler._EXACT, *sampler._RETRIES, sampler._JUMPING[0]]
+EFFORTS = [sampler.LEAPFROG, sampler.EXACT_NORMAL, *sampler.CAREFUL, sampler.JUMPING[0]]
 
 
-@pytest.mark.parametrize("effort", EFFORTS, ids=lambda effort: str(effort.options))
+@pytest.mark.parametrize("effort", EFFORTS, ids=lambda effort: effort.description)
 def test_every_setting_of_nutpie_is_unbiased(effort):
     """Long enough to show an error of 1% in the sd."""
     y = np.array([1.0, 2, 6])
     with np.errstate(all="ignore"):
-        kernel = Kernel(make_plan(prepare("normal", {"y": y})))
-        modes = find_modes(kernel)
-        transport = fit_transport(
-            kernel, cover(kernel, modes) if effort in sampler._JUMPING else modes
-        )
+        target = target_of(prepare("normal", {"y": y}))
+        modes = find_modes(target)
+        transport = Transport(target, cover(target, modes) if effort in sampler.JUMPING else modes)
     outputs, _ = run_nuts(
         transport, Settings(draws=50_000 // effort.thin), effort, 1, lambda _: None
     )
-    draws = kernel.named(outputs)
+    draws = target.parameters(outputs)
     places = (
         stats.t.cdf(draws["mu"], 2, 3, stats.sem(y)),
         stats.invgamma.cdf(draws["sigma2"], 1, scale=7),
@@ -44,27 +40,15 @@ def test_every_setting_of_nutpie_is_unbiased(effort):
         assert (scores**2).mean() == approx(1, abs=4.5 * array_stats.mcse(scores**2))
 
 
-@pytest.mark.parametrize("model", ["logistic", "hierarchical_poisson"])
-def test_products_and_digamma_can_be_cached(model):
-    call = dict(example_call(model))
-    plan = make_plan(prepare(model, call, data=call.pop("data"), priors=call.pop("priors")))
-    Kernel(plan)
-    assert cache.read(cache.key(f"{plan.problem.spec.builder_source}.build{plan.structure}"))
-
-
-@pytest.mark.parametrize(
-    ("ours", "theirs", "x"),
-    [
-        (elementary.exp, np.exp, [*np.linspace(-708, 709, 20_001), 1e-20, -np.inf, 800, np.nan]),
-        (elementary.log1p, np.log1p, [*np.geomspace(1e-300, 1e300, 20_001), 0, np.inf, np.nan]),
-        (elementary.log1p, np.log1p, [*np.linspace(-1, 3, 20_001), -2]),
-    ],
-)
-def test_vectorised_functions_agree_with_numpy(ours, theirs, x):
-    with np.errstate(all="ignore"):
-        np.testing.assert_allclose(
-            numba.vectorize(lambda v: ours(v))(np.array(x)), theirs(x), rtol=1e-15
-        )
+def test_nutpie_still_imports_after_its_extension_was_loaded_alone():
+    code = """
+import sys
+from bayes_models.sampling import nuts
+alone = "nutpie" not in sys.modules
+import nutpie
+print(alone, nutpie._lib is nuts._lib)
+"""
+    assert run_python(code) == "True True"
 
 
 def test_psis_takes_negated_log_ratios():

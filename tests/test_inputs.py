@@ -7,7 +7,7 @@ from pytest import approx
 from scipy import stats
 
 import bayes_models as bm
-from bayes_models.sampling import native
+from bayes_models.sampling import sampler
 from bayes_models.testing import example_call
 
 DATA = pd.DataFrame({"hits": [1, 2], "tries": [3, 4]})
@@ -16,7 +16,7 @@ CLASSIC = [name for name in bm.models() if not bm.describe(name).family]
 
 @pytest.fixture(params=[bm.fit, bm.exact])
 def call(request, monkeypatch):
-    monkeypatch.setattr(native, "compiled", lambda *_: pytest.fail("reached the compiler"))
+    monkeypatch.setattr(sampler, "target_of", lambda *_: pytest.fail("reached the compiler"))
     return request.param
 
 

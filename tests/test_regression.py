@@ -7,11 +7,6 @@ from pytest import approx
 from scipy import stats
 
 import bayes_models as bm
-from bayes_models.builders.shared.plan import make_plan
-from bayes_models.problem.preparation import prepare
-from bayes_models.sampling.blocks import row_blocks
-from bayes_models.sampling.kernel import Kernel
-from benchmarks.regression import simulated
 from tests.helpers import assert_mean, assert_sound, run_python
 
 FLAT = {"Intercept": "Flat()", "coefficients": "Flat()"}
@@ -277,21 +272,3 @@ def test_poor_importance_weights_are_inconclusive(data, monkeypatch):
     found = bm.fit("poisson_regression", formula="count ~ x + f", data=data, seed=1).validate()
     assert (found.verdict, found.reference) == ("inconclusive", "importance")
     assert "k-hat" in found.reasons[0]
-
-
-def test_a_design_that_is_summed_in_blocks(monkeypatch):
-    monkeypatch.setattr("bayes_models.sampling.blocks._FEWEST_BLOCKS", 10)
-    formula, large = simulated("poisson_regression", 41_234, 12)
-    kernel = Kernel(make_plan(prepare("poisson_regression", {"formula": formula}, data=large)))
-    assert len(row_blocks(kernel, np.zeros(13))) > 10
-    priors = {"x11": "Normal(0.5, 0.01)"}
-    assert_sound(bm.fit("poisson_regression", formula=formula, data=large, priors=priors, seed=1))
-
-
-def test_new_sizes_need_no_new_compilation(data, monkeypatch):
-    from bayes_models.sampling import native
-
-    bm.fit("poisson_regression", formula="count ~ x", data=data, seed=1)
-    monkeypatch.setattr(native.cache, "read", lambda name: pytest.fail("looked for other code"))
-    fit = bm.fit("poisson_regression", formula="count ~ f * years", data=data[:70], seed=1)
-    assert len(fit.labels) == 6

@@ -14,7 +14,8 @@ import pytest
 from pytest import approx
 
 import bayes_models as bm
-from bayes_models.sampling import cache, sampler
+from bayes_models.compile import cache
+from bayes_models.sampling import sampler
 from bayes_models.sampling.nuts import Effort
 from tests.helpers import run_python
 
@@ -110,13 +111,13 @@ def test_a_dask_cluster_gives_the_serial_result_though_a_worker_dies():
 
 
 def test_ctrl_c_stops_a_long_fit():
-    code = FIRST_FIT + "sys.stdout.flush(); bm.fit('binomial', y=3, n=9, draws=10**7, chains=2)"
+    code = FIRST_FIT + "sys.stdout.flush(); bm.fit('binomial', y=3, n=9, draws=2 * 10**6, chains=2)"
     with subprocess.Popen(
         [sys.executable, "-c", code], stdout=subprocess.PIPE, stderr=subprocess.PIPE
     ) as process:
         try:
             process.stdout.readline()
-            time.sleep(1)
+            time.sleep(0.3)
             process.send_signal(signal.SIGINT)
             assert b"KeyboardInterrupt" in process.communicate(timeout=15)[1]
         finally:
@@ -124,7 +125,9 @@ def test_ctrl_c_stops_a_long_fit():
 
 
 def test_a_poor_run_is_retried_or_refused(monkeypatch):
-    monkeypatch.setattr(sampler, "_PLAIN", Effort(20, {"step_size_adapt_method": "50"}))
+    monkeypatch.setattr(
+        sampler, "LEAPFROG", Effort("huge steps", 20, {"step_size_adapt_method": "50"})
+    )
     fit = bm.fit("binomial", y=3, n=9, seed=1)
     assert fit.diagnostics.attempts > 1
     assert fit.diagnostics.ok

@@ -1,8 +1,9 @@
 """`fit` and `build`."""
 
 from collections.abc import Mapping
+from concurrent.futures import Executor
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,25 +16,30 @@ from bayes_models.reference.propriety import check_posterior
 from bayes_models.sampling.run import Settings
 
 if TYPE_CHECKING:
+    import pymc as pm
+
     from bayes_models.api.fitted import Fit
 
-MOST_COUPLED = 2_000
+#: Elements of one parameter, whose dense covariance the sampler works out.
+MOST_ELEMENTS = 2_000
+#: The sampler's statistics that a fit keeps for each draw.
+_STATISTICS_KEPT = 8
 
 
 def fit(
     model: str,
     *,
-    data: Any = None,
-    priors: Mapping[str, Any] | None = None,
-    by: Any = None,
+    data: object = None,
+    priors: Mapping[str, object] | None = None,
+    by: object = None,
     missing: str = "raise",
     draws: int = 1000,
     tune: int | None = None,
     chains: int = 4,
     seed: int | None = None,
     progress: bool | None = None,
-    executor: Any = None,
-    **inputs: Any,
+    executor: Executor | None = None,
+    **inputs: object,
 ) -> "Fit":
     """Sample a model's posterior by NUTS.
 
@@ -42,8 +48,8 @@ def fit(
     model
         One of `bm.models()`.
     data
-        A DataFrame (pandas or Dask), or the path of a CSV, TSV, Excel or Parquet file. Inputs
-        that are strings then name its columns.
+        A DataFrame (pandas, Polars, Arrow or Dask), or the path of a CSV, TSV, Excel or
+        Parquet file. Inputs that are strings then name its columns.
     priors
         By parameter, in PyMC's names and argument order: ``{"rate": "Gamma(2, 4)"}`` is shape 2
         and rate 4. Frozen SciPy and PreliZ distributions work too.
@@ -101,21 +107,21 @@ def fit(
 def build(
     model: str,
     *,
-    data: Any = None,
-    priors: Mapping[str, Any] | None = None,
+    data: object = None,
+    priors: Mapping[str, object] | None = None,
     missing: str = "raise",
-    **inputs: Any,
-) -> Any:
-    """The plain ``pm.Model`` on the user's own parameters, to sample or extend by hand.
+    **inputs: object,
+) -> "pm.Model":
+    """An ordinary ``pm.Model`` on the user's own parameters, to sample or extend by hand.
 
-    The arguments are those of `fit`. The likelihood is a ``Potential`` on sufficient statistics.
+    The arguments are those of `fit`. The outcome is an observed variable over the dimension
+    ``row``, and a regression's linear predictor is ``eta``.
     """
     problem = _checked(prepare(model, inputs, data=data, priors=priors, missing=missing))
 
-    from bayes_models.builders.shared.model import Model
-    from bayes_models.builders.shared.plan import make_plan
+    from bayes_models.builders.plain import plain_model
 
-    return Model(make_plan(problem, vectors=False), plain=True).pymc
+    return plain_model(problem)
 
 
 def _checked(problem: Problem) -> Problem:
@@ -123,13 +129,17 @@ def _checked(problem: Problem) -> Problem:
 
 
 def _refuse_if_too_large(problem: Problem, settings: Settings) -> None:
-    sizes = {name: len(p.levels or "1") for name, p in problem.parameters.items()}
-    length = settings.draws + (settings.tune or 0)
-    count = settings.chains * length * sum(sizes.values()) * len(problem.rows.groups or "1")
-    cure = "Ask for fewer draws or chains; for many groups, bm.exact needs none."
-    refuse_if_too_many(count, "Draws times parameters", cure)
+    sizes = {name: parameter.size for name, parameter in problem.parameters.items()}
+    width, runs = sum(sizes.values()), len(problem.rows.groups or [None])
+    kept = runs * settings.chains * settings.draws * (width + _STATISTICS_KEPT)
+    refuse_if_too_many(
+        max(kept, settings.values_held(width)),
+        "The draws, with the sampler's statistics,",
+        "Ask for fewer draws or chains; for many groups, bm.exact needs none.",
+    )
     for name in problem.priors.keys() & sizes.keys():
-        if sizes[name] > MOST_COUPLED:
+        if sizes[name] > MOST_ELEMENTS:
             raise DataError(
-                f"{name} has {sizes[name]:,} elements; the limit is {MOST_COUPLED:,}. Use bm.exact."
+                f"{name} has {sizes[name]:,} elements; the limit is {MOST_ELEMENTS:,}. "
+                "Use bm.exact."
             )

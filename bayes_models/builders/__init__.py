@@ -1,34 +1,39 @@
-"""The models as NUTS sees them: one file each.
-
-A builder has ``build(model, data)``, which writes the PyMC model, and may have:
-
-- ``statistics(rows)``: what ``data`` holds. By default, the rows themselves.
-- ``merge(a, b)``: the statistics of two batches together, which lets the model stream.
-- ``starts(statistics)``: parameter values near each mode that the posterior may have.
-- ``recover(statistics, values, rng)``: draws of the parameters that ``build`` sums out.
+"""The models in PyMC: one file each in ``models`` and ``families``, as `interface` describes.
 
 ``pm`` and ``pt`` here import PyMC and PyTensor on first use, so a cached model needs neither.
 """
 
 from collections.abc import Mapping
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING
 
-type Statistics = Mapping[str, Any]
+from bayes_models.inputs.rows import Array
+
+#: Numbers and arrays by name, which a builder works out from the rows.
+type Statistics = Mapping[str, Array]
+type Tensor = TensorVariable
+#: Data or parameters by name. They are symbolic, so that one compilation serves all values.
+type Tensors = Mapping[str, Tensor]
 
 
 class _Deferred:
     def __init__(self, module: str) -> None:
         self._module = module
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> object:
         if name.startswith("_"):
             raise AttributeError(name)
         return getattr(import_module(self._module), name)
 
 
-pm: Any = _Deferred("pymc")
-pt: Any = _Deferred("pytensor.tensor")
+if TYPE_CHECKING:
+    import pymc as pm
+    import pytensor.tensor as pt
+    from pytensor.tensor import TensorVariable
+else:
+    pm, pt = map(_Deferred, ("pymc", "pytensor.tensor"))
+
+__all__ = ["Statistics", "Tensor", "Tensors", "add", "pm", "pt"]
 
 
 def add(a: Statistics, b: Statistics) -> Statistics:

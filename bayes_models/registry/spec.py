@@ -46,7 +46,7 @@ class ParameterSpec:
     per: tuple[str, ...] = ()
     #: A label input: the parameter has an element between each two neighbouring levels.
     between: str | None = None
-    #: In a regression, the default prior is stretched by the spread of the outcome.
+    #: Whether the default prior is adapted to the data: in a regression, to the outcome's sd.
     scaled: bool = False
 
 
@@ -111,10 +111,11 @@ class ModelSpec(Printable):
         lines.append("Parameters")
         if self.family:
             lines.append("  Intercept, and one for each design column: priors scale with the data.")
+        adapted = " times the outcome's sd" if self.family else ", adapted to the data"
         for one in self.parameters.values():
             name = f"{one.name}[{', '.join(one.per)}]" if one.per else one.name
             prior = f", default prior {one.prior}" if one.prior else ""
-            scaled = " times the outcome's sd" if one.scaled else ""
+            scaled = adapted if one.scaled else ""
             lines.append(f"  {name} ({one.support}{prior}{scaled}): {one.description}")
         if self.joint:
             lines.append('  Conjugate: {"joint": "NormalInverseGamma(mu, kappa, alpha, beta)"}')

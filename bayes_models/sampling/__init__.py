@@ -1,1 +1,1 @@
-"""Compile a builder's density, cache it, precondition it, run NUTS and diagnose the run."""
+"""Run NUTS on a target: find its modes, fit a transport map to them, sample, and diagnose."""

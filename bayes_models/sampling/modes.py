@@ -1,205 +1,173 @@
-"""The modes of a kernel's density and the curvature there, by Newton's method.
+"""The modes of a target and the normal approximation at each, by Newton's method.
 
 Curvature comes from differences of the gradient along the previous iteration's whitened axes, so
 badly scaled and highly correlated parameters cost only an iteration or two more.
+
+With latent effects the target is already in their conditional standard errors, Jacobian included.
+Its mode is therefore that of Laplace's approximation to the marginal posterior of the shared
+parameters (Tierney and Kadane 1986), and not the joint mode, which often lies at an sd of zero.
 """
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
-from bayes_models.builders.shared import groups
-from bayes_models.builders.shared.plan import is_rough, peaks
-from bayes_models.formula.design import design_of
+from bayes_models.builders.prior_shapes import is_rough, peaks
 from bayes_models.inputs.rows import Array
-from bayes_models.parameters import Values
-from bayes_models.problem import Problem
-from bayes_models.sampling.kernel import Kernel
+from bayes_models.targets.target import Target, log_density
 
+#: The step for differences of the gradient, in standard deviations.
 _STEP = 1e-2
-_MOST_DENSE = 600
+#: A mode whose log mass is this far below the heaviest's is left out.
 _NEGLIGIBLE = 14.0
 
 
 @dataclass(frozen=True)
 class Mode:
-    """``u = centre + factor @ w[:k] + scale * w`` makes the density about standard normal in w.
-
-    ``factor`` has k columns, and ``scale`` is zero in the first k coordinates.
-    """
+    """A normal approximation: ``u = centre + moved(w)``, with w standard normal."""
 
     centre: Array
-    factor: Array
-    scale: Array
+    #: One column for each shared coordinate: how far every coordinate moves with it.
+    axes: Array
     log_density: float = -np.inf
+
+    @property
+    def shared(self) -> int:
+        """The number of axes. Each later coordinate of w moves only its own coordinate of u."""
+        return self.axes.shape[1]
 
     def moved(self, w: Array) -> Array:
         """The change in u for each row of w."""
-        return w[..., : self.factor.shape[1]] @ self.factor.T + self.scale * w
+        change = w[..., : self.shared] @ self.axes.T
+        change[..., self.shared :] += w[..., self.shared :]
+        return change
 
-    def pulled(self, gradient: Array) -> Array:
-        """Gradients in u as gradients in w."""
-        result = self.scale * gradient
-        result[..., : self.factor.shape[1]] = gradient @ self.factor
-        return result
+    def whitened(self, u: Array) -> Array:
+        """The w of each row of u."""
+        k, w = self.shared, u - self.centre
+        w[..., :k] = np.linalg.solve(self.axes[:k], w[..., :k].T).T
+        w[..., k:] -= w[..., :k] @ self.axes[k:].T
+        return w
+
+    def gradient_in_w(self, gradient: Array) -> Array:
+        """From gradients in u."""
+        return np.concatenate([gradient @ self.axes, gradient[..., self.shared :]], axis=-1)
 
     def distance(self, point: Array) -> float:
-        """How many standard deviations away a point is, in the first k coordinates."""
-        k = self.factor.shape[1]
-        return float(np.linalg.norm(np.linalg.solve(self.factor[:k], (point - self.centre)[:k])))
+        """How many standard deviations away a point is, in the shared coordinates."""
+        return float(np.linalg.norm(self.whitened(point)[: self.shared]))
 
     @property
     def log_volume(self) -> float:
-        """The log determinant of the map."""
-        k = self.factor.shape[1]
-        return float(np.linalg.slogdet(self.factor[:k])[1] + np.log(self.scale[k:]).sum())
+        """The log determinant of the map from w to u."""
+        return float(np.linalg.slogdet(self.axes[: self.shared])[1])
+
+    @property
+    def log_mass(self) -> float:
+        """Laplace's estimate of the mass around the mode, up to a constant."""
+        return self.log_density + self.log_volume
 
 
-def find_modes(kernel: Kernel) -> list[Mode]:
-    """The modes that matter, heaviest first; none if the density is nowhere finite."""
-    problem, size, k = kernel.problem, kernel.dimension, kernel.shared
-    blank = Mode(np.zeros(size), np.eye(size, k), 1.0 * (np.arange(size) >= k))
-    kernel.update(groups.approximate(problem, kernel.numbers, None) if kernel.local else {})
-    first, *others = first_guesses(kernel)
-    best = _climb(kernel, replace(blank, centre=_place(kernel, blank.centre, first)))
-    for _ in range(3 if kernel.local and hasattr(problem.spec.builder, "working") else 0):
-        values = kernel.named(kernel.outputs(best.centre[None])[0])
-        kernel.update(groups.approximate(problem, kernel.numbers, values))
-        best = _climb(kernel, best)
+def unit_normal(target: Target) -> Mode:
+    """What is assumed before any search."""
+    axes = np.eye(target.dimension, target.shared) * target.rough_scales()
+    return Mode(np.zeros(target.dimension), axes)
 
+
+def find_modes(target: Target) -> list[Mode]:
+    """The modes that matter, heaviest first; none if the density is nowhere finite.
+
+    The search starts where the data suggest, and then from each peak of a prior.
+    """
+    problem, blank = target.problem, unit_normal(target)
+    first, *others = target.first_guesses()
+    best = _first_mode(target, replace(blank, centre=target.placed(blank.centre, first)))
     for name, prior in problem.priors.items():
-        if problem.spec.family is None or is_rough(prior):
+        # A regression's many priors are wide, and a search from each would only cost time.
+        if problem.design is None or is_rough(prior):
             others += [{name: np.array(peak)} for peak in peaks(prior)]
+
     modes = [best] if np.isfinite(best.log_density) else []
     for guess in others:
-        start = _place(kernel, best.centre, guess)
+        start = target.placed(best.centre, guess)
         # A peak of the prior can be far narrower than the mode that it sits on.
-        narrow = any(is_rough(problem.priors[name]) for name in guess)
+        narrow = any(is_rough(problem.priors[name]) for name in guess if name in problem.priors)
         if narrow or all(mode.distance(start) > 2 for mode in modes):
-            found = _climb(kernel, replace(blank, centre=start))
+            found = _climb(target, replace(blank, centre=start))
             if np.isfinite(found.log_density) and all(_differ(found, mode) for mode in modes):
                 modes.append(found)
-    modes.sort(key=log_mass, reverse=True)
-    modes = [mode for mode in modes if log_mass(mode) > log_mass(modes[0]) - _NEGLIGIBLE]
-    if "group1.index" in kernel.numbers and size <= _MOST_DENSE:
-        # The effects of crossed or nested terms are correlated with one another.
-        modes = [_whiten(kernel, _as_dense(mode))[0] for mode in modes]
-    return [_triangular(mode) for mode in modes]
+    modes.sort(key=lambda mode: -mode.log_mass)
+    return [_triangular(mode) for mode in modes if mode.log_mass > modes[0].log_mass - _NEGLIGIBLE]
 
 
-def log_mass(mode: Mode) -> float:
-    """Laplace's estimate of the mass around a mode."""
-    return mode.log_density + mode.log_volume
+def _first_mode(target: Target, mode: Mode) -> Mode:
+    """The latent coordinates are good only near where they were centred, so they follow along."""
+    if target.shared == target.dimension:
+        return _climb(target, mode)
+    is_shared = np.arange(target.dimension) < target.shared
+    for _ in range(30):
+        target.recentre(mode.centre)
+        start = mode.centre * is_shared
+        mode = _climb(target, Mode(start, mode.axes * is_shared[:, None]), iterations=6)
+        if mode.distance(start) < 0.3:
+            break
+    return mode
 
 
 def _differ(a: Mode, b: Mode) -> bool:
     return max(a.distance(b.centre), b.distance(a.centre)) > 1
 
 
-def first_guesses(kernel: Kernel) -> list[Values]:
-    """Where the builder, or the outcome's scale, suggests looking."""
-    problem, builder = kernel.problem, kernel.problem.spec.builder
-    if hasattr(builder, "starts"):
-        return [_with_twins(problem, guess) for guess in builder.starts(kernel.numbers)]
-    if problem.spec.family is None:
-        return [{}]
-    # On the outcome's own scale, whatever its unit.
-    guess: dict[str, Any] = {"Intercept": np.float64(builder.baseline(problem.rows))}
-    if problem.spec.family.link == "identity":
-        spread = problem.rows[problem.spec.outcome].std() or 1.0
-        for name, declared in problem.spec.parameters.items():
-            guess |= {name: spread} if declared.scaled else {}
-        guess |= {sd: spread / 2 for term in design_of(problem.rows).terms for sd in term.sds}
-    return [_with_twins(problem, guess)]
-
-
-def _with_twins(problem: Problem, guess: Values) -> Values:
-    """A guess for sigma2 is one for sigma, if that is the one with the prior."""
-    twins = [p for p in problem.parameters.values() if p.source and p.name in guess]
-    return {**{str(p.source): guess[p.name] ** (1 / p.power) for p in twins}, **guess}
-
-
-def _place(kernel: Kernel, point: Array, guess: Values) -> Array:
-    """Move single coordinates until the parameters take the guessed values, or come closest."""
-    point = point.copy()
-    for name, target in guess.items():
-        if name not in kernel.problem.priors:
-            continue
-        coordinate = kernel.coordinate.get(kernel.plan.block_of(name).key)
-        if coordinate is None:
-            continue
-        low, high = -350.0, 350.0
-        for _ in range(7):
-            grid = np.linspace(low, high, 33)
-            points = np.tile(point, (len(grid), 1))
-            points[:, coordinate] = np.sinh(grid)
-            values = kernel.outputs(points)[:, kernel.columns[name]]
-            if not (values <= target).any() or not (values > target).any():
-                break
-            above = values > target
-            i = int(np.argmax(above != above[0]))
-            low, high = grid[i - 1], grid[i]
-        point[coordinate] = np.sinh((low + high) / 2)
-    return point
-
-
-def _climb(kernel: Kernel, mode: Mode) -> Mode:
-    height = kernel.density(mode.centre[None])[0][0]
+def _climb(target: Target, mode: Mode, iterations: int = 100) -> Mode:
+    height = log_density(target, mode.centre[None])[0][0]
     if not np.isfinite(height):
-        spreads = np.geomspace(0.1, 100, 64)[:, None]
-        points = mode.centre + spreads * np.random.default_rng(0).normal(
-            size=(64, len(mode.centre))
-        )
-        heights = kernel.density(points)[0]
+        normals = np.random.default_rng(0).normal(size=(64, target.dimension))
+        points = mode.centre + np.geomspace(0.1, 100, 64)[:, None] * normals
+        heights = log_density(target, points)[0]
         mode, height = replace(mode, centre=points[heights.argmax()]), heights.max()
     mode = replace(mode, log_density=height)
-    for _ in range(100 if np.isfinite(height) else 0):
-        mode, gradient, settled = _whiten(kernel, mode)
+    for _ in range(iterations if np.isfinite(height) else 0):
+        mode, gradient, settled = _whiten(target, mode)
         if settled and gradient @ gradient < 1e-3:
             break
-        higher = _line_search(kernel, mode, mode.moved(gradient))
+        # The curvature in w is the identity, so Newton's step is the gradient.
+        higher = _line_search(target, mode, mode.moved(gradient))
         if settled and higher.log_density < mode.log_density + 1e-4:
             return higher
         mode = higher
     return mode
 
 
-def _whiten(kernel: Kernel, mode: Mode) -> tuple[Mode, Array, bool]:
+def _whiten(target: Target, mode: Mode) -> tuple[Mode, Array, bool]:
     """The mode with fresh axes, the gradient along them, and whether they barely changed."""
-    size, k = mode.factor.shape
-    local = kernel.local if k < size else []
-    axes = np.eye(1 + k + len(local), size, -1)
-    axes[1 + k :] = 0
-    for i, run in enumerate(local):
-        axes[1 + k + i, run] = 1
-    gradients = kernel.density(mode.centre + _STEP * mode.moved(axes))[1]
-    pulled = mode.pulled(gradients)
-    curvature = (pulled[0] - pulled[1:]) / _STEP
+    k = mode.shared
+    points = np.vstack([mode.centre, mode.centre + _STEP * mode.axes.T])
+    gradients = log_density(target, points)[1]
+    in_w = mode.gradient_in_w(gradients)
+    curvature = (in_w[0] - in_w[1:]) / _STEP
     if not np.isfinite(curvature).all():
-        return replace(mode, factor=mode.factor / 30, scale=mode.scale / 30), np.zeros(size), False
+        return replace(mode, axes=mode.axes / 30), np.zeros(target.dimension), False
 
-    own = np.ones(size)
-    for i, run in enumerate(local):
-        own[run] = np.clip(np.abs(curvature[k + i, run]), 1e-2, None)
-    coupling = curvature[:k, k:].T / own[k:, None]
-    reduced = curvature[:k, :k] - curvature[:k, k:] @ coupling
-    balance = np.sqrt(np.clip(np.abs(np.diag(reduced)), 1e-4, 1e200))
-    reduced = reduced / np.outer(balance, balance)
-    values, vectors = np.linalg.eigh((reduced + reduced.T) / 2)
-    turn = vectors / np.sqrt(np.clip(np.abs(values), 1e-4, None)) / balance[:, None]
-    factor = mode.factor @ turn
-    factor[k:] -= mode.scale[k:, None] * (coupling @ turn)
-    mode = replace(mode, factor=factor, scale=mode.scale / np.sqrt(own))
-    stretch = np.linalg.svd(turn, compute_uv=False)
-    return mode, mode.pulled(gradients[0]), bool(stretch[0] < 2 and stretch[-1] > 0.5)
+    # The latent coordinates have unit curvature, so this is the Schur complement.
+    coupling = curvature[:, k:].T
+    marginal = curvature[:, :k] - coupling.T @ coupling
+    # Equal diagonals keep the eigenvalues accurate. Their absolute values make every step climb.
+    scales = np.sqrt(np.clip(np.abs(np.diag(marginal)), 1e-4, 1e200))
+    marginal = marginal / np.outer(scales, scales)
+    values, vectors = np.linalg.eigh((marginal + marginal.T) / 2)
+    change = vectors / np.sqrt(np.clip(np.abs(values), 1e-4, None)) / scales[:, None]
+    axes = mode.axes @ change
+    axes[k:] -= coupling @ change
+    mode = replace(mode, axes=axes)
+    stretch = np.linalg.svd(change, compute_uv=False)
+    return mode, mode.gradient_in_w(gradients[0]), bool(stretch[0] < 2 and stretch[-1] > 0.5)
 
 
-def _line_search(kernel: Kernel, mode: Mode, step: Array) -> Mode:
-    """Halve the step until it climbs, then halve or double it for as long as that is better."""
+def _line_search(target: Target, mode: Mode, step: Array) -> Mode:
+    """Shorten the step until it climbs, then double or halve it for as long as that is better."""
 
     def height(length: float) -> float:
-        return float(kernel.density((mode.centre + length * step)[None])[0][0])
+        return float(log_density(target, (mode.centre + length * step)[None])[0][0])
 
     length, best = 1.0, height(1.0)
     while not best > mode.log_density:
@@ -213,13 +181,7 @@ def _line_search(kernel: Kernel, mode: Mode, step: Array) -> Mode:
     return replace(mode, centre=mode.centre + length * step, log_density=best)
 
 
-def _as_dense(mode: Mode) -> Mode:
-    size = len(mode.centre)
-    return replace(mode, factor=mode.moved(np.eye(size)).T, scale=np.zeros(size))
-
-
 def _triangular(mode: Mode) -> Mode:
     """Rotate the axes so that independent parameters each get one to themselves."""
-    k = mode.factor.shape[1]
-    rotation, triangle = np.linalg.qr(mode.factor[:k].T)
-    return replace(mode, factor=mode.factor @ (rotation * np.sign(np.diag(triangle))))
+    rotation, triangle = np.linalg.qr(mode.axes[: mode.shared].T)
+    return replace(mode, axes=mode.axes @ (rotation * np.sign(np.diag(triangle))))

@@ -4,19 +4,22 @@
 run than on sampling it.
 """
 
+import importlib.machinery
+import importlib.util
 import os
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from types import ModuleType
 
 import numpy as np
 import pyarrow as pa
-from nutpie import _lib
 
 from bayes_models.errors import ConvergenceError
 from bayes_models.inputs.rows import Array
 from bayes_models.sampling.run import Settings
-from bayes_models.sampling.transport import Transport, entry_points
+from bayes_models.sampling.transport import Transport
+from bayes_models.sampling.transport_code import nutpie_code
 
 #: ArviZ's name for each of nutpie's statistics.
 STATISTICS = {
@@ -35,9 +38,27 @@ STATISTICS = {
 class Effort:
     """Tuning steps, nutpie's options, and how many transitions make one draw."""
 
+    description: str
     tune: int
-    options: dict[str, Any] = field(default_factory=dict)
+    options: dict[str, float | str] = field(default_factory=dict)
     thin: int = 1
+
+
+def _extension() -> ModuleType:
+    """nutpie's compiled part alone. Its package imports ArviZ's plots, which takes a second."""
+    name = "nutpie._lib"
+    if name not in sys.modules:
+        package = importlib.util.find_spec("nutpie")
+        folders = package.submodule_search_locations if package else None
+        spec = importlib.machinery.PathFinder.find_spec(name, folders)
+        if spec is None or spec.loader is None:
+            raise ImportError(f"bayes_models needs {name}, which is not installed.")
+        sys.modules[name] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(sys.modules[name])
+    return sys.modules[name]
+
+
+_lib = _extension()
 
 
 def run_nuts(
@@ -47,18 +68,18 @@ def run_nuts(
     seed: int,
     report: Callable[[float], None],
 ) -> tuple[Array, dict[str, Array]]:
-    """The kernel's outputs as (chain, draw, output), and the sampler's statistics."""
+    """The target's outputs as (chain, draw, output), and the sampler's statistics."""
     chains, draws, tune = settings.chains, settings.draws, effort.tune
     options = _lib.PyNutsSettings.Diag(seed)
     options.update(
         {"num_chains": chains, "num_draws": draws * effort.thin, "num_tune": tune, **effort.options}
     )
-    density, parameters = entry_points()
-    size, width, header = transport.dimension, transport.kernel.width, transport.header.ctypes.data
+    density, parameters = (code.address for code in nutpie_code())
+    size, width, data = transport.dimension, transport.target.outputs.width, transport.data.address
     sizes = {"output": width}
     model = _lib.PyMcModel(
-        _lib.LogpFunc(density, header, transport),
-        _lib.ExpandFunc(size, width, parameters, header, transport),
+        _lib.LogpFunc(density, data, transport),
+        _lib.ExpandFunc(size, width, parameters, data, transport),
         _lib.PyVariable.new_variables(["x"], ["float64"], [[width]], sizes, {"x": ["output"]}),
         size,
         sizes,
@@ -73,7 +94,7 @@ def run_nuts(
     )
     before, steps = transport.drawn, chains * (tune + draws * effort.thin)
     try:
-        while not _finished(sampler):
+        while not _finished(sampler.wait):
             report((transport.drawn - before) / steps)
     except RuntimeError as error:
         raise ConvergenceError(
@@ -94,9 +115,9 @@ def run_nuts(
     return outputs, {name: np.stack(each) for name, each in statistics.items()}
 
 
-def _finished(sampler: Any) -> bool:
+def _finished(wait: Callable[[float], None]) -> bool:
     try:
-        sampler.wait(0.1)
+        wait(0.1)
     except TimeoutError:
         return False
     return True

@@ -1,58 +1,106 @@
-"""The sampled density as a density of the user's parameters, for validation to compare."""
+"""The density that NUTS moved on, as a density of the user's parameters, for validation to compare.
+
+Each Jacobian on the way, z -> u -> parameters, is found by differences of the compiled maps. None
+comes from the formulas that the density uses, so a wrong one shows.
+"""
+
+from collections.abc import Callable, Sequence
 
 import numpy as np
+from scipy.special import ndtr, ndtri
 
 from bayes_models.inputs.rows import Array
-from bayes_models.sampling.kernel import Kernel
-from bayes_models.sampling.modes import Mode
 from bayes_models.sampling.run import Probes
+from bayes_models.sampling.transport import Transport
+from bayes_models.sampling.transport_code import FLOOR
 
-COUNT = 12
 NO_PROBES = Probes({}, np.empty(0), np.empty(0))
 _EPS = np.finfo(float).eps
-_STEPS = np.array([1e-4, 3e-2, 30.0])
+#: For differences, in standard deviations. The longer ones serve where the shorter lose digits.
+_STEPS = (1e-5, 1e-3, 3e-2, 30.0)
 
 
-def probe(kernel: Kernel, modes: list[Mode]) -> Probes:
-    """Points scattered around the modes, at up to three times the posterior's width."""
-    rng = np.random.default_rng(0)
-    size = kernel.dimension
-    spreads = np.geomspace(0.3, 3 if size < 50 else 1, COUNT)
-    near = [modes[i % len(modes)] for i in range(COUNT)]
-    points = np.array(
-        [m.centre + m.moved(s * rng.normal(size=size)) for m, s in zip(near, spreads, strict=True)]
-    )
-    # The last share of a simplex follows from the others.
-    kept = [
-        np.atleast_1d(np.arange(kernel.width)[at])[: -1 if support == "simplex" else None]
-        for name, at in kernel.columns.items()
-        for support in [kernel.problem.parameters[name].support]
-    ]
-    columns = np.concatenate(kept)
-    if len(columns) != size:
-        # The builder has variables that are not parameters, so there is no such density.
+def probe(transport: Transport) -> Probes:
+    """At up to twelve points around the modes, at up to three times the posterior's width."""
+    target, modes = transport.target, transport.modes
+    size, latents = target.dimension, target.independent_latents()
+    count = int(np.clip(2000 // (target.shared + len(latents)), 4, 12))
+    spreads = np.geomspace(0.3, 3 if size < 50 else 1, count)[:, None]
+    z = spreads * np.random.default_rng(0).normal(size=(count, transport.dimension))
+    chosen = np.arange(count) % len(modes)
+    z = _selecting(transport, z, chosen)
+    outputs = transport.outputs(z)
+    if target.one_to_one(outputs) is None:
         return NO_PROBES
-    heights = kernel.density(points)[0]
-    log_volume, error = _log_jacobian(kernel, modes[0], points, columns)
-    values = kernel.named(kernel.outputs(points))
-    return Probes(values, heights - log_volume, error + 64 * _EPS * np.abs(heights))
+    u = transport.displacement(z) + [modes[c].centre for c in chosen]
+
+    def parameters(u: Array) -> Array:
+        return np.asarray(target.one_to_one(target.outputs(u)))
+
+    height, error = _density_of_u(transport, z, u)
+    widths = np.concatenate(
+        [np.linalg.norm(modes[0].axes[: target.shared], axis=1), np.ones(size - target.shared)]
+    )
+    log_volume, volume_error = _log_jacobian(parameters, u, widths, target.shared, latents)
+    return Probes(target.parameters(outputs), height - log_volume, error + volume_error)
 
 
-def _log_jacobian(kernel: Kernel, mode: Mode, points: Array, columns: Array) -> tuple[Array, Array]:
-    """log |d parameters / d u| and its error, from whichever step size gives the least error."""
-    k = kernel.shared
-    widths = np.sqrt((mode.factor**2).sum(axis=1) + mode.scale**2)
-    steps = np.zeros((k + len(kernel.local), kernel.dimension))
-    steps[:k, :k] = np.diag(widths[:k])
-    for i, run in enumerate(kernel.local):
-        steps[k + i, run] = widths[run]
+def _selecting(transport: Transport, z: Array, chosen: Array) -> Array:
+    """The points, with the selecting coordinate in the middle of these components' ranges."""
+    if len(transport.modes) > 1:
+        ends = ndtr(np.append(-np.inf, transport.thresholds))
+        z = z.copy()
+        z[:, transport.target.dimension] = ndtri((ends[chosen] + ends[chosen + 1]) / 2)
+    return z
 
+
+def _density_of_u(transport: Transport, z: Array, u: Array) -> tuple[Array, Array]:
+    """The log density and its error. Every component can reach u, so their densities are summed."""
+    target, modes, size = transport.target, transport.modes, transport.target.dimension
+    if len(modes) > 1:
+        idle = z[:, size:]
+        z = np.vstack([np.hstack([mode.whitened(u), idle]) for mode in modes])
+        z = _selecting(transport, z, np.repeat(np.arange(len(modes)), len(u)))
+    latents = [np.arange(target.shared, size)] if size > target.shared else []
+    log_volume, error = _log_jacobian(
+        transport.displacement, z, np.ones(size), target.shared, latents
+    )
+    heights = transport.log_density(z)
+    error += 64 * _EPS * (np.abs(heights) + abs(modes[0].log_density) + (z**2).sum(axis=1))
+    if len(modes) > 1:
+        # On the floor, the density says nothing of the target's.
+        error[heights < 1e-6 - FLOOR - (z**2).sum(axis=1) / 2] = 1e3
+
+    # The coordinates after the target's are standard normal, and are integrated out.
+    each = (heights - log_volume + (z[:, size:] ** 2).sum(axis=1) / 2).reshape(len(modes), -1)
+    each += np.log(np.diff(ndtr(transport.thresholds), prepend=0))[:, None]
+    total = np.logaddexp.reduce(each, axis=0)
+    shares = np.exp(each - total)
+    return total, np.where(shares > 0, shares * error.reshape(shares.shape), 0).sum(axis=0)
+
+
+def _log_jacobian(
+    function: Callable[[Array], Array],
+    points: Array,
+    widths: Array,
+    shared: int,
+    latents: Sequence[Array],
+) -> tuple[Array, Array]:
+    """log |d function / d point| and its error, from whichever step gives the least error.
+
+    Only the first ``len(widths)`` coordinates move. The Jacobian is a dense block for the shared
+    ones and a triangle for the rest, whose diagonal is found for each set of ``latents`` at once.
+    """
     best, least = np.zeros(len(points)), np.full(len(points), np.inf)
-    for size in _STEPS:
+    for step in _STEPS:
         todo = np.flatnonzero(least > 1e-7)
-        for some in np.array_split(todo, max(len(todo) * steps.size // 1_000_000, 1)):
-            fine, rounding = _log_determinant(kernel, points[some], size * steps, columns)
-            coarse, _ = _log_determinant(kernel, points[some], 2 * size * steps, columns)
+        for some in np.array_split(todo, -(-len(todo) * shared * len(widths) // 2_000_000)):
+            if not len(some):
+                continue
+            fine, rounding = _log_determinant(
+                function, points[some], step * widths, shared, latents
+            )
+            coarse, _ = _log_determinant(function, points[some], 2 * step * widths, shared, latents)
             error = np.nan_to_num(np.abs(fine - coarse) + rounding, nan=np.inf, posinf=np.inf)
             better = error < least[some]
             best[some[better]], least[some[better]] = fine[better], error[better]
@@ -62,37 +110,31 @@ def _log_jacobian(kernel: Kernel, mode: Mode, points: Array, columns: Array) -> 
 
 
 def _log_determinant(
-    kernel: Kernel, points: Array, steps: Array, columns: Array
+    function: Callable[[Array], Array],
+    points: Array,
+    steps: Array,
+    shared: int,
+    latents: Sequence[Array],
 ) -> tuple[Array, Array]:
-    """Shared parameters depend on shared coordinates only, and a group's effects on no other
-    group's. So the determinant is that of one dense block, times a small one for each group.
-    """
-    k = kernel.shared
-    ends = [points[:, None] + sign * steps for sign in (1, -1)]
-    up, down = (
-        kernel.outputs(end.reshape(-1, kernel.dimension))[:, columns].reshape(end.shape)
-        for end in ends
-    )
-    change, noise = up - down, 2 * _EPS * np.abs(up)
-    total = -np.log(np.where(steps > 0, ends[0] - ends[1], 1)).sum(axis=(1, 2))
-    # The map from a term's steps to its effects is a product of two triangles, so not a triangle.
-    blocks: list[tuple[Array, ...]] = [(change[:, None, :k, :k], noise[:, None, :k, :k])]
-    first = 0
-    for term in getattr(getattr(kernel.problem.rows, "design", None), "terms", ()):
-        runs = kernel.local[first : first + len(term.effects)]
-        rows = slice(k + first, k + first + len(runs))
-        blocks.append(
-            tuple(
-                np.stack([x[:, rows, run] for run in runs], -1).swapaxes(1, 2)
-                for x in (change, noise)
-            )
-        )
-        first += len(runs)
-    rounding = np.zeros(len(points))
-    for block, error in blocks:
-        sign, log_size = np.linalg.slogdet(block)
-        regular = (sign != 0) & np.isfinite(log_size)
-        inverse = np.linalg.inv(np.where(regular[..., None, None], block, np.eye(block.shape[-1])))
-        total += log_size.sum(axis=1)
-        rounding += (np.abs(inverse.swapaxes(-1, -2)) * error * (block != 0)).sum(axis=(1, 2, 3))
+    """By central differences, with a bound on what rounding does to it."""
+
+    def differences(moves: Array) -> tuple[Array, Array, Array]:
+        """As (point, move, coordinate): the steps as rounded, the changes, and their rounding."""
+        ends = [points[:, None] + sign * moves for sign in (1, -1)]
+        up, down = (function(x.reshape(-1, x.shape[-1])).reshape(*x.shape[:2], -1) for x in ends)
+        return ends[0] - ends[1], up - down, 2 * _EPS * np.abs(up)
+
+    moves = np.eye(shared, points.shape[1]) * steps[:shared, None]
+    taken, change, noise = (each[..., :shared] for each in differences(moves))
+    sign, total = np.linalg.slogdet(change)
+    regular = (sign != 0) & np.isfinite(total)
+    inverse = np.linalg.inv(np.where(regular[:, None, None], change, np.eye(shared)))
+    rounding = (np.abs(inverse.swapaxes(1, 2)) * noise * (change != 0)).sum(axis=(1, 2))
+    total -= np.log(np.diagonal(taken, axis1=1, axis2=2)).sum(axis=1)
+    for together in latents:
+        moves = np.zeros((1, points.shape[1]))
+        moves[0, together] = steps[together]
+        taken, change, noise = (each[:, 0, together] for each in differences(moves))
+        total += np.log(np.abs(change) / taken).sum(axis=1)
+        rounding += (noise / np.abs(change)).sum(axis=1)
     return total, rounding

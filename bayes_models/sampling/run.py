@@ -6,6 +6,9 @@ from bayes_models.formatting import Block, Printable
 from bayes_models.inputs.rows import Array
 from bayes_models.parameters import Values
 
+#: nutpie's statistics of one draw take about the room of this many parameters.
+STATISTICS_PER_DRAW = 50
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -14,6 +17,10 @@ class Settings:
     draws: int = 1000
     tune: int | None = None
     chains: int = 4
+
+    def values_held(self, width: int, thin: int = 1) -> int:
+        """How many numbers a run holds if each draw has ``width``, the sampler's own included."""
+        return self.chains * (self.draws * thin + (self.tune or 0)) * (width + STATISTICS_PER_DRAW)
 
 
 @dataclass(frozen=True, repr=False)

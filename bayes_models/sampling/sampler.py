@@ -1,35 +1,46 @@
-"""From a problem to a diagnosed run, trying harder if the first run is poor."""
+"""From a problem to a diagnosed run, with another strategy each time that a run is poor."""
 
+import logging
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from bayes_models.builders.shared.plan import make_plan
 from bayes_models.errors import ConvergenceError
 from bayes_models.inputs.settings import MOST_VALUES
 from bayes_models.problem import Problem
-from bayes_models.sampling import mixture
+from bayes_models.sampling import covering
 from bayes_models.sampling.diagnostics import diagnose, mixing_of
-from bayes_models.sampling.kernel import Kernel
-from bayes_models.sampling.modes import Mode, find_modes, first_guesses
+from bayes_models.sampling.modes import Mode, find_modes, unit_normal
 from bayes_models.sampling.nuts import Effort, run_nuts
 from bayes_models.sampling.probes import NO_PROBES, probe
 from bayes_models.sampling.run import Run, Settings
-from bayes_models.sampling.transport import Transport, fit_transport
+from bayes_models.sampling.transport import Transport
+from bayes_models.targets.choice import target_of
+from bayes_models.targets.target import Target
+
+logger = logging.getLogger("bayes_models")
 
 # nutpie's mindepth would lengthen short trajectories, but it biases the draws (by over 20% in the
 # variance at target_accept=0.99). Small models are padded instead: see `transport`.
-_PLAIN = Effort(150)
+LEAPFROG = Effort("ordinary steps", 150)
 # The transport leaves a nearly standard normal, whose motion nutpie can integrate exactly. The
 # step must then be capped: at pi it would only flip signs.
-_EXACT = Effort(150, {"exact_normal_trajectory": True, "max_step_size": 1.5})
-_RETRIES = (Effort(500, {"target_accept": 0.93}), Effort(1000, {"target_accept": 0.99}, thin=3))
-# No step is short enough to smooth a jump between charts, so adapting it would never stop.
-_JUMPING = tuple(
-    Effort(150, {"step_size_adapt_method": step, "maxdepth": 7}, thin)
+EXACT_NORMAL = Effort(
+    "exact steps for the normal part",
+    150,
+    {"exact_normal_trajectory": True, "max_step_size": 1.5, "maxdepth": 7},
+)
+CAREFUL = (
+    Effort("shorter steps", 500, {"target_accept": 0.93, "maxdepth": 8}),
+    Effort("much shorter steps, thinned", 1000, {"target_accept": 0.99}, thin=3),
+)
+# No step is short enough to smooth a jump between components, so adapting it would never stop.
+JUMPING = tuple(
+    Effort(f"fixed steps of {step}", 150, {"step_size_adapt_method": step, "maxdepth": 7}, thin)
     for step, thin in (("0.8", 1), ("0.3", 3), ("0.1", 7))
 )
+UNAIDED = Effort("no transport, and a long warm-up", 1500, {"target_accept": 0.9})
 
 
 def sample(
@@ -42,59 +53,76 @@ def sample(
 ) -> Run:
     """Sample a problem without ``by=``. ``report`` hears what share of a run is done."""
     with np.errstate(all="ignore"):
-        kernel = Kernel(make_plan(problem))
-        modes = find_modes(kernel)
+        target = target_of(problem)
+        modes = find_modes(target)
         if not modes:
             raise ConvergenceError(
                 "The posterior density is zero wherever it was tried. Check that the priors allow "
                 "values that could have given these data."
             )
-        probed = probe(kernel, modes) if probes else NO_PROBES
-        *seeds, last_seed = seed.generate_state(len(_RETRIES) + 3, np.uint64).tolist()
-        runs: list[Run] = []
-        for (transport, effort), each_seed in zip(
-            _attempts(kernel, modes, settings), seeds, strict=False
+        *seeds, last_seed = seed.generate_state(5, np.uint64).tolist()
+        tried: list[tuple[Run, Transport]] = []
+        for each_seed, (transport, effort) in zip(
+            seeds, _attempts(target, modes, settings), strict=False
         ):
-            if runs and effort.thin * settings.draws * settings.chains * kernel.width > MOST_VALUES:
+            if tried and settings.values_held(target.outputs.width, effort.thin) > MOST_VALUES:
                 break
-            outputs, statistics = run_nuts(transport, settings, effort, each_seed, report)
-            draws = kernel.named(outputs)
-            logs = {name: outputs[..., at] for name, at in kernel.log_columns.items()}
-            logs = {name: each for name, each in logs.items() if np.isfinite(each).all()}
-            mixing = {name: mixing_of((draws | logs)[name]) for name in problem.sampled}
-            diagnostics, improvable = diagnose(problem, draws | logs, mixing, statistics)
-            runs.append(Run(draws, logs, statistics, mixing, diagnostics, probed))
-            if not improvable or (transport.jumps and _futile(problem, runs)):
+            if tried:
+                found = tried[-1][0].diagnostics.problems[0]
+                logger.info("%s Trying again with %s.", found, effort.description)
+            run, improvable = _run(transport, settings, effort, each_seed, report)
+            tried.append((run, transport))
+            if not improvable:
                 break
-        run = min(reversed(runs), key=_badness) if improvable else runs[-1]
-        return _completed(problem, kernel, run, len(runs), np.random.default_rng(last_seed))
+        if improvable:
+            run, transport = min(reversed(tried), key=lambda each: _badness(each[0]))
+        run = replace(
+            run,
+            diagnostics=replace(run.diagnostics, attempts=len(tried)),
+            probes=probe(transport) if probes else NO_PROBES,
+        )
+        return _with_recovered(target, run, np.random.default_rng(last_seed))
 
 
 def _attempts(
-    kernel: Kernel, modes: list[Mode], settings: Settings
+    target: Target, modes: list[Mode], settings: Settings
 ) -> Iterator[tuple[Transport, Effort]]:
     """Ever more careful ways to run. With ``tune`` given there is only the first."""
-    coverable = 1 < kernel.dimension <= mixture.MOST_DIMENSIONS and not kernel.local
-    awkward = coverable and (len(modes) > 1 or len(first_guesses(kernel)) > 1)
-    transport = fit_transport(kernel, mixture.cover(kernel, modes) if awkward else modes)
-    first = _JUMPING[0] if transport.jumps else _PLAIN if kernel.dimension <= 2 else _EXACT
-    yield transport, first if settings.tune is None else replace(first, tune=settings.tune)
-    if settings.tune is None:
-        yield transport, _JUMPING[1] if transport.jumps else _RETRIES[0]
-        yield transport, _JUMPING[2] if transport.jumps else _RETRIES[1]
-        if coverable and not awkward:
-            yield fit_transport(kernel, mixture.cover(kernel, modes)), _JUMPING[2]
+    small = 1 < target.dimension <= covering.MOST_DIMENSIONS and target.shared == target.dimension
+    awkward = small and (len(modes) > 1 or len(target.first_guesses()) > 1)
+    transport = Transport(target, covering.cover(target, modes) if awkward else modes)
+    efforts = (
+        JUMPING
+        if transport.jumps
+        else (LEAPFROG if target.dimension <= 2 else EXACT_NORMAL, *CAREFUL)
+    )
+    if settings.tune is not None:
+        yield transport, replace(efforts[0], tune=settings.tune)
+        return
+    yield from ((transport, effort) for effort in efforts)
+    if small and not awkward:
+        yield Transport(target, covering.cover(target, modes)), JUMPING[-1]
+    elif target.problem.design is None and not small and not transport.jumps:
+        # A builder's own latent vector can have its mode at the tip of a funnel.
+        blank = replace(unit_normal(target), log_density=modes[0].log_density)
+        yield Transport(target, [blank], bend=False), UNAIDED
 
 
-def _futile(problem: Problem, runs: list[Run]) -> bool:
-    """Whether shorter steps left as many divergences, where the next try would be slow.
-
-    Those come from jumps onto a wall of the density, which no step size avoids.
-    """
-    if len(runs) < 2 or problem.rows.count < 2000:
-        return False
-    before, last = (run.diagnostics for run in runs[-2:])
-    return len(last.problems) == 1 and 0 < before.divergences <= last.divergences
+def _run(
+    transport: Transport,
+    settings: Settings,
+    effort: Effort,
+    seed: int,
+    report: Callable[[float], None],
+) -> tuple[Run, bool]:
+    """One run, and whether another could be better."""
+    target = transport.target
+    outputs, statistics = run_nuts(transport, settings, effort, seed, report)
+    draws = dict(target.parameters(outputs))
+    logs = {name: each for name, each in target.logs(outputs).items() if np.isfinite(each).all()}
+    mixing = {name: mixing_of((draws | logs)[name]) for name in target.problem.sampled}
+    diagnostics, improvable = diagnose(target.problem, draws | logs, mixing, statistics)
+    return Run(draws, logs, statistics, mixing, diagnostics, NO_PROBES), improvable
 
 
 def _badness(run: Run) -> tuple[bool, int, int]:
@@ -102,20 +130,11 @@ def _badness(run: Run) -> tuple[bool, int, int]:
     return not found.trustworthy, len(found.problems), found.divergences
 
 
-def _completed(
-    problem: Problem, kernel: Kernel, run: Run, attempts: int, rng: np.random.Generator
-) -> Run:
-    """Add the parameters that NUTS did not move."""
-    draws, logs = dict(run.draws), dict(run.unconstrained)
-    if any(parameter.role == "recovered" for parameter in problem.parameters.values()):
-        draws |= problem.spec.builder.recover(kernel.numbers, draws, rng)
-    for name, parameter in problem.parameters.items():
+def _with_recovered(target: Target, run: Run, rng: np.random.Generator) -> Run:
+    """Add the parameters that NUTS did not move, and put all in the problem's order."""
+    parameters, logs = target.problem.parameters, dict(run.unconstrained)
+    draws = {**run.draws, **target.recovered(run.draws, rng)}
+    for name, parameter in parameters.items():
         if parameter.source in logs:
             logs[name] = parameter.power * logs[parameter.source]
-    draws = {name: draws[name] for name in problem.parameters}
-    return replace(
-        run,
-        draws=draws,
-        unconstrained=logs,
-        diagnostics=replace(run.diagnostics, attempts=attempts),
-    )
+    return replace(run, draws={name: draws[name] for name in parameters}, unconstrained=logs)

@@ -1,24 +1,19 @@
 """y ~ Exponential(rate exp(eta)): the likelihood of the uncensored events over the time at risk."""
 
-from typing import TYPE_CHECKING
-
-import numpy as np
-
-from bayes_models.builders import Statistics
+from bayes_models.builders import Tensor, Tensors, pm, pt
+from bayes_models.builders.design_rows import DesignRows, ReducedRows
 from bayes_models.builders.families import poisson_regression
-from bayes_models.builders.shared.predictor import collapsed
+from bayes_models.builders.special import censor
 from bayes_models.inputs.rows import Rows
 
-if TYPE_CHECKING:
-    from bayes_models.formula.design import RegressionRows
-
-build, working = poisson_regression.build, poisson_regression.working
+log_likelihood = poisson_regression.log_likelihood
 
 
-def baseline(rows: Rows) -> float:
-    return float(np.log(((1 - rows["censored"]).sum() + 0.5) / (rows["y"].sum() or 1.0)))
+def distribution(data: Tensors, values: Tensors) -> Tensor:
+    return censor(pm.Exponential.dist(pt.exp(values["eta"])), data["y"], data["censored"])
 
 
-def statistics(rows: "RegressionRows") -> Statistics:
-    design, total = collapsed(rows)
-    return {**design, "events": total(1 - rows["censored"]), "exposure": total(rows["y"])}
+def statistics(rows: Rows, design: DesignRows) -> ReducedRows:
+    design, total = design.merged()
+    events = total(1 - rows["censored"])
+    return ReducedRows(design, {"events": events, "exposure": total(rows["y"])})

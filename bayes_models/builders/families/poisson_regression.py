@@ -1,33 +1,18 @@
 """y ~ Poisson(exposure * exp(eta))"""
 
-from typing import TYPE_CHECKING
-
-import numpy as np
-
-from bayes_models.builders import Statistics, pt
-from bayes_models.builders.shared.predictor import collapsed, linear_predictor
-from bayes_models.inputs.rows import Array, Rows
-from bayes_models.parameters import Values
-
-if TYPE_CHECKING:
-    from bayes_models.builders.shared.model import Model
-    from bayes_models.formula.design import RegressionRows
+from bayes_models.builders import Tensor, Tensors, pm, pt
+from bayes_models.builders.design_rows import DesignRows, ReducedRows
+from bayes_models.inputs.rows import Rows
 
 
-def baseline(rows: Rows) -> float:
-    return float(np.log((rows["y"].sum() + 0.5) / (rows["exposure"].sum() or 1.0)))
+def distribution(data: Tensors, values: Tensors) -> Tensor:
+    return pm.Poisson.dist(data["exposure"] * pt.exp(values["eta"]))
 
 
-def statistics(rows: "RegressionRows") -> Statistics:
-    design, total = collapsed(rows)
-    return {**design, "events": total(rows["y"]), "exposure": total(rows["exposure"])}
+def statistics(rows: Rows, design: DesignRows) -> ReducedRows:
+    design, total = design.merged()
+    return ReducedRows(design, {"events": total(rows["y"]), "exposure": total(rows["exposure"])})
 
 
-def build(model: "Model", data: Statistics) -> None:
-    eta = linear_predictor(model, data)
-    model.likelihood(data["events"] * eta - data["exposure"] * pt.exp(eta))
-
-
-def working(data: Statistics, eta: Array, values: Values | None) -> tuple[Array, Array]:
-    expected = data["exposure"] * np.exp(eta)
-    return expected, data["events"] - expected
+def log_likelihood(data: Tensors, values: Tensors) -> Tensor:
+    return pt.sum(data["events"] * values["eta"] - data["exposure"] * pt.exp(values["eta"]))

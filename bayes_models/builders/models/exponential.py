@@ -1,15 +1,15 @@
 """y ~ Exponential(rate): the likelihood of the uncensored events over the time at risk."""
 
-from typing import TYPE_CHECKING
-
-from bayes_models.builders import Statistics
+from bayes_models.builders import Statistics, Tensor, Tensors, pm
 from bayes_models.builders.models import poisson
+from bayes_models.builders.special import censor
 from bayes_models.inputs.rows import Rows
 
-if TYPE_CHECKING:
-    pass
-
 merge, build = poisson.merge, poisson.build
+
+
+def distribution(data: Tensors, values: Tensors) -> Tensor:
+    return censor(pm.Exponential.dist(values["rate"]), data["y"], data["censored"])
 
 
 def statistics(rows: Rows) -> Statistics:

@@ -1,15 +1,14 @@
 """y ~ Gamma(shape, rate): each y is the wait for ``shape`` events."""
 
-from typing import TYPE_CHECKING
-
-from bayes_models.builders import Statistics
+from bayes_models.builders import Statistics, Tensor, Tensors, pm
 from bayes_models.builders.models import poisson
 from bayes_models.inputs.rows import Rows
 
-if TYPE_CHECKING:
-    pass
-
 merge, build = poisson.merge, poisson.build
+
+
+def distribution(data: Tensors, values: Tensors) -> Tensor:
+    return pm.Gamma.dist(data["shape"], values["rate"])
 
 
 def statistics(rows: Rows) -> Statistics:

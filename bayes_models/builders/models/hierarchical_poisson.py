@@ -1,16 +1,20 @@
 """y ~ Poisson(rate[group] * exposure) and rate ~ Gamma, with the rates integrated out."""
 
-from typing import TYPE_CHECKING, Any
-
 import numpy as np
 
-from bayes_models.builders import Statistics, pm, pt
-from bayes_models.builders.shared.special import log_rising
+from bayes_models.builders import Statistics, Tensor, Tensors, pm, pt
+from bayes_models.builders.interface import Model
+from bayes_models.builders.special import log_rising
 from bayes_models.inputs.rows import Rows
 from bayes_models.parameters import Values
 
-if TYPE_CHECKING:
-    from bayes_models.builders.shared.model import Model
+
+def distribution(data: Tensors, values: Tensors) -> Tensor:
+    return pm.Poisson.dist(values["rate"][data["group"]] * data["exposure"])
+
+
+def population(data: Tensors, values: Tensors) -> Tensor:
+    return pm.Gamma.dist(values["shape"], values["shape"] / values["mean"])
 
 
 def statistics(rows: Rows) -> Statistics:
@@ -18,18 +22,13 @@ def statistics(rows: Rows) -> Statistics:
     return {"events": events, "exposure": exposure}
 
 
-def _updated(data: Statistics, mean: Any, shape: Any) -> tuple[Any, Any]:
-    return shape + data["events"], shape / mean + data["exposure"]
-
-
-def build(model: "Model", data: Statistics) -> None:
+def build(model: Model, data: Tensors) -> None:
     mean, shape = model.parameter("mean"), model.parameter("shape")
     model.likelihood(
         log_rising(shape, data["events"])
         + data["events"] * (pt.log(mean) - pt.log(shape))
         - (shape + data["events"]) * pt.log1p(mean * data["exposure"] / shape)
     )
-    model.recovered("rate", lambda: pm.Gamma.dist(*_updated(data, mean, shape)))
 
 
 def starts(data: Statistics) -> list[Values]:
@@ -37,5 +36,5 @@ def starts(data: Statistics) -> list[Values]:
 
 
 def recover(data: Statistics, values: Values, rng: np.random.Generator) -> Values:
-    shape, rate = _updated(data, values["mean"][..., None], values["shape"][..., None])
-    return {"rate": rng.gamma(shape) / rate}
+    shape, mean = values["shape"][..., None], values["mean"][..., None]
+    return {"rate": rng.gamma(shape + data["events"]) / (shape / mean + data["exposure"])}

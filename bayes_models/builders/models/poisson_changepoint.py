@@ -1,17 +1,24 @@
 """y[t] ~ Poisson(rate_before if t < changepoint else rate_after), the changepoint summed out."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from bayes_models.builders import Statistics, pm, pt
-from bayes_models.inputs.rows import Rows
+from bayes_models.builders import Statistics, Tensor, Tensors, pm, pt
+from bayes_models.builders.interface import Model
+from bayes_models.inputs.rows import Array, Rows
 from bayes_models.parameters import Values
 
-if TYPE_CHECKING:
-    from bayes_models.builders.shared.model import Model
-
 _CELLS = 2_000_000
+
+
+def distribution(data: Tensors, values: Tensors) -> Tensor:
+    early = pt.arange(data["y"].shape[0]) < values["changepoint"]
+    return pm.Poisson.dist(pt.switch(early, values["rate_before"], values["rate_after"]))
+
+
+def population(data: Tensors, values: Tensors) -> Tensor:
+    return pm.DiscreteUniform.dist(1, data["y"].shape[0] - 1)
 
 
 def statistics(rows: Rows) -> Statistics:
@@ -21,17 +28,17 @@ def statistics(rows: Rows) -> Statistics:
     return {"before": before, "events": running[:-1], "n": rows.count, "total": running[-1]}
 
 
-def _given_each_change(data: Statistics, before: Any, after: Any, log: Any) -> Any:
+def _given_each_change[X: (Tensor, Array)](
+    data: Mapping[str, X], before: X, after: X, log: Callable[[X], X]
+) -> X:
     """The log likelihood of each changepoint, less that of ``rate_after`` throughout."""
     return data["events"] * (log(before) - log(after)) - data["before"] * (before - after)
 
 
-def build(model: "Model", data: Statistics) -> None:
+def build(model: Model, data: Tensors) -> None:
     before, after = model.parameter("rate_before"), model.parameter("rate_after")
     each = _given_each_change(data, before, after, pt.log)
     model.likelihood(pt.logsumexp(each) + data["total"] * pt.log(after) - data["n"] * after)
-    if model.plain:
-        pm.Deterministic("changepoint_probability", pt.concatenate([[0], pt.special.softmax(each)]))
 
 
 def starts(data: Statistics) -> list[Values]:
@@ -39,7 +46,7 @@ def starts(data: Statistics) -> list[Values]:
     events = np.stack([data["events"], data["total"] - data["events"]]) + 0.5
     rates = events / np.stack([data["before"], data["n"] - data["before"]])
     profile = (events * np.log(rates) - np.log(events) / 2).sum(axis=0)
-    # A firm prior can favour a changepoint that the data alone do not.
+    # A narrow prior can favour a changepoint that the data alone do not.
     quarters = np.array_split(np.arange(len(profile)), min(4, len(profile)))
     taken = [part[profile[part].argmax()] for part in quarters]
     left = profile > profile.max() - 30

@@ -39,6 +39,11 @@ class Scale:
     constants: tuple[float, ...] = ()
 
 
+def itself(sd: "TensorVariable") -> "TensorVariable":
+    """The function of a `Scale` that is simply a parameter."""
+    return sd
+
+
 @dataclass(frozen=True)
 class Term(ABC):
     """A block of effects, with its columns, its prior and its labels."""

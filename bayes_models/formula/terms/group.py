@@ -12,7 +12,7 @@ from formulaic.parser.types import Token
 from bayes_models.errors import DataError
 from bayes_models.formula.aliases import as_written
 from bayes_models.formula.evaluation import evaluate
-from bayes_models.formula.terms.base import Scale, Term, WrittenTerm
+from bayes_models.formula.terms.base import Scale, Term, WrittenTerm, itself
 from bayes_models.formula.wilkinson import Sum, read_sum
 from bayes_models.inputs.columns import Column
 from bayes_models.inputs.rows import Array
@@ -42,7 +42,7 @@ class GroupTerm(Term):
 
     @property
     def scales(self) -> list[Scale]:
-        return [Scale(_itself, (sd,)) for sd in self.sds]
+        return [Scale(itself, (sd,)) for sd in self.sds]
 
     @property
     def correlations(self) -> dict[tuple[int, int], str]:
@@ -149,10 +149,6 @@ def split_at_bars(summand: str) -> list[str]:
     if depth or not bars:
         return []
     return [summand[start + 1 : end] for start, end in pairwise([0, *bars, len(summand) - 1])]
-
-
-def _itself[T](sd: T) -> T:
-    return sd
 
 
 def group_index(frame: pd.DataFrame, names: tuple[str, ...]) -> tuple[Array, tuple[str, ...]]:

@@ -1,23 +1,30 @@
-"""Priors as PyMC distributions whose arguments are inputs of the graph."""
+"""Priors in PyMC, and the changes of variables from the real line to their supports."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import pymc as pm
 import pytensor.tensor as pt
 from pymc.distributions import transforms
+from pytensor.tensor import TensorVariable
 
-from bayes_models.builders.shared.plan import bounds_kind, parts_of
+from bayes_models.builders.prior_shapes import bounds_kind, parts_of
 from bayes_models.priors import Prior
 
+#: The tensors for `prior_shapes.numbers_of`.
+type Numbers = Mapping[str, TensorVariable]
 
-def distribution(prior: Prior, key: str, data: Mapping[str, Any], **size: Any) -> Any:
-    """The unnamed PyMC variable for the prior whose numbers are in ``data`` under ``key``."""
-    given = {name: data[f"{key}.{name}"] for name in prior.names if f"{key}.{name}" in data}
-    parts = [distribution(part, f"{key}.{i}", data) for i, part in enumerate(parts_of(prior))]
+
+def distribution(
+    prior: Prior, numbers: Numbers, variance: TensorVariable | None = None, **size: object
+) -> TensorVariable:
+    """The unnamed PyMC variable. ``variance`` is that of a NormalInverseGamma prior."""
+    given = {name: numbers[name] for name in prior.names if name in numbers}
+    parts = [distribution(part, _of_part(numbers, i)) for i, part in enumerate(parts_of(prior))]
     match prior.family:
+        case "NormalGivenVariance":
+            return pm.Normal.dist(given["mu"], pt.sqrt(variance / given["kappa"]), **size)
         case "Truncated":
-            return pm.Truncated.dist(parts[0], *_bounds(prior, key, data), **size)
+            return pm.Truncated.dist(parts[0], *_bounds(prior, numbers), **size)
         case "Mixture":
             weights = pt.specify_shape(given["w"], len(parts))
             return pm.Mixture.dist(weights / weights.sum(), parts, **size)
@@ -42,22 +49,38 @@ def distribution(prior: Prior, key: str, data: Mapping[str, Any], **size: Any) -
     return getattr(pm, prior.family).dist(**given, **size)
 
 
-def transform(prior: Prior, key: str, data: Mapping[str, Any]) -> Any:
+def within_bounds(
+    prior: Prior, numbers: Numbers, variance: TensorVariable | None = None, **size: object
+) -> TensorVariable:
+    """`distribution`, up to a constant factor, for values that `transform` keeps in bounds."""
+    if prior.family == "Truncated":
+        return distribution(prior["dist"], _of_part(numbers, 0), **size)
+    return distribution(prior, numbers, variance, **size)
+
+
+def transform(prior: Prior, numbers: Numbers) -> transforms.Transform | None:
     """The change of variables from the real line to the prior's support."""
     if prior.family == "Dirichlet":
         return StickBreaking()
     usual = {"real": None, "unit": transforms.logodds, "positive": transforms.log}
     if bounds_kind(prior) in usual:
         return usual[bounds_kind(prior)]
-    return transforms.Interval(bounds_fn=lambda *_: _bounds(prior, key, data))
+    return transforms.Interval(bounds_fn=lambda *_: _bounds(prior, numbers))
 
 
-def _bounds(prior: Prior, key: str, data: Mapping[str, Any]) -> tuple[Any, Any]:
+def _of_part(numbers: Numbers, i: int) -> Numbers:
+    start = f"{i}."
+    return {name.removeprefix(start): x for name, x in numbers.items() if name.startswith(start)}
+
+
+def _bounds(prior: Prior, numbers: Numbers) -> tuple[TensorVariable | None, TensorVariable | None]:
     lower, upper = (abs(end) < float("inf") for end in prior.support)
-    return data[f"{key}.from"] if lower else None, data[f"{key}.to"] if upper else None
+    return numbers["from"] if lower else None, numbers["to"] if upper else None
 
 
-def _tabulated(x: Any, points: Any, heights: Any) -> Any:
+def _tabulated(
+    x: TensorVariable, points: TensorVariable, heights: TensorVariable
+) -> TensorVariable:
     area = (pt.diff(points) * (heights[1:] + heights[:-1])).sum() / 2
     i = pt.clip(pt.searchsorted(points, x), 1, points.shape[0] - 1)
     left, right = x - points[i - 1], points[i] - x
@@ -71,18 +94,18 @@ class StickBreaking(transforms.Transform):
     name = "sticks"
     ndim_supp = 1
 
-    def backward(self, value: Any, *inputs: Any) -> Any:
+    def backward(self, value: TensorVariable, *inputs: object) -> TensorVariable:
         return pt.exp(self._log_shares(value))
 
-    def forward(self, value: Any, *inputs: Any) -> Any:
+    def forward(self, value: TensorVariable, *inputs: object) -> TensorVariable:
         rest = pt.cumsum(value[..., ::-1], axis=-1)[..., ::-1]
         return pt.log(value[..., :-1]) - pt.log(rest[..., 1:])
 
-    def log_jac_det(self, value: Any, *inputs: Any) -> Any:
+    def log_jac_det(self, value: TensorVariable, *inputs: object) -> TensorVariable:
         return self._log_shares(value).sum(axis=-1)
 
     @staticmethod
-    def _log_shares(value: Any) -> Any:
+    def _log_shares(value: TensorVariable) -> TensorVariable:
         zero = pt.zeros_like(value[..., :1])
         left = pt.concatenate([zero, -pt.cumsum(pt.softplus(value), axis=-1)], axis=-1)
         return left + pt.concatenate([-pt.softplus(-value), zero], axis=-1)

@@ -1,4 +1,4 @@
-"""Compiled code on disk: private to the user, written atomically, and checked before use.
+"""Compiled code on disk: private, written atomically, checked before use, limited in size.
 
 The cache is only ever a shortcut. Whatever goes wrong with it, the code is compiled afresh.
 """
@@ -7,6 +7,7 @@ import contextlib
 import hashlib
 import os
 import platform
+import re
 import stat
 import sys
 import tempfile
@@ -17,8 +18,16 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 _PACKAGE = Path(__file__).parent.parent
-# With the builders, these decide what the machine code is.
-_COMPILERS = ("elementary", "graph", "kernel", "native", "transport")
+#: The source that decides what the machine code is.
+_SOURCES = (
+    "builders/**/*.py",
+    "compile/*.py",
+    "formula/terms/*.py",
+    "sampling/transport_code.py",
+    "targets/*.py",
+)
+#: The folder's size limit. All of the built-in models together take about 2 MB.
+MOST_BYTES = 100 * 2**20
 _DIGEST = hashlib.sha256().digest_size
 
 
@@ -41,6 +50,8 @@ def read(name: str) -> bytes | None:
             content = file.read()
     except OSError:
         return None
+    with contextlib.suppress(OSError):
+        os.utime(folder() / name)
     return content[_DIGEST:] if content[:_DIGEST] == _digest(name, content[_DIGEST:]) else None
 
 
@@ -52,6 +63,18 @@ def write(name: str, content: bytes) -> None:
             file.write(_digest(name, content) + content)
             file.close()
             os.replace(file.name, folder() / name)
+        _prune()
+
+
+def _prune() -> None:
+    """Delete what was used longest ago, but only files that are named like a `key`."""
+    ours = [path for path in folder().iterdir() if re.fullmatch("[0-9a-f]{64}", path.name)]
+    files = [(path.stat(), path) for path in ours]
+    total = 0
+    for status, path in sorted(files, key=lambda file: -file[0].st_mtime_ns):
+        total += status.st_size
+        if total > MOST_BYTES:
+            path.unlink(missing_ok=True)
 
 
 def _digest(name: str, content: bytes) -> bytes:
@@ -68,12 +91,7 @@ def _private(status: os.stat_result) -> bool:
 def _environment() -> str:
     from numba.core.registry import cpu_target
 
-    sources = sorted(
-        [
-            *_PACKAGE.glob("builders/**/*.py"),
-            *(_PACKAGE / "sampling" / f"{n}.py" for n in _COMPILERS),
-        ]
-    )
+    sources = sorted(path for pattern in _SOURCES for path in _PACKAGE.glob(pattern))
     source = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
     libraries = [version(name) for name in ("pymc", "pytensor", "numba", "llvmlite", "numpy")]
     cpu = cpu_target.target_context.codegen().magic_tuple()

@@ -1,0 +1,78 @@
+"""A predictor's arrays as the compiled density reads them, and ways to make their rows fewer."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from bayes_models.builders import Statistics
+from bayes_models.inputs.rows import Array
+
+if TYPE_CHECKING:
+    from bayes_models.formula.design import Predictor
+
+_SAMPLE = 2_000
+
+
+@dataclass(frozen=True)
+class TermRows:
+    """Each row's level, and the term's columns as (column, row)."""
+
+    index: Array
+    columns: Array
+
+
+@dataclass(frozen=True)
+class DesignRows:
+    """The fixed columns as (column, row), and each term's rows."""
+
+    columns: Array
+    terms: tuple[TermRows, ...] = ()
+    #: Whether the first column is all ones.
+    has_intercept: bool = False
+
+    @classmethod
+    def of(cls, predictor: "Predictor", centre: Array) -> "DesignRows":
+        """The fixed columns less ``centre``, and each term's less its ``prior_at``."""
+
+        def about(values: Array, point: Array | None) -> Array:
+            return np.subtract(values.T, 0.0 if point is None else point[:, None], order="C")
+
+        terms = [TermRows(t.index, about(t.matrix.values, t.prior_at)) for t in predictor.terms]
+        return cls(about(predictor.fixed.values, centre), tuple(terms), predictor.has_intercept)
+
+    @property
+    def count(self) -> int:
+        """The number of rows."""
+        return self.columns.shape[1]
+
+    def merged(self) -> tuple["DesignRows", Callable[[Array], Array]]:
+        """One of each set of identical rows, and a function that sums a value over each set."""
+        parts = [self.columns, *(x for t in self.terms for x in (t.index[None], t.columns))]
+
+        def fingerprint(some: slice) -> Array:
+            rng = np.random.default_rng(0)
+            return np.sum([rng.random(len(part)) @ part[:, some] for part in parts], axis=0)
+
+        # Sorting all the rows is worth its time only if some of a sample of them repeat.
+        sample = fingerprint(slice(None, None, max(self.count // _SAMPLE, 1)))
+        if len(np.unique(sample)) == len(sample):
+            return self, np.asarray
+        _, first, same = np.unique(fingerprint(slice(None)), return_index=True, return_inverse=True)
+        if not all(np.array_equal(line[first][same], line) for part in parts for line in part):
+            return self, np.asarray
+        terms = tuple(TermRows(t.index[first], t.columns.take(first, 1)) for t in self.terms)
+        fewer = replace(self, columns=self.columns.take(first, 1), terms=terms)
+        return fewer, lambda values: np.bincount(same, values)
+
+
+@dataclass(frozen=True)
+class ReducedRows:
+    """What a family's ``statistics`` gives. Its ``log_likelihood`` gets both kinds as ``data``."""
+
+    design: DesignRows
+    #: Vectors with one value for each row of the design.
+    each_row: Statistics
+    #: Vectors for a part of the likelihood that is a sum over them, and holds no predictor.
+    apart: Statistics = field(default_factory=dict)

@@ -1,0 +1,211 @@
+"""The compiled side of `transport`: the map from z to u, and the log density of z."""
+
+import math
+from typing import NamedTuple
+
+from numba import types
+
+from bayes_models.compile.machine_code import Code, compiled, from_python
+from bayes_models.compile.memory import (
+    DOUBLES,
+    Doubles,
+    Integers,
+    add_multiple,
+    advance,
+    allocate,
+    call,
+    dot,
+    jit,
+    numba_type,
+    release,
+)
+from bayes_models.compile.routine import signature
+
+#: With several components, the log density of z is held above the standard normal's less this. A
+#: jump that lands on a wall is then simply not accepted, where it would have counted as a
+#: divergence. The mass that this adds, about exp(-50), is far below rounding.
+FLOOR = 50.0
+
+
+class Component(NamedTuple):
+    """One normal approximation, with a spline on some of its axes."""
+
+    #: It is used when the selecting coordinate is below this, and above the one before's.
+    threshold: float
+    #: The log of its volume over its weight, less a constant that all components share.
+    log_scale: float
+    centre: Doubles
+    #: As (axis, coordinate).
+    axes: Doubles
+    #: From a change in the shared coordinates to w, as (axis, shared coordinate).
+    inverse_axes: Doubles
+    #: Axis j has the knots from ``knot_starts[j]`` to ``knot_starts[j + 1]``, each (z, w, slope).
+    knot_starts: Integers
+    knots: Doubles
+
+
+class Map(NamedTuple):
+    """A target, and the components that cover it."""
+
+    dimension: int
+    shared: int
+    #: The addresses of the target's routines and their tables.
+    density: int
+    density_table: int
+    outputs: int
+    outputs_table: int
+    #: Whether NUTS steers by the standard normal's gradient in place of the true one.
+    steer_by_normal: int
+    #: One number, which counts the draws made.
+    drawn: Integers
+    component_count: int
+    components: list[Component]
+
+
+class Sampled(NamedTuple):
+    """What nutpie passes back: the address of `displacement_code`, and that of its `Map`."""
+
+    displacement: int
+    table: int
+    map: Map
+
+
+def displacement_code() -> Code:
+    """The `routine` from z to the change in u from its component's centre.
+
+    After that it writes the component, then each axis's slope dw/dz, then the slopes of their logs.
+    """
+    kind = signature(types.CPointer(numba_type(Map)))
+    return compiled("displacement", lambda: from_python(_displacement, kind))
+
+
+def nutpie_code() -> tuple[Code, Code]:
+    """The log density of z, and the target's outputs at z, as nutpie calls them."""
+    size, sampled = types.int64, types.CPointer(numba_type(Sampled))
+    density = types.int64(size, DOUBLES, DOUBLES, DOUBLES, sampled)
+    outputs = types.int64(size, size, DOUBLES, DOUBLES, sampled)
+    return (
+        compiled("density of z", lambda: from_python(_log_density, density)),
+        compiled("outputs at z", lambda: from_python(_outputs, outputs)),
+    )
+
+
+@jit
+def _spline(knots: Doubles, count: int, z: float) -> tuple[float, float, float]:
+    """w, dw/dz and d log(dw/dz) / dz, for a monotone rational-quadratic spline.
+
+    Gregory and Delbourgo (1982), IMA J. Numer. Anal. 2. Beyond its ends it is a straight line.
+    """
+    low, high = 0, count - 1
+    if z <= knots[0] or z >= knots[3 * high]:
+        end = 0 if z <= knots[0] else 3 * high
+        return knots[end + 1] + knots[end + 2] * (z - knots[end]), knots[end + 2], 0.0
+    while high - low > 1:
+        middle = (low + high) >> 1
+        low, high = (middle, high) if knots[3 * middle] <= z else (low, middle)
+    at = advance(knots, 3 * low)
+    width, rise, left, right = at[3] - at[0], at[4] - at[1], at[2], at[5]
+    t, slope = (z - at[0]) / width, rise / width
+    s, bend = 1 - t, left + right - 2 * slope
+    below = slope + bend * t * s
+    above = right * t * t + 2 * slope * t * s + left * s * s
+    change = (right * t + slope * (s - t) - left * s) / above - bend * (s - t) / below
+    w = at[1] + rise * t * (slope * t + left * s) / below
+    return w, slope * slope * above / (below * below), 2 * change / width
+
+
+def _displacement(z: Doubles, out: Doubles, table: list[Map]) -> int:
+    fitted = table[0]
+    size, shared, chosen = fitted.dimension, fitted.shared, 0
+    while chosen + 1 < fitted.component_count and z[size] > fitted.components[chosen].threshold:
+        chosen += 1
+    component, out[size] = fitted.components[chosen], chosen
+    for i in range(size):
+        out[i] = z[i] if i >= shared else 0.0
+    for j in range(shared):
+        first, end = component.knot_starts[j], component.knot_starts[j + 1]
+        w, slope, bend = z[j], 1.0, 0.0
+        if end > first:
+            w, slope, bend = _spline(advance(component.knots, 3 * first), end - first, z[j])
+        add_multiple(out, w, advance(component.axes, j * size), size)
+        out[size + 1 + j], out[size + 1 + shared + j] = slope, bend
+    return 1
+
+
+@jit
+def _log_responsibility(fitted: Map, own: int, u: Doubles, gradient: Doubles) -> float:
+    """The log of a component's share of the normal mixture at u. Adds its gradient."""
+    shared, count = fitted.shared, fitted.component_count
+    heights = allocate(count * (1 + shared) + shared, 8)
+    offset, gradients = advance(heights, count), advance(heights, count + shared)
+    top = -math.inf
+    for c in range(count):
+        component = fitted.components[c]
+        heights[c] = -component.log_scale
+        for j in range(shared):
+            offset[j] = u[j] - component.centre[j]
+        for j in range(shared):
+            row = advance(component.inverse_axes, j * shared)
+            w = dot(row, offset, shared)
+            heights[c] -= w * w / 2
+            add_multiple(advance(gradients, c * shared), -w, row, shared)
+        top = heights[c] if heights[c] > top else top
+    total = 0.0
+    for c in range(count):
+        total += math.exp(heights[c] - top)
+    for c in range(count):
+        weight = (c == own) - math.exp(heights[c] - top) / total
+        add_multiple(gradient, weight, advance(gradients, c * shared), shared)
+    result = heights[own] - top - math.log(total)
+    release(heights)
+    return result
+
+
+def _log_density(
+    dimension: int, z: Doubles, gradient: Doubles, result: Doubles, sampled: list[Sampled]
+) -> int:
+    """Returns 0, or 1 for a divergence."""
+    fitted = sampled[0].map
+    size, shared = fitted.dimension, fitted.shared
+    u = allocate(2 * (size + shared + 1), 8)
+    slopes, bends = advance(u, size + 1), advance(u, size + 1 + shared)
+    found = advance(bends, shared)
+    call(sampled[0].displacement, z, u, sampled[0].table)
+    chosen = int(u[size])
+    component, gradient_in_u = fitted.components[chosen], advance(found, 1)
+    add_multiple(u, 1.0, component.centre, size)
+
+    worked = call(fitted.density, u, found, fitted.density_table)
+    total = found[0] + component.log_scale
+    if fitted.component_count > 1:
+        total += _log_responsibility(fitted, chosen, u, gradient_in_u)
+    for j in range(shared):
+        in_w = dot(advance(component.axes, j * size), gradient_in_u, size)
+        gradient[j] = -z[j] if fitted.steer_by_normal else in_w * slopes[j] + bends[j]
+        if slopes[j] != 1:
+            total += math.log(slopes[j])
+    for i in range(shared, size):
+        gradient[i] = gradient_in_u[i]
+    for i in range(size, dimension):
+        total -= z[i] * z[i] / 2
+        gradient[i] = -z[i]
+    release(u)
+    floor = -dot(z, z, dimension) / 2 - FLOOR
+    if fitted.component_count > 1 and total < floor:
+        total = floor
+        for i in range(size):
+            gradient[i] = -z[i]
+    result[0] = total
+    return 0 if worked and abs(total) + dot(gradient, gradient, size) < math.inf else 1
+
+
+def _outputs(dimension: int, width: int, z: Doubles, out: Doubles, sampled: list[Sampled]) -> int:
+    """Returns 0, or -1 for an error."""
+    fitted = sampled[0].map
+    u = allocate(fitted.dimension + 1 + 2 * fitted.shared, 8)
+    call(sampled[0].displacement, z, u, sampled[0].table)
+    add_multiple(u, 1.0, fitted.components[int(u[fitted.dimension])].centre, fitted.dimension)
+    worked = call(fitted.outputs, u, out, fitted.outputs_table)
+    release(u)
+    fitted.drawn[0] += 1
+    return 0 if worked else -1

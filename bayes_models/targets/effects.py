@@ -1,0 +1,142 @@
+"""Coordinates for a regression's effects, in which they are nearly independent standard normals.
+
+Near a point ``centre``, the log likelihood is about quadratic in the effects b, with a score and an
+information matrix H. Given the coefficients beta, the prior precision Q and a dispersion phi (for a
+normal outcome, sigma**2 over its value at that point), b is then about normal:
+
+    precision   (H + phi Q) / phi
+    mean        centre + (H + phi Q)^-1 r,   r = score - cross_information' beta - phi Q centre
+
+NUTS moves b in standard errors from that mean. For groups with few rows this is the non-centred
+form, and for groups with many the centred one. It is the transport map of Osmundsen, Kleppe and
+Liesenfeld (2021, J. Comput. Graph. Stat. 30), with one Newton step from a fixed point. The
+approximation only picks the coordinates: the posterior is exact whatever its quality.
+
+``H + phi Q`` is factorised at every gradient if that is cheap, as it is for nested terms. For large
+crossed terms only each level's own block is, and the rest of the factor is held as it is at the
+mode.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import splu
+
+from bayes_models.builders.design_rows import DesignRows
+from bayes_models.inputs.rows import Array
+from bayes_models.targets import elimination, records
+
+#: Elimination fills in the effects beyond the largest term's. With more than this, it is not done.
+_MOST_FILLED = 2_500
+
+
+class EffectsApproximation:
+    """The structure of the effects' information, and the approximation at any point."""
+
+    def __init__(self, designs: Sequence[DesignRows], terms: Sequence[records.Term]) -> None:
+        """``terms`` are in the order of their effects, the one with the most levels first."""
+        self._designs, self._terms = designs, terms
+        self.count = sum(term.level_count * term.width for term in terms)
+        self._z = [self._design_of(i, design.count) for i, design in enumerate(designs)]
+        self._blocks = self._by_level([np.ones((term.width, term.width)) for term in terms])
+        touched = (
+            sparse.csr_array((np.ones(z.nnz), z.indices, z.indptr), z.shape) for z in self._z
+        )
+        pattern = elimination.lower_half(sum((z.T @ z for z in touched), self._blocks))
+        whole = elimination.filled(pattern, most_updates=2 * designs[0].count + 10_000)
+        self._is_exact = whole is not None
+        self._pattern = elimination.lower_half(self._blocks) if whole is None else whole
+        self._updates = elimination.updates_of(self._pattern)
+        self._held = sparse.csc_array((self.count, self.count))
+
+    def _design_of(self, predictor: int, rows: int) -> sparse.csr_array:
+        """The matrix Z, for which ``Z @ b`` is what the effects add to a predictor."""
+        own = [(t, k) for t in self._terms if t.predictor == predictor for k in range(t.width)]
+        columns = np.array([t.first + t.index * t.width + k for t, k in own], np.int64).T.ravel()
+        values = np.array([t.columns[k] for t, k in own]).T.ravel()
+        starts = np.arange(rows + 1) * len(own)
+        return sparse.csr_array((values, columns, starts), (rows, self.count))
+
+    def _by_level(self, blocks: Sequence[Array]) -> sparse.csc_array:
+        """Block diagonal, with each term's block once for each of its levels."""
+        rows, columns, values = [], [], []
+        for term, block in zip(self._terms, blocks, strict=True):
+            firsts = term.first + term.width * np.arange(term.level_count)[:, None]
+            j, k = np.indices(block.shape).reshape(2, -1)
+            rows.append((firsts + j).ravel())
+            columns.append((firsts + k).ravel())
+            values.append(np.tile(block.ravel(), term.level_count))
+        places = np.concatenate(rows), np.concatenate(columns)
+        return sparse.csc_array((np.concatenate(values), places), (self.count, self.count))
+
+    def prior_precision(self, values: Array) -> sparse.csc_array:
+        """Q, from the values on the tape."""
+        return self._by_level([values[term.precision] for term in self._terms])
+
+    def predictors(self, coefficients: Sequence[Array], b: Array) -> Array:
+        """As (predictor, row)."""
+        parts = zip(coefficients, self._designs, self._z, strict=True)
+        return np.array([beta @ design.columns + z @ b for beta, design, z in parts])
+
+    def at(
+        self,
+        coefficients: Sequence[Array],
+        centre: Array,
+        scores: Array,
+        weights: Array,
+        prior_precision: sparse.csc_array,
+    ) -> records.Effects:
+        """From the first derivative, and minus the second, of each row's log likelihood in each
+        predictor. The slot of the dispersion, which is 1 at this point, is left to fill in.
+        """
+        score, crosses = np.zeros(self.count), []
+        information = sparse.csc_array((self.count, self.count))
+        for i, (design, z) in enumerate(zip(self._designs, self._z, strict=True)):
+            weighted = sparse.csr_array(z.T * weights[i])
+            information += weighted @ z
+            crosses.append(np.reshape([weighted @ x for x in design.columns], (-1, self.count)))
+            score += z.T @ scores[i] + coefficients[i] @ crosses[-1]
+        if not self._is_exact:
+            information, self._held = self._split(information, prior_precision)
+        pattern, held = self._pattern, self._held
+        entries = information[pattern.indices, elimination.columns_of(pattern)]
+        return records.Effects(
+            count=self.count,
+            dispersion=-1,
+            centre=centre,
+            score=score,
+            cross_information=np.vstack(crosses),
+            information=records.Lower(pattern.indptr, pattern.indices, entries),
+            update_count=len(self._updates),
+            updates=self._updates,
+            held=records.Lower(held.indptr, held.indices, held.data),
+        )
+
+    def _split(
+        self, information: sparse.csc_array, prior_precision: sparse.csc_array
+    ) -> tuple[sparse.csc_array, sparse.csc_array]:
+        """Each level's information once the earlier levels are eliminated, and the rest of T."""
+        largest = self._terms[0].level_count * self._terms[0].width
+        if self.count - largest > _MOST_FILLED:
+            # Symmetric Gauss-Seidel, in which the matrix's own lower half stands in for T.
+            own = information * self._blocks
+            return own, elimination.lower_half(information - own)
+        whole = sparse.csc_array(information + prior_precision)
+        factor = splu(whole, "NATURAL", diag_pivot_thresh=0, options={"SymmetricMode": True}).U.T
+        own = sparse.csc_array(factor * self._blocks)
+        remaining = own @ sparse.diags_array(1 / own.diagonal()) @ own.T
+        return remaining - prior_precision, elimination.lower_half(factor - own)
+
+    def independent_sets(self) -> list[Array]:
+        """The effects, in sets within which none depends on another's coordinate."""
+        depth = elimination.depths(elimination.lower_half(self._pattern + abs(self._held)))
+        order = np.argsort(depth, kind="stable")
+        return np.split(order, np.flatnonzero(np.diff(depth[order])) + 1)
+
+
+def no_effects(dispersion: int) -> records.Effects:
+    """The record for a regression with fixed columns only."""
+    nothing, none = np.zeros(0), np.zeros(1, np.int64)
+    empty = records.Lower(none, none, nothing)
+    return records.Effects(0, dispersion, nothing, nothing, nothing, empty, 0, none, empty)

@@ -1,0 +1,148 @@
+"""A family's log likelihood on a problem's rows, as a function of its predictors and parameters."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from bayes_models.builders import Tensor, Tensors, pm, pt
+from bayes_models.builders.design_rows import DesignRows, ReducedRows
+from bayes_models.builders.interface import family_builder_of
+from bayes_models.builders.values import family_values
+from bayes_models.compile.machine_code import Code
+from bayes_models.compile.pieces import compiled_piece
+from bayes_models.compile.routine import Routine, as_data
+from bayes_models.formula.design import LINK_OF_SUPPORT, MAIN
+from bayes_models.inputs.rows import Array
+from bayes_models.problem import Problem
+from bayes_models.registry import ModelSpec
+
+if TYPE_CHECKING:
+    from bayes_models.compile.graphs import Graph
+
+#: The design's rows are taken in blocks of about this size, which fit in the processor's cache.
+_BLOCK_BYTES, _FEWEST_ROWS, _MOST_ROWS = 2**18, 512, 4096
+_compiled_families: set[str] = set()
+
+
+def may_have_predictor(problem: Problem) -> list[str]:
+    """The family's parameters that a formula can be given for."""
+    return [
+        name
+        for name, each in problem.spec.parameters.items()
+        if each.prior and each.support in LINK_OF_SUPPORT and not (each.per or each.between)
+    ]
+
+
+@dataclass(frozen=True)
+class Likelihood:
+    """The routine takes each of the ``predictors`` on some rows, then each of the ``parameters``.
+
+    A family is compiled in two forms: with the main predictor alone, and with a predictor for every
+    parameter that can have one.
+    """
+
+    code: Code
+    predictors: list[str]
+    #: The number of elements of each parameter.
+    parameters: Mapping[str, int]
+    rows: ReducedRows
+
+    @classmethod
+    def of(cls, problem: Problem, main: DesignRows, *, main_alone: bool) -> "Likelihood":
+        """``rows.design`` may have fewer rows than ``main``, but only if it is alone."""
+        spec, builder = problem.spec, family_builder_of(problem.spec)
+        shortcut = builder.log_likelihood if main_alone else None
+        if shortcut and builder.statistics:
+            rows = builder.statistics(problem.rows, main)
+        else:
+            rows = ReducedRows(main, {name: problem.rows[name] for name in spec.inputs})
+        predictors = [MAIN] if main_alone else [MAIN, *may_have_predictor(problem)]
+        data = {name: as_data(x[:1]) for name, x in {**rows.each_row, **rows.apart}.items()}
+        shapes = {
+            name: problem.parameters[name].shape if each.per or each.between else ()
+            for name, each in spec.parameters.items()
+            if each.prior and name not in predictors
+        }
+        sizes = {name: math.prod(shape) for name, shape in shapes.items()}
+        code = _compiled(
+            spec, shortcut or builder.distribution, bool(shortcut), predictors, shapes, data
+        )
+        return cls(code, predictors, sizes, rows)
+
+    @classmethod
+    def compile_both_forms(cls, problem: Problem) -> None:
+        """On two of the problem's rows, once in a process."""
+        if problem.spec.token not in _compiled_families and may_have_predictor(problem):
+            few = problem.with_rows(problem.rows.take(slice(2)))
+            for main_alone in (True, False):
+                cls.of(few, DesignRows(np.ones((1, few.rows.count))), main_alone=main_alone)
+            _compiled_families.add(problem.spec.token)
+
+    def on(self, start: int, count: int) -> Routine:
+        """The routine for some rows. What is apart from the rows goes with the first of them."""
+        data = {name: x[start : start + count] for name, x in self.rows.each_row.items()}
+        data |= {name: x[:0] if start else x for name, x in self.rows.apart.items()}
+        lengths = [count] * len(self.predictors) + list(self.parameters.values())
+        return Routine.of_graph(self.code, lengths, data, 1 + sum(lengths))
+
+    def blocks(self, columns: int) -> list[tuple[int, int]]:
+        """The first row and the length of each block, for a design with this many columns."""
+        count = self.rows.design.count
+        size = min(max(_BLOCK_BYTES // 8 // columns, _FEWEST_ROWS), _MOST_ROWS)
+        return [(start, min(size, count - start)) for start in range(0, count, size)]
+
+
+def _compiled(
+    spec: ModelSpec,
+    function: Callable[[Tensors, Tensors], Tensor],
+    is_log_likelihood: bool,
+    predictors: list[str],
+    shapes: Mapping[str, tuple[int, ...]],
+    data: Mapping[str, Array],
+) -> Code:
+    """``function`` is the builder's ``log_likelihood``, or else its ``distribution``."""
+
+    def make() -> "Graph":
+        from bayes_models.compile.graphs import Graph
+
+        etas = {name: pt.dvector() for name in predictors}
+        flat = {name: pt.dvector() if shape else pt.dscalar() for name, shape in shapes.items()}
+        shaped = {n: x.reshape(shapes[n]) if len(shapes[n]) > 1 else x for n, x in flat.items()}
+        symbols = {name: pt.vector(dtype=x.dtype.name) for name, x in data.items()}
+        made = function(symbols, family_values(spec, shaped, etas))
+        total = made if is_log_likelihood else pm.logp(made, symbols[spec.outcome]).sum()
+        return Graph([*etas.values(), *flat.values()], symbols, [total], differentiate=True)
+
+    structure = [
+        predictors,
+        [(name, each.support, each.square_of) for name, each in spec.parameters.items()],
+        [(name, shape if len(shape) > 1 else len(shape)) for name, shape in shapes.items()],
+        [(name, x.dtype.kind) for name, x in data.items()],
+    ]
+    return compiled_piece(function, str(structure), make, registration=spec.token)
+
+
+class RowDerivatives:
+    """A likelihood on all of its rows at once, with its derivatives in each row's predictors."""
+
+    def __init__(self, likelihood: Likelihood, units: Sequence[float]) -> None:
+        """``units`` are the size of a large change in each predictor."""
+        self._routine = likelihood.on(0, likelihood.rows.design.count)
+        self._units = units
+
+    def scores(self, etas: Array, parameters: Array) -> tuple[float, Array]:
+        """The log likelihood, and its first derivatives as (predictor, row)."""
+        found = self._routine(np.concatenate([etas.ravel(), parameters])[None])[0]
+        return found[0], found[1 : 1 + etas.size].reshape(etas.shape)
+
+    def weights(self, etas: Array, parameters: Array) -> Array:
+        """Minus the second derivatives, by differences; zero where that would be negative."""
+        weights = np.empty_like(etas)
+        for i, unit in enumerate(self._units):
+            step = 1e-3 * unit * np.eye(len(etas))[i, :, None]
+            up, down = (self.scores(etas + sign * step, parameters)[1][i] for sign in (1, -1))
+            weights[i] = (down - up) / (2 * step[i])
+        return np.maximum(np.nan_to_num(weights), 0)
