@@ -12,7 +12,7 @@ from bayes_models.errors import DataError
 from bayes_models.formatting import ESTIMATES, Block
 from bayes_models.inputs.rows import Array
 from bayes_models.problem import Problem
-from bayes_models.results import trees
+from bayes_models.results.versions import current_versions
 from bayes_models.results.estimates import estimates, summarise_run
 from bayes_models.results.result import Result
 from bayes_models.sampling.diagnostics import MIXING
@@ -33,12 +33,14 @@ class SampledPosterior(Result):
         versions: dict[str, str] | None = None,
     ) -> None:
         self.problem, self.runs, self.seed = problem, tuple(runs), seed
-        self.versions = versions or trees.versions()
+        self.versions = versions or current_versions()
 
     @cached_property
     def idata(self) -> "xr.DataTree":
         """The draws, sampler statistics and data, as ArviZ takes them."""
-        return trees.as_tree(self.problem, self.runs, self.versions)
+        from bayes_models.results.trees import as_tree
+
+        return as_tree(self.problem, self.runs, self.versions)
 
     @cached_property
     def parts(self) -> list[tuple[str | None, Problem, Run]]:
