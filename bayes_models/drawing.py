@@ -1,9 +1,13 @@
 """What the plots share: a colour-blind safe palette, a grid of panels, and literal text."""
 
-from typing import Any
+import math
+from collections.abc import Callable
+from typing import Any, Protocol
 
 import matplotlib.pyplot as plt
 import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from bayes_models.inputs.rows import Array
@@ -22,16 +26,30 @@ GREY = "#555555"
 MOST_PANELS = 12
 
 
+class Marginal(Protocol):
+    """A distribution that can be drawn."""
+
+    discrete: bool
+
+    def pdf(self, x: Array) -> Array:
+        """The density, or for a count the probability."""
+
+
 def plain(text: object, longest: int = 60) -> str:
     """Users' text as it is: Matplotlib would read what is between dollar signs as mathematics."""
     text = str(text)
     return (text if len(text) <= longest else f"{text[: longest - 3]}...").replace("$", r"\$")
 
 
-def panels(count: int, title: str, height: float | None = None) -> tuple[Figure, list[Any]]:
-    """A titled figure with this many axes."""
+def grid_shape(count: int) -> tuple[int, int]:
+    """The rows and columns that hold this many panels."""
     columns = min(count, 2 if count == 4 else 3)
-    rows = -(-count // columns)
+    return math.ceil(count / columns), columns
+
+
+def panels(count: int, title: str, height: float | None = None) -> tuple[Figure, list[Axes]]:
+    """A titled figure with this many axes."""
+    rows, columns = grid_shape(count)
     size = (max(3.9 * columns, 7.2), height or (4.2 if count == 1 else 2.9 * rows + 0.6))
     figure, grid = plt.subplots(rows, columns, figsize=size, squeeze=False, layout="constrained")
     axes = list(grid.ravel())
@@ -45,7 +63,7 @@ def panels(count: int, title: str, height: float | None = None) -> tuple[Figure,
 
 def legend(figure: Figure) -> None:
     """One legend for all panels, below them, where it hides nothing."""
-    found: dict[str, Any] = {}
+    found: dict[str, Artist] = {}
     for axis in figure.axes:
         handles, labels = axis.get_legend_handles_labels()
         found.update(zip(labels, handles, strict=True))
@@ -65,14 +83,14 @@ def some_of(labels: list[str]) -> tuple[list[str], str]:
     return labels[:MOST_PANELS], more
 
 
-def span(quantiles: Any) -> Array:
+def span(quantiles: Callable[[Array], Array]) -> Array:
     """The bulk of a distribution, from its quantile function, with any long tail cut short."""
     first, low, high, last = quantiles(np.array([0.001, 0.1, 0.9, 0.999]))
     reach = 2 * (high - low) or np.inf
     return np.array([max(first, low - reach), min(last, high + reach)])
 
 
-def histogram(axis: Any, draws: Array, ends: Array, discrete: bool, **style: Any) -> None:
+def histogram(axis: Axes, draws: Array, ends: Array, discrete: bool, **style: Any) -> None:
     """A density histogram, in which the draws beyond the ends still count."""
     if discrete:
         width = max((ends[1] - ends[0]) // 60, 1)
@@ -84,7 +102,7 @@ def histogram(axis: Any, draws: Array, ends: Array, discrete: bool, **style: Any
     axis.stairs(heights, edges, **{"fill": True, "color": SKY, "alpha": 0.7, **style})
 
 
-def curve(axis: Any, marginal: Any, ends: Array, **style: Any) -> None:
+def curve(axis: Axes, marginal: Marginal, ends: Array, **style: Any) -> None:
     """A marginal's density, or a count's probabilities."""
     if marginal.discrete:
         x = np.unique(np.linspace(ends[0], ends[1], 300).round())

@@ -128,8 +128,8 @@ class Fit(SampledPosterior):
     def _loo(self) -> Any:
         return checking.loo(self)
 
-    def plot(self, kind: str | None = None, **options: Any) -> "Figure":
-        """A picture: see `bayes_models.plots.kinds.KINDS`. By default the most telling one."""
+    def plot(self, kind: str | None = None, **options: str) -> "Figure":
+        """A picture: docs/results.md lists the kinds. By default the most telling one."""
         from bayes_models.plots.kinds import plot
 
         return plot(self, kind, **options)

@@ -63,8 +63,8 @@ class Posterior(ExactPosterior):
         """As `Fit.contrast`, by integration."""
         return contrasts.contrast(self, group, baseline, parameter, prob)
 
-    def plot(self, kind: str | None = None) -> "Figure":
-        """A picture: see `bayes_models.plots.kinds.KINDS`. By default the most telling one."""
+    def plot(self, kind: str | None = None, **options: str) -> "Figure":
+        """A picture: docs/results.md lists the kinds. By default the most telling one."""
         from bayes_models.plots.kinds import plot
 
-        return plot(self, kind)
+        return plot(self, kind, **options)

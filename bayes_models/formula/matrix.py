@@ -1,12 +1,15 @@
 """Named columns of a design."""
 
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import pandas as pd
 
 from bayes_models.formula.names import INTERCEPT
 from bayes_models.inputs.rows import Array
+
+if TYPE_CHECKING:
+    from bayes_models.formula.wilkinson import Product
 
 
 class Recipe(Protocol):
@@ -15,6 +18,10 @@ class Recipe(Protocol):
     @property
     def labels(self) -> tuple[str, ...]:
         """The formula's own spelling of each column."""
+
+    @property
+    def products(self) -> tuple["Product", ...]:
+        """The term that each column belongs to."""
 
     @property
     def plain(self) -> dict[int, str]:

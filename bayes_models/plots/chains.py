@@ -1,7 +1,7 @@
 """ArviZ's plots of the chains."""
 
 import warnings
-from typing import Any
+from collections.abc import Callable
 
 import arviz_plots
 import matplotlib as mpl
@@ -9,32 +9,41 @@ import xarray as xr
 from cycler import cycler
 from matplotlib.figure import Figure
 
-from bayes_models.drawing import COLOURS, plain, some_of
+from bayes_models.drawing import COLOURS, grid_shape, plain, some_of
+from bayes_models.results.sampled import SampledPosterior
 
 
-def plot_trace(fit: Any) -> Figure:
+def plot_trace(fit: SampledPosterior) -> Figure:
     """Each chain's draws in order. Healthy chains overlap."""
     return _with_arviz(arviz_plots.plot_trace, fit, "Trace of each chain", "draw", None)
 
 
-def plot_rank(fit: Any) -> Figure:
+def plot_rank(fit: SampledPosterior) -> Figure:
     """How each chain's ranks among all draws differ from uniform. Healthy ones stay near zero."""
     title = "Ranks of each chain"
     return _with_arviz(arviz_plots.plot_rank, fit, title, "fractional rank", "ECDF less uniform")
 
 
-def _with_arviz(function: Any, fit: Any, title: str, x: str, y: str | None) -> Figure:
+def _with_arviz(
+    function: Callable[..., arviz_plots.PlotCollection],
+    fit: SampledPosterior,
+    title: str,
+    x: str,
+    y: str | None,
+) -> Figure:
     parameters = fit.problem.parameters
     labels, more = some_of(
-        [x for x in fit.labels if parameters[fit.locate(x)[0]].role != "derived"]
+        [x for x in fit.labels if parameters[fit.locate(x).name].role != "derived"]
     )
+    # Labels may hold any text, so the variables get plain names.
     draws = {f"v{i}": (("chain", "draw"), fit.chains(label)) for i, label in enumerate(labels)}
-    coords = {dim: fit.idata["posterior"][dim] for dim in ("chain", "draw")}
+    chains, length = fit.runs[0].stats["diverging"].shape
+    coords = {"chain": range(chains), "draw": range(length)}
     tree = xr.DataTree.from_dict({"posterior": xr.Dataset(draws, coords)})
-    columns = min(len(labels), 2 if len(labels) == 4 else 3)
-    size = (max(3.9 * columns, 7.2), 2.6 * -(-len(labels) // columns) + 0.9)
-    style: Any = {"axes.prop_cycle": cycler(color=COLOURS), "lines.linewidth": 0.9}
-    with mpl.rc_context(style), warnings.catch_warnings(action="ignore", category=FutureWarning):
+    rows, columns = grid_shape(len(labels))
+    size = (max(3.9 * columns, 7.2), 2.6 * rows + 0.9)
+    style = mpl.rc_context({"axes.prop_cycle": cycler(color=COLOURS), "lines.linewidth": 0.9})
+    with style, warnings.catch_warnings(action="ignore", category=FutureWarning):
         made = function(
             tree,
             backend="matplotlib",

@@ -1,76 +1,72 @@
 """Plots of a fitted curve over its data."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from bayes_models.analysis.effects import typical_curve
 from bayes_models.drawing import BLUE, GREY, ORANGE, SKY, legend, panels, plain
 from bayes_models.errors import DataError
 from bayes_models.inputs.columns import label_text
+from bayes_models.inputs.rows import Array
 from bayes_models.inputs.settings import choice
+from bayes_models.outcomes import outcome_of
+from bayes_models.problem import Problem
+from bayes_models.results.exact import ExactPosterior
 from bayes_models.results.sampled import SampledPosterior
 
 _MOST_POINTS = 3000
+_INTERVAL, _CENTRE = "95% interval", "expected value"
 
 
-def plot_curve(fit: Any, x: str | None = None) -> Figure:
+def plot_curve(fit: SampledPosterior, x: str | None = None) -> Figure:
     """The expected outcome along each predictor, or along ``x``.
 
     The other predictors are held at their median or their commonest level, and groups at zero.
     """
-    problem, rows = fit.problem, fit.problem.rows
-    predictors = rows.design.covariates if problem.spec.family and not rows.groups else {}
-    if not predictors:
+    problem, rows, design = fit.problem, fit.problem.rows, fit.problem.design
+    outcome = outcome_of(problem.spec)
+    if design is None or rows.groups or not design.covariates:
         raise DataError("The curve plot needs a regression with a predictor, and no by=.")
-    names, frame = list(predictors), rows.design.frame
-    levels = {name for name in names if predictors[name]}
-    typical = {n: frame[n].mode()[0] if n in levels else frame[n].median() for n in names}
-    outcome = problem.spec.inputs[problem.spec.outcome]
-    size = problem.spec.size_input
+    if outcome.categories(rows) is not None:
+        raise DataError("The curve plot needs an outcome that is a number. Use predict.")
+    predictors, frame, size = design.covariates, design.frame, outcome.size
+    names = list(predictors)
+    typical = {n: frame[n].mode()[0] if predictors[n] else frame[n].median() for n in names}
     exposure = rows[size] if size else np.ones(rows.count)
-    title = plain(rows.columns[outcome.name])
-    title += (
-        f" per {plain(rows.columns.get(size, size))}" if size and size not in rows.defaulted else ""
-    )
+    title = plain(rows.columns.get(outcome.name, outcome.name))
+    if size and size not in rows.defaulted:
+        title += f" per {plain(rows.columns.get(size, size))}"
 
     shown = names[:6] if x is None else [choice("predictor", x, names)]
     held = "; other predictors at typical values" if len(names) > 1 else ""
     figure, axes = panels(len(shown), f"Fitted {problem.spec.name}{held}")
     for axis, name in zip(axes, shown, strict=True):
-        column = frame[name]
-        grid = predictors[name] or np.linspace(column.min(), column.max(), 100)
-        made = fit.typical_curve(pd.DataFrame({**typical, name: grid}))
-        if name in levels:
-            at, places = np.arange(len(grid)), pd.Index(grid).get_indexer(column)
-            axis.vlines(
-                at, made["lower"], made["upper"], color=SKY, linewidth=8, label="95% interval"
-            )
-            axis.plot(at, made["mean"], "o", color=BLUE, zorder=3, label="expected value")
-            axis.set_xticks(
-                at, [plain(label_text(each), 14) for each in grid], rotation=90 * (len(grid) > 6)
-            )
-            axis.set_xlim(-0.5, len(grid) - 0.5)
+        column, levels = frame[name], predictors[name]
+        grid = levels or np.linspace(column.min(), column.max(), 100)
+        made = typical_curve(fit, pd.DataFrame({**typical, name: grid}), 0.95)
+        centre = made["mean" if np.isfinite(made["mean"]).all() else "median"]
+        if levels:
+            at, places = np.arange(len(levels)), pd.Index(levels).get_indexer(column)
+            axis.vlines(at, made["lower"], made["upper"], linewidth=8, color=SKY, label=_INTERVAL)
+            axis.plot(at, centre, "o", color=BLUE, label=_CENTRE, zorder=3)
+            ticks = [plain(label_text(each), 14) for each in levels]
+            axis.set_xticks(at, ticks, rotation=90 * (len(levels) > 6))
+            axis.set_xlim(-0.5, len(levels) - 0.5)
         else:
             places = column.to_numpy()
             axis.fill_between(
-                grid,
-                made["lower"],
-                made["upper"],
-                color=SKY,
-                alpha=0.5,
-                label="95% interval",
-                zorder=2,
+                grid, made["lower"], made["upper"], alpha=0.5, zorder=2, color=SKY, label=_INTERVAL
             )
-            axis.plot(grid, made["mean"], color=BLUE, label="expected value", zorder=3)
-        _scatter(axis, places, rows[outcome.name], exposure, name in levels)
+            axis.plot(grid, centre, color=BLUE, label=_CENTRE, zorder=3)
+        _scatter(axis, places, rows[outcome.name], exposure, bool(levels))
         axis.set(xlabel=plain(name), ylabel=title)
     legend(figure)
     return figure
 
 
-def _scatter(axis: Any, x: Any, y: Any, size: Any, levels: bool) -> None:
+def _scatter(axis: Axes, x: Array, y: Array, size: Array, levels: bool) -> None:
     """The rows; or where they are only 0 or 1 and many, their means in bins."""
     x, y, size = x[size > 0], y[size > 0], size[size > 0]
     if len(y) > 60 and np.isin(y, (0, 1)).all():
@@ -90,23 +86,31 @@ def _scatter(axis: Any, x: Any, y: Any, size: Any, levels: bool) -> None:
     some = np.unique(np.linspace(0, len(y) - 1, _MOST_POINTS).astype(int))
     jitter = np.random.default_rng(0).uniform(-0.25, 0.25, len(some)) * levels
     label = "data" if len(some) == len(y) else f"data ({len(some):,} of {len(y):,} rows)"
-    style = {"markersize": 3, "alpha": 0.3} if len(some) > 200 else {"markersize": 8, "alpha": 0.8}
-    axis.plot(x[some] + jitter, (y / size)[some], ".", color=GREY, label=label, zorder=1, **style)
+    width, alpha = (3, 0.3) if len(some) > 200 else (8, 0.8)
+    x, y = x[some] + jitter, (y / size)[some]
+    axis.plot(x, y, ".", color=GREY, label=label, zorder=1, markersize=width, alpha=alpha)
 
 
-def plot_changepoint(result: Any) -> Figure:
+def changepoint_of(problem: Problem) -> str | None:
+    """The parameter that splits a series between two others, if the model has one."""
+    if problem.spec.ordered and len(problem.sampled) == 2:
+        for name, parameter in problem.parameters.items():
+            if parameter.support == "integer":
+                return name
+    return None
+
+
+def plot_changepoint(result: SampledPosterior | ExactPosterior) -> Figure:
     """The series with its two rates, and where the change is."""
-    problem = result.problem
-    if "changepoint" not in problem.parameters or problem.rows.groups:
+    problem, changepoint = result.problem, changepoint_of(result.problem)
+    if changepoint is None or problem.rows.groups:
         raise DataError("The changepoint plot is for a changepoint model, without by=.")
     y, time = problem.rows[problem.spec.outcome], np.arange(problem.rows.count)
     if isinstance(result, SampledPosterior):
-        chances = (
-            np.bincount(result.draws("changepoint"), minlength=len(y))
-            / result.draws("changepoint").size
-        )
+        draws = result.draws(changepoint)
+        chances = np.bincount(draws, minlength=len(y)) / len(draws)
     else:
-        chances = result["changepoint"].pmf(time)
+        chances = result[changepoint].pmf(time)
     change = int(chances.argmax())
     figure, (series, where) = panels(2, f"Changepoint: {problem.title}")
     figure.set_size_inches(10, 3.9)

@@ -1,19 +1,25 @@
 """Plots that set intervals side by side."""
 
-from typing import Any
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from bayes_models.analysis.compared import grouped_parameter
-from bayes_models.drawing import BLUE, GREY, ORANGE, legend, panels, plain, some_of
+from bayes_models.drawing import BLUE, GREY, ORANGE, grid_shape, legend, panels, plain, some_of
 from bayes_models.errors import DataError
+from bayes_models.inputs.rows import BY, Array
+from bayes_models.outcomes import outcome_of
+from bayes_models.parameters import Parameter
+from bayes_models.problem import Problem
+from bayes_models.results.result import Result
 
 _MOST_NAMED, _MOST_SHOWN = 40, 400
 
 
-def _intervals(axis: Any, table: pd.DataFrame, names: Any, label: str) -> None:
+def _intervals(axis: Axes, table: pd.DataFrame, names: Iterable[str], label: str) -> None:
     """The first row on top."""
     y, many = np.arange(len(table)), len(table) > _MOST_NAMED
     axis.hlines(
@@ -22,7 +28,7 @@ def _intervals(axis: Any, table: pd.DataFrame, names: Any, label: str) -> None:
     axis.plot(
         table["median"], y, "o", color=BLUE, markersize=2.5 if many else 6, label="posterior median"
     )
-    axis.set_yticks(*(([],) if many else (y, [plain(name, 45) for name in names])))
+    axis.set_yticks([] if many else y, [] if many else [plain(name, 45) for name in names])
     axis.set_ylim(len(table) - 0.4, -0.6)
 
 
@@ -30,7 +36,7 @@ def _height(count: int) -> float:
     return 2.4 + 0.22 * min(count, _MOST_NAMED * 0.6 if count > _MOST_NAMED else count)
 
 
-def _by_group(result: Any, title: str, parameter: str | None) -> tuple[Figure, Any, Any]:
+def _by_group(result: Result, title: str, parameter: str | None) -> tuple[Figure, Axes, Array]:
     """One interval for each group, sorted if there are many. Also gives the groups' positions."""
     chosen, groups = grouped_parameter(result.problem, parameter)
     labels = (
@@ -45,37 +51,44 @@ def _by_group(result: Any, title: str, parameter: str | None) -> tuple[Figure, A
         order = order[np.unique(np.linspace(0, len(order) - 1, _MOST_SHOWN).astype(int))]
     figure, (axis,) = panels(1, f"{title}: {result.problem.title}", _height(len(order)))
     _intervals(axis, table.iloc[order], np.array(groups)[order], "95% interval")
-    dim = "by" if result.problem.rows.groups else chosen.dim
-    name = plain(result.problem.rows.columns.get(dim, "group" if dim == "by" else dim))
+    columns = result.problem.rows.columns
+    if result.problem.rows.groups:
+        name = plain(columns.get(BY, "group"))
+    else:
+        name = plain(", ".join(columns.get(each.name, each.name) for each in chosen.axes))
     shown = f" ({len(order):,} of {len(table):,})" if len(order) < len(table) else ""
     shown += ", in order of median" if len(order) > _MOST_NAMED else ""
     axis.set(xlabel=plain(chosen.name), ylabel=name + shown)
     return figure, axis, order
 
 
-def plot_groups(result: Any, parameter: str | None = None) -> Figure:
+def plot_groups(result: Result, parameter: str | None = None) -> Figure:
     """A parameter in each group."""
     figure, _, _ = _by_group(result, "Groups", parameter)
     legend(figure)
     return figure
 
 
-def plot_shrinkage(result: Any) -> Figure:
+def pooled_parameter(problem: Problem) -> Parameter | None:
+    """The vector of a hierarchical model that has an element for each group."""
+    vectors = (each for each in problem.parameters.values() if each.dim)
+    return next((each for each in vectors if each.role == "recovered"), None)
+
+
+def plot_shrinkage(result: Result) -> Figure:
     """Each group's own estimate, and where pooling moves it."""
-    problem, rows = result.problem, result.problem.rows
-    pooled = [p for p in problem.parameters.values() if p.levels and p.role == "recovered"]
-    if not pooled or rows.groups:
+    problem, rows, pooled = result.problem, result.problem.rows, pooled_parameter(result.problem)
+    if pooled is None or rows.groups:
         raise DataError('The shrinkage plot is for hierarchical models. Try kind="groups".')
-    figure, axis, order = _by_group(result, "Shrinkage", pooled[0].name)
-    outcome = problem.spec.inputs[problem.spec.outcome]
-    size = problem.spec.size_input
-    weight = rows.values.get("sigma", 1.0) ** -2
+    figure, axis, order = _by_group(result, "Shrinkage", pooled.name)
+    outcome, group = outcome_of(problem.spec), pooled.axes[0].name
+    # A group's own estimate is its events over its size, or its mean weighted by known precision.
+    weight = rows["sigma"] ** -2 if "sigma" in rows.values else np.ones(rows.count)
+    size = rows[outcome.size] if outcome.size else weight
     with np.errstate(invalid="ignore"):
-        own = rows.total(weight * rows[outcome.name], pooled[0].dim) / rows.total(
-            rows[size] if size else weight, pooled[0].dim
-        )
+        own = rows.total(weight * rows[outcome.name], group) / rows.total(size, group)
     axis.plot(own[order], np.arange(len(order)), "x", color=ORANGE, label="the group's data alone")
-    centre = result.quantiles(problem.sampled[0], 0.5)
+    centre = float(result.quantiles(problem.sampled[0], 0.5))
     axis.axvline(centre, color=GREY, linestyle="--", label="common mean", zorder=0)
     legend(figure)
     return figure
@@ -84,7 +97,7 @@ def plot_shrinkage(result: Any) -> Figure:
 def plot_sensitivity(table: pd.DataFrame, prob: float) -> Figure:
     """One panel for each parameter, and in it one interval for each prior."""
     labels, more = some_of(list(table["parameter"].unique()))
-    rows = -(-len(labels) // (2 if len(labels) == 4 else 3))
+    rows, _ = grid_shape(len(labels))
     figure, axes = panels(
         len(labels), f"Sensitivity to the prior{more}", rows * _height(table["prior"].nunique())
     )
@@ -92,7 +105,7 @@ def plot_sensitivity(table: pd.DataFrame, prob: float) -> Figure:
         some = table[table["parameter"] == label]
         _intervals(axis, some, some["prior"], f"{prob:.0%} interval")
         axis.set(xlabel=plain(label), ylabel="prior")
-        if not axis.get_subplotspec().is_first_col():
+        if (place := axis.get_subplotspec()) and not place.is_first_col():
             axis.set(yticklabels=[], ylabel="")
     legend(figure)
     return figure

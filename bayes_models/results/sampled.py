@@ -12,9 +12,9 @@ from bayes_models.errors import DataError
 from bayes_models.formatting import ESTIMATES, Block
 from bayes_models.inputs.rows import Array
 from bayes_models.problem import Problem
-from bayes_models.results.versions import current_versions
 from bayes_models.results.estimates import estimates, summarise_run
 from bayes_models.results.result import Result
+from bayes_models.results.versions import current_versions
 from bayes_models.sampling.diagnostics import MIXING
 from bayes_models.sampling.run import Diagnostics, Run
 

@@ -106,7 +106,9 @@ def runs_from(record: schema.Record, pools: PoolReader, tree: xr.DataTree, by: b
     for each in record["parameters"]:
         values = tree["posterior"][each["variable"]].to_numpy()
         # A run holds a matrix flat, row by row.
-        draws[each["name"]] = values.reshape(*values.shape[: 2 + by], -1) if each["axes"] else values
+        draws[each["name"]] = (
+            values.reshape(*values.shape[: 2 + by], -1) if each["axes"] else values
+        )
     stats = {str(name): each.to_numpy() for name, each in tree["sample_stats"].data_vars.items()}
     stats["diverging"] = stats.pop(trees.DIVERGING_IN_GROUP, stats["diverging"])
 
