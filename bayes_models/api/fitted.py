@@ -1,4 +1,7 @@
-"""`Fit`: a sampled posterior with what can be done with it, and `load`, which opens one."""
+"""`Fit`: a sampled posterior with what can be done with it, and `load`, which opens one.
+
+Each method imports what it needs, so that a first fit does not wait for xarray or Matplotlib.
+"""
 
 import os
 from dataclasses import replace
@@ -8,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from bayes_models.analysis import contrasts, prediction
 from bayes_models.analysis import model_checks as checking
+from bayes_models.analysis import prediction
 from bayes_models.results.sampled import SampledPosterior
 
 if TYPE_CHECKING:
@@ -47,7 +50,9 @@ class Fit(SampledPosterior):
 
         The best group has the highest expected outcome, or the highest ``parameter``.
         """
-        return contrasts.best(self, parameter, lower_is_better)
+        from bayes_models.analysis.contrasts import best
+
+        return best(self, parameter, lower_is_better)
 
     def contrast(
         self, group: object, baseline: object, parameter: str | None = None, prob: float = 0.95
@@ -56,7 +61,9 @@ class Fit(SampledPosterior):
 
         They are of the expected outcome, or of ``parameter``.
         """
-        return contrasts.contrast(self, group, baseline, parameter, prob)
+        from bayes_models.analysis.contrasts import contrast
+
+        return contrast(self, group, baseline, parameter, prob)
 
     def predict(
         self,

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from bayes_models.analysis import contrasts, exact_prediction
+from bayes_models.analysis import exact_prediction
 from bayes_models.api.preparing import updated
 from bayes_models.reference.distributions.base import Distribution
 from bayes_models.results.exact import ExactPosterior
@@ -55,13 +55,17 @@ class Posterior(ExactPosterior):
 
     def best(self, parameter: str | None = None, *, lower_is_better: bool = False) -> pd.DataFrame:
         """As `Fit.best`, by integration."""
-        return contrasts.best(self, parameter, lower_is_better)
+        from bayes_models.analysis.contrasts import best
+
+        return best(self, parameter, lower_is_better)
 
     def contrast(
         self, group: object, baseline: object, parameter: str | None = None, prob: float = 0.95
     ) -> pd.DataFrame:
         """As `Fit.contrast`, by integration."""
-        return contrasts.contrast(self, group, baseline, parameter, prob)
+        from bayes_models.analysis.contrasts import contrast
+
+        return contrast(self, group, baseline, parameter, prob)
 
     def plot(self, kind: str | None = None, **options: str) -> "Figure":
         """A picture: docs/results.md lists the kinds. By default the most telling one."""

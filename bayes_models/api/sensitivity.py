@@ -12,10 +12,12 @@ from bayes_models.formatting import ESTIMATES, Block, Printable, summary_cells
 from bayes_models.inputs.settings import probability
 from bayes_models.problem.assignment import read_priors
 from bayes_models.registry import lookup
-from bayes_models.results.result import Result
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+    from bayes_models.api.fitted import Fit
+    from bayes_models.api.posterior import Posterior
 
 
 class Sensitivity(Printable):
@@ -29,8 +31,8 @@ class Sensitivity(Printable):
         The `Posterior`, or where there is none the `Fit`, under each prior.
     """
 
-    def __init__(self, results: Mapping[str, Result], prob: float) -> None:
-        self.results: Mapping[str, Any] = results
+    def __init__(self, results: Mapping[str, "Posterior | Fit"], prob: float) -> None:
+        self.results = results
         self.prob = prob
         tables = {name: result.summary(prob)[ESTIMATES] for name, result in results.items()}
         self.table = pd.concat(tables, names=["prior", "parameter"]).reset_index()
@@ -46,13 +48,15 @@ class Sensitivity(Printable):
         labels = self.table["parameter"] + " under " + self.table["prior"]
         notes = [f"Note on {name}: {note}" for name, x in self.results.items() for note in x.notes]
         head = f"Sensitivity to the prior, with {self.prob:.0%} intervals"
-        return [head, summary_cells(self.table[ESTIMATES].set_axis(labels)), *notes]
+        formula = next(iter(self.results.values())).formula
+        lines = [head, *([f"Formula: {formula}"] if formula else [])]
+        return [*lines, summary_cells(self.table[ESTIMATES].set_axis(labels)), *notes]
 
 
 def sensitivity(
     model: str,
     *,
-    priors: Sequence[Any],
+    priors: Sequence[object],
     prob: float = 0.95,
     seed: int | None = None,
     **arguments: Any,
@@ -76,7 +80,7 @@ def sensitivity(
         read_priors({only[0]: x} if alone and not isinstance(x, Mapping | None) else x)
         for x in priors
     ]
-    results: dict[str, Any] = {}
+    results: dict[str, Posterior | Fit] = {}
     for given in choices:
         title = "; ".join(str(p) if alone and n in only else f"{n} ~ {p}" for n, p in given.items())
         try:

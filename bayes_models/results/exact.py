@@ -41,6 +41,7 @@ class ExactPosterior(Result):
 
     @cached_property
     def parts(self) -> Sequence[tuple[Problem, Solution]]:
+        """The problem and the solution of each group of ``by=``; without it, just one."""
         return [(part, solving.solve(part)) for part in self.problem.split()]
 
     def __getitem__(self, label: str) -> Any:
@@ -83,13 +84,11 @@ class ExactPosterior(Result):
         tail = (1 - probability(prob)) / 2
         choice("interval", interval, ("eti", "hdi"))
         if (prob, interval) not in self._summaries:
-            parts = [
-                np.array([m.mean(), m.std(), m.ppf(tail), m.ppf(0.5), m.ppf(1 - tail)]).reshape(
-                    5, -1
-                )
+            columns = [
+                np.reshape([m.mean(), m.std(), m.ppf(tail), m.ppf(0.5), m.ppf(1 - tail)], (5, -1))
                 for m in self._marginals.values()
             ]
-            table = pd.DataFrame(np.hstack(parts).T, self.labels, ESTIMATES)
+            table = pd.DataFrame(np.hstack(columns).T, self.labels, ESTIMATES)
             if interval == "hdi":
                 table[["lower", "upper"]] = [self[label].hdi(prob) for label in self.labels]
             self._summaries[prob, interval] = self._without_missing_moments(table)

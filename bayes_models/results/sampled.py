@@ -12,10 +12,9 @@ from bayes_models.errors import DataError
 from bayes_models.formatting import ESTIMATES, Block
 from bayes_models.inputs.rows import Array
 from bayes_models.problem import Problem
-from bayes_models.results.estimates import estimates, summarise_run
+from bayes_models.results.estimates import estimates
 from bayes_models.results.result import Result
 from bayes_models.results.versions import current_versions
-from bayes_models.sampling.diagnostics import MIXING
 from bayes_models.sampling.run import Diagnostics, Run
 
 if TYPE_CHECKING:
@@ -95,7 +94,7 @@ class SampledPosterior(Result):
         found = [
             estimates(run.draws[name], prob, interval) for name in parameters for run in self.runs
         ]
-        table = pd.DataFrame(np.vstack(found), self.labels, ESTIMATES).join(self._quality)
+        table = pd.DataFrame(np.vstack(found), self.labels, ESTIMATES).join(self._precision)
         if self._heavy_tails:
             table = self._without_missing_moments(table)
             # The mean's Monte Carlo error is the sd over the root of the ESS.
@@ -103,11 +102,10 @@ class SampledPosterior(Result):
         return table
 
     @cached_property
-    def _quality(self) -> pd.DataFrame:
-        found = [
-            summarise_run(p, run) for p in self.problem.parameters.values() for run in self.runs
-        ]
-        return pd.DataFrame(np.vstack(found), self.labels, ["mcse_mean", *MIXING])
+    def _precision(self) -> pd.DataFrame:
+        from bayes_models.results.precision import precision_table
+
+        return precision_table(self.problem, self.runs, self.labels)
 
     def prob(self, label: str, lower: float = -np.inf, upper: float = np.inf) -> float:
         """The probability that a parameter lies from ``lower`` to ``upper``."""
