@@ -1,11 +1,17 @@
 from html.parser import HTMLParser
 
 import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
 import pytest
 
 import bayes_models as bm
 from bayes_models.formatting import number
+from bayes_models.plots.wording import meanings
+from bayes_models.problem.preparation import prepare
 from bayes_models.testing import example_call
+from tests.helpers import run_python
+from tests.helpers_draws import with_draws
 
 HOSTILE = ["<script>alert(1)</script>", '"><img src=x onerror=alert(1)> $\\bad{$']
 
@@ -91,3 +97,64 @@ def test_the_report_stands_alone_and_users_text_stays_text(tmp_path):
 )
 def test_digits_follow_the_uncertainty(value, uncertainty, text):
     assert number(value, uncertainty) == text
+
+
+def regression_table():
+    x = np.linspace(1, 9, 24)
+    columns = {"x": x, "z": np.cos(x), "arm": [*"abc"] * 8, "g": [*"pqrs"] * 6}
+    return pd.DataFrame({**columns, "y": np.sin(x) + x, "count": np.arange(24) % 5})
+
+
+@pytest.mark.parametrize(
+    ("formula", "name", "words"),
+    [
+        ("y ~ x + z", "x", "the change in the mean of y for one unit more of x"),
+        ("log(y) ~ x + (1 | g)", "x", "mean of log(y) for one unit more of x, in a typical group"),
+        ("y ~ x * z", "x", "for one unit more of x, with z at zero"),
+        ("y ~ x * z", "x:z", "an interaction"),
+        ("y ~ log(x)", "log(x)", "when log(x) rises by 1"),
+        ("y ~ I(x > 3)", "I(x > 3)", "where I(x > 3) is 1 and not 0"),
+        ("y ~ x + I(x ** 2)", "x", "cannot change while the other terms in x stay fixed"),
+        ("y ~ bs(x, df=4)", "bs(x, df=4)[2]", "one of the 4 weights"),
+        ("y ~ arm", "arm[T.c]", "when arm is c and not a"),
+        ("y ~ 0 + arm", "arm[c]", "the mean of y at this level of arm"),
+        ("y ~ x; sigma ~ z", "sigma_z", "the log of sigma for one unit more of z"),
+    ],
+)
+def test_the_wording_is_true_of_the_term(formula, name, words):
+    meaning = meanings(prepare("linear", {"formula": formula}, data=regression_table()))[name]
+    assert words in meaning
+    assert ("one unit more" in meaning) == ("one unit more" in words)
+
+
+def test_every_result_shows_its_formula():
+    call = {"formula": "count ~ z", "data": regression_table()}
+    several = with_draws("linear", formula=["y ~ x", "sigma ~ z"], data=call["data"])
+    assert "Formula: y ~ x; sigma ~ z" in str(several)
+    assert "Formula: count ~ z" in bm.exact("poisson_regression", **call)._repr_html_()
+    assert "count ~ z" in str(bm.sensitivity("poisson_regression", priors=[None], **call))
+
+
+def test_a_predictor_may_have_any_name(tmp_path):
+    data = regression_table().rename(columns={"x": "changepoint", "z": "sigma", "count": "row"})
+    fit = bm.fit("linear", formula="y ~ changepoint + sigma + row", data=data, seed=1)
+    fit.loo()
+    fit = bm.load(fit.save(tmp_path / "fit.nc"))
+    assert {"changepoint", "I(sigma)", "row", "sigma"} < set(fit.idata["posterior"].data_vars)
+    assert [axis.get_xlabel() for axis in fit.plot().axes] == ["changepoint", "sigma", "row"]
+    page = Tags(fit.report(tmp_path / "page.html").read_text())
+    assert "Formula: y ~ changepoint + sigma + row" in page.text
+    with pytest.raises(bm.DataError, match="for a changepoint model"):
+        fit.plot("changepoint")
+
+
+def test_results_import_only_what_they_need():
+    code = """
+import sys, bayes_models as bm
+bm.Fit
+print([name for name in ("xarray", "matplotlib", "scipy.stats") if name in sys.modules])
+post = bm.exact("binomial", y=[3, 5], n=9, by=["a", "b"])
+str(post), post.best(), post.contrast("a", "b")
+print([name for name in ("xarray", "matplotlib", "arviz_stats") if name in sys.modules])
+"""
+    assert run_python(code) == "[]\n[]"

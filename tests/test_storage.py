@@ -1,15 +1,25 @@
+import json
+from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import arviz as az
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 from pytest import approx
+from scipy import stats
 
 import bayes_models as bm
+from bayes_models.sampling.run import Probes
+from bayes_models.storage import netcdf
 from tests.helpers import run_python
+from tests.helpers_draws import with_draws
 
 FIXTURES = Path(__file__).parent / "fixtures"
+#: What the release that wrote each file gave for it.
+RELEASED = json.loads((FIXTURES / "expected_v1.json").read_text())
 
 
 @pytest.fixture(scope="module")
@@ -41,9 +51,9 @@ def test_damage_and_newer_formats_are_named(fit, tmp_path):
         path.write_bytes(broken)
         with pytest.raises(bm.DataError, match="truncated or damaged"):
             bm.load(path)
-    tree.attrs["bayes_models_format"] = 2
+    tree.attrs["bayes_models_format"] = 3
     tree.to_netcdf(path)
-    with pytest.raises(bm.DataError, match="version 2.*Upgrade"):
+    with pytest.raises(bm.DataError, match="version 3.*Upgrade"):
         bm.load(path)
 
 
@@ -75,3 +85,93 @@ def test_version_1_regression():
     new = {"dose": [20], "kind": ["b"], "site": ["s2"], "years": [3]}
     assert fit.predict(new)["mean"][0] == approx(3 * np.exp(eta).mean())
     assert fit.validate().density == "pass"
+
+
+@pytest.mark.parametrize("path", sorted(FIXTURES.glob("*_v1.nc")), ids=lambda path: path.stem)
+def test_version_1_opens_whole_and_saves_again(path, tmp_path):
+    old = bm.load(path)
+    fit = bm.load(old.save(tmp_path / "again.nc"))
+    assert xr.load_datatree(tmp_path / "again.nc").attrs["bayes_models_format"] == 2
+    assert str(fit) == str(old)
+    assert fit.idata.identical(old.idata)
+    if released := RELEASED.get(path.stem.removesuffix("_v1")):
+        assert fit.priors == released["priors"]
+        assert dict(fit.summary()["mean"]) == approx(released["means"])
+        made = fit.predict(released["new_rows"], kind="mean", **released["inputs"])
+        assert list(made["mean"]) == approx(released["predicted"])
+    # The report validates and plots. The density check holds only under the priors of the fit.
+    assert "Density check: pass" in fit.report(tmp_path / "page.html").read_text()
+
+
+def test_a_streamed_fit_of_version_1_takes_more_rows():
+    post = bm.load(FIXTURES / "streamed_v1.nc").exact()
+    group = post.problem.rows.groups[0]
+    seen, mean = post[f"mu[{group}]"].args[0] + 1, post[f"mu[{group}]"].mean()
+    later = post.update(y=[100.0], by=[group])
+    assert later[f"mu[{group}]"].mean() == approx((seen * mean + 100) / (seen + 1))
+
+
+def saved_and_loaded(fit, folder):
+    probes = Probes({}, np.zeros(0), np.zeros(0))
+    runs = [replace(run, unconstrained={}, probes=probes) for run in fit.runs]
+    return bm.load(bm.Fit(fit.problem, runs, fit.seed).save(folder / "fit.nc"))
+
+
+def test_several_predictors_keep_where_their_priors_apply(tmp_path):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"year": np.tile(np.arange(2010, 2020), 4), "g": np.repeat([*"abcd"], 10)})
+    data = data.assign(y=rng.normal(size=40), id=2**60 + np.arange(40) % 2, w=np.arange(40) % 4)
+    formula = ["y ~ year + C(id) + (1 + year | g)", "sigma ~ w + (1 | g)"]
+    before = with_draws("linear", formula=formula, data=data)
+    fit = saved_and_loaded(before, tmp_path)
+    main, sigma = fit.problem.design.predictors
+    assert list(main.prior_at) == [0, 2014.5, 0.5]
+    assert list(main.terms[0].prior_at) == [0, 2014.5]
+    assert (sigma.parameter, list(sigma.prior_at)) == ("sigma", [0, 1.5])
+    assert fit.problem.priors == before.problem.priors
+    assert fit.predict(data, kind="outcome").equals(before.predict(data, kind="outcome"))
+
+
+def test_a_matrix_has_two_dimensions_and_no_name_collides(tmp_path):
+    entry = {
+        "description": "Cell means.",
+        "inputs": {"y": {"kind": "real"}, "row": {"kind": "label"}, "draw": {"kind": "label"}},
+        "parameters": {
+            "cell": {"support": "real", "per": ["row", "draw"], "prior": "Normal(0, 2)"},
+            "cut": {"support": "ordered", "between": "draw", "prior": "Normal(0, 1)"},
+        },
+        "builder": SimpleNamespace(build=lambda model, data: None),
+        "reference": SimpleNamespace(outcome=lambda rows, values: stats.norm(values["cell"])),
+    }
+    bm.register({"cell_means": entry})
+    before = with_draws("cell_means", y=np.arange(6), row=[*"pppqqq"], draw=[*"uvwuvw"])
+    fit = saved_and_loaded(before, tmp_path)
+    cell = fit.idata["posterior"]["cell"]
+    assert cell.dims == ("chain", "draw", "row", "draw_")
+    assert np.array_equal(cell.sel(row="q", draw_="u"), before.runs[0].draws["cell"][..., 3])
+    assert fit.summary().equals(before.summary())
+    assert fit.labels[3] == "cell[q, u]"
+    assert list(fit.problem.rows["row"]) == [0, 0, 0, 1, 1, 1]
+
+
+@pytest.mark.parametrize("field", ["formula", "prior", "dtype"])
+def test_loading_runs_no_code(field, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    code = "__import__('pathlib').Path('ran').touch()"
+    fit = with_draws("linear", formula="y ~ x", data={"x": [1, 2, 4], "y": [1, 3, 2]})
+    record_of = netcdf.record_of
+
+    def altered(*arguments):
+        record = record_of(*arguments)
+        if field == "formula":
+            record["design"]["formula"] = f"y ~ I({code})"
+        elif field == "prior":
+            record["priors"]["used"]["x"] = f"Normal({code}, 1)"
+        else:
+            record["design"]["table"][0]["values"]["dtype"] = "object"
+        return record
+
+    monkeypatch.setattr(netcdf, "record_of", altered)
+    with pytest.raises(bm.BayesModelsError):
+        saved_and_loaded(fit, tmp_path)
+    assert not (tmp_path / "ran").exists()

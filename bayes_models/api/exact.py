@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from bayes_models.api.posterior import Posterior
-from bayes_models.problem.preparation import prepare
+from bayes_models.api.preparing import problem_of
 
 
 def exact(
@@ -25,4 +25,4 @@ def exact(
     NoReferenceError
         If there is no closed form and there are more than three parameters to integrate.
     """
-    return Posterior(prepare(model, inputs, data=data, priors=priors, by=by, missing=missing))
+    return Posterior(problem_of(model, inputs, data=data, priors=priors, by=by, missing=missing))

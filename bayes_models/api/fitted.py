@@ -11,8 +11,6 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from bayes_models.analysis import model_checks as checking
-from bayes_models.analysis import prediction
 from bayes_models.results.sampled import SampledPosterior
 
 if TYPE_CHECKING:
@@ -95,7 +93,9 @@ class Fit(SampledPosterior):
         A DataFrame of ``mean``, ``sd``, ``lower``, ``median`` and ``upper``, indexed as the rows.
         If some row's group was not fitted, the further column ``new_group`` says which.
         """
-        return prediction.predict(self, new_rows, inputs, kind, prob, draws, seed)
+        from bayes_models.analysis.prediction import predict
+
+        return predict(self, new_rows, inputs, kind, prob, draws, seed)
 
     def typical_curve(self, new_rows: pd.DataFrame, prob: float = 0.95) -> pd.DataFrame:
         """A regression's expected outcome per trial or unit of exposure, without group effects."""
@@ -125,7 +125,9 @@ class Fit(SampledPosterior):
         Censored times are compared by their Kaplan-Meier curves, and categories by their shares.
         The simulations join `idata` as ``posterior_predictive`` or ``prior_predictive``.
         """
-        return checking.predictive_check(self, group, draws)
+        from bayes_models.analysis.model_checks import predictive_check
+
+        return predictive_check(self, group, draws)
 
     def loo(self) -> Any:
         """ArviZ's leave-one-out estimate on the rows. Adds ``log_likelihood`` to `idata`."""
@@ -133,7 +135,9 @@ class Fit(SampledPosterior):
 
     @cached_property
     def _loo(self) -> Any:
-        return checking.loo(self)
+        from bayes_models.analysis.model_checks import loo
+
+        return loo(self)
 
     def plot(self, kind: str | None = None, **options: str) -> "Figure":
         """A picture: docs/results.md lists the kinds. By default the most telling one."""

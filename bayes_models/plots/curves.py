@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from bayes_models.analysis.effects import typical_curve
+from bayes_models.analysis.prediction import typical_curve
 from bayes_models.drawing import BLUE, GREY, ORANGE, SKY, legend, panels, plain
 from bayes_models.errors import DataError
 from bayes_models.inputs.columns import label_text

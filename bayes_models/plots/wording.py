@@ -52,29 +52,32 @@ def _coefficient(design: Design, predictor: Predictor, j: int, scale: str) -> st
         return f"{scale}{others}{typical}"
     if len(product) > 1:
         first, *rest = (factor.label for factor in product)
-        return f"an interaction: how the effect of {first} on {scale} varies with {_and(rest)}"
+        return f"an interaction, which lets the effect of {first} on {scale} vary with {_and(rest)}"
 
     (factor,) = product
     siblings = [k for k, each in enumerate(products) if each == product]
-    shared = any(_overlap(product, each) for each in products if each != product)
-    if factor.is_category(design.frame):
-        meaning = _level(design, predictor, j, siblings, scale)
-        return meaning + (", where the terms that involve it are zero" if shared else typical)
-    if len(siblings) > 1:
+    category = factor.is_category(design.frame)
+    if len(siblings) > 1 and not category:
         return (
             f"one of the {len(siblings)} weights that make up {factor.label}, with no meaning on "
             f"its own; {_SEE_INSTEAD}"
         )
-    if shared:
+    related = [each for each in products if each != product and _overlap(product, each)]
+    if not all(_is_interaction_of(product, each) for each in related):
         return (
             f"the coefficient of {factor.label}, which cannot change while the other terms in "
             f"{_and(list(factor.columns))} stay fixed; {_SEE_INSTEAD}"
         )
+    where = typical
+    if partners := list(dict.fromkeys(f.label for each in related for f in each if f != factor)):
+        where = f", with {_and(partners)} at zero or at the baseline{typical}"
+    if category:
+        return _level(design, predictor, j, siblings, scale) + where
     if factor.is_column:
-        return f"the change in {scale} for one unit more of {factor.label}{typical}"
+        return f"the change in {scale} for one unit more of {factor.label}{where}"
     if np.isin(predictor.fixed.values[:, j], (0, 1)).all():
-        return f"the difference in {scale} where {factor.label} is 1 and not 0{typical}"
-    return f"the change in {scale} when {factor.label} rises by 1{typical}"
+        return f"the difference in {scale} where {factor.label} is 1 and not 0{where}"
+    return f"the change in {scale} when {factor.label} rises by 1{where}"
 
 
 def _level(design: Design, predictor: Predictor, j: int, siblings: list[int], scale: str) -> str:
@@ -97,6 +100,12 @@ def _overlap(one: "Product", other: "Product") -> bool:
     """Whether two terms read a column of the data in common."""
     columns = {name for factor in one for name in factor.columns}
     return any(name in columns for factor in other for name in factor.columns)
+
+
+def _is_interaction_of(single: "Product", other: "Product") -> bool:
+    """Whether ``other`` is ``single`` times factors that read other columns."""
+    rest = tuple(factor for factor in other if factor not in single)
+    return len(rest) < len(other) and not _overlap(single, rest)
 
 
 def _and(names: list[str]) -> str:
