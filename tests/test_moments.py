@@ -123,3 +123,12 @@ def test_ordinary_posteriors_keep_their_means(model):
     post = bm.exact(model, **{**example_call(model), "priors": None})
     assert np.isfinite(post.summary()).all(axis=None)
     assert not any("no finite" in note for note in post.notes)
+
+
+@pytest.mark.parametrize(("y", "has_mean"), [([4, 4, 4, 2, 2, 6], True), ([1, 50, 0], False)])
+def test_the_mean_of_a_few_rates(y, has_mean):
+    """Given the shape it has a mean if shape * groups > 1, as nearly always for like rates."""
+    fit = bm.fit("hierarchical_poisson", y=y, seed=1)
+    sampled, exact = (each.summary().loc["mean"] for each in (fit, fit.exact()))
+    assert np.isfinite(exact["mean"]) == has_mean
+    assert sampled["mean"] == approx(exact["mean"], rel=0.03)

@@ -7,9 +7,11 @@ outcome inherit them. A moment is declared missing only where these prove it so.
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtr, softmax
 
 from bayes_models.formula.design import Design, Predictor
 from bayes_models.formula.terms.base import Term
@@ -31,7 +33,7 @@ from bayes_models.reference.tails import (
 #: A posterior quantile of a parameter, by its name and the probability.
 type Quantile = Callable[[str, float], Index]
 
-_RARELY = 0.01
+_RARELY = 0.005
 #: The search along the coefficients is left out beyond this many rows times columns.
 _MOST_CELLS = 2_000_000
 _WEAK_LIMIT = "the data set little or no limit in one direction, and the prior's tail is heavy"
@@ -200,17 +202,31 @@ def _rate_along(problem: Problem, main: Predictor, ray: Array) -> float:
 
 
 class WithTails(Distribution):
-    """A distribution from quadrature, whose grid ends before a heavy tail shows in its moments."""
+    """A distribution from quadrature, with the moments that its `Tails` allow.
+
+    A grid may end before a heavy tail shows. It may also reach a sliver of the posterior that no
+    draw would. Where the tails say so, the moments then leave out 3e-5 of the mass at each end.
+    """
 
     def __init__(self, base: Distribution, tails: Tails) -> None:
         self.base, self.tails, self.discrete = base, tails, base.discrete
         self.logpdf, self.cdf, self.ppf = base.logpdf, base.cdf, base.ppf
 
+    @cached_property
+    def _moments(self) -> tuple[Index, Index]:
+        mean, variance = self.base.mean(), self.base.var()
+        if not self.tails.nearly or np.isfinite(variance).all():
+            return mean, variance
+        scores = np.linspace(-4, 4, 161)
+        weights = softmax(-(scores**2) / 2)
+        x = self.base.ppf(ndtr(scores[:, None] if np.ndim(mean) else scores))
+        return weights @ x, weights @ (x - weights @ x) ** 2
+
     def mean(self) -> Index:
-        return self.tails.mean(self.base.mean())
+        return self.tails.mean(self._moments[0])
 
     def var(self) -> Index:
-        return self.tails.sd(self.base.std()) ** 2
+        return self.tails.sd(np.sqrt(self._moments[1])) ** 2
 
     def __getitem__(self, index: Any) -> "WithTails":
         return WithTails(self.base[index], self.tails.at(index))

@@ -34,6 +34,8 @@ class Tails:
     zero: Index = np.inf
     #: Why a tail is heavy, as a clause of a sentence.
     cause: str = FEW_DATA
+    #: True if the indexes hold for all but a sliver of the posterior, in which they are lower.
+    nearly: bool = False
 
     @property
     def index(self) -> Index:
@@ -76,7 +78,7 @@ class Tails:
         """Of some of the groups or levels."""
         ends = (self.lower, self.upper, self.zero)
         lower, upper, zero = (np.asarray(end)[position] if np.ndim(end) else end for end in ends)
-        return Tails(lower, upper, zero, self.cause)
+        return replace(self, lower=lower, upper=upper, zero=zero)
 
     def mean(self, estimate: Index) -> Array:
         """The estimate if there is a mean; else infinite, or nan if both tails are to blame."""
@@ -116,7 +118,7 @@ def side_by_side(tails: Sequence[Tails], size: int) -> Tails:
     for i, each in enumerate(tails):
         ends[0, i], ends[1, i], ends[2, i] = each.lower, each.upper, each.zero
     heaviest = tails[int(ends[:2].min(axis=(0, 2)).argmin())]
-    return Tails(ends[0].ravel(), ends[1].ravel(), ends[2].ravel(), heaviest.cause)
+    return Tails(ends[0].ravel(), ends[1].ravel(), ends[2].ravel(), heaviest.cause, heaviest.nearly)
 
 
 @dataclass(frozen=True)
@@ -149,7 +151,7 @@ class Given:
     priors: Mapping[str, Prior]
     #: What the priors and the reference's ``tails`` say of each parameter.
     parameters: Mapping[str, Tails]
-    #: A parameter's 1% quantile, for a tail index that is itself uncertain, as a Student t's is.
+    #: A parameter's 0.5% quantile, for a tail index that is itself uncertain, as a Student t's is.
     lowest: Callable[[str], Index]
     #: The coefficients of a regression's main predictor.
     coefficients: Sequence[str] = ()

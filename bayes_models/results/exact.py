@@ -20,7 +20,6 @@ from bayes_models.reference.distributions.base import Stack
 from bayes_models.reference.moments import WithTails
 from bayes_models.reference.propriety import check_posterior, solves_together
 from bayes_models.reference.solution import Solution
-from bayes_models.reference.tails import Tails
 from bayes_models.results.result import Result
 
 
@@ -47,15 +46,17 @@ class ExactPosterior(Result):
     def __getitem__(self, label: str) -> Any:
         """The marginal of a summary row; or, by a parameter's name, those of all its rows."""
         marginal = self._marginal(label)
+        if self.method == "conjugate":
+            return marginal
         if label in self._marginals:
-            tails = self._heavy_tails.get(label, Tails())
+            tails = self._parameter_tails[label]
+            if not (self.problem.rows.groups or self.problem.parameters[label].axes):
+                tails = tails.at(0)
         else:
             name, group, level = self.locate(label)
             position = (group or 0) * self.problem.parameters[name].size + (level or 0)
-            tails = self._heavy_tails.get(name, Tails()).at(position)
-        if not tails.missing or self.method == "conjugate":
-            return marginal
-        return WithTails(marginal, tails if np.ndim(marginal.mean()) else tails.at(0))
+            tails = self._parameter_tails[name].at(position)
+        return WithTails(marginal, tails) if tails.missing or tails.nearly else marginal
 
     def _marginal(self, label: str) -> Any:
         if label in self._marginals:
@@ -86,7 +87,7 @@ class ExactPosterior(Result):
         if (prob, interval) not in self._summaries:
             columns = [
                 np.reshape([m.mean(), m.std(), m.ppf(tail), m.ppf(0.5), m.ppf(1 - tail)], (5, -1))
-                for m in self._marginals.values()
+                for m in map(self.__getitem__, self._marginals)
             ]
             table = pd.DataFrame(np.hstack(columns).T, self.labels, ESTIMATES)
             if interval == "hdi":

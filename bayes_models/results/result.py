@@ -150,10 +150,13 @@ class Result(Printable, ABC):
         ]
 
     @cached_property
+    def _parameter_tails(self) -> dict[str, Tails]:
+        return {name: self.tails(name) for name in self.problem.parameters}
+
+    @property
     def _heavy_tails(self) -> dict[str, Tails]:
         """The parameters that lack a mean or an sd in some summary row."""
-        each = {name: self.tails(name) for name in self.problem.parameters}
-        return {name: tails for name, tails in each.items() if tails.missing}
+        return {name: tails for name, tails in self._parameter_tails.items() if tails.missing}
 
     def _labels_of(self, name: str) -> list[str]:
         parameter = self.problem.parameters[name]

@@ -61,6 +61,7 @@ def tail_indexes(given: Given) -> Moments:
         upper=prior_tails(given.priors["mean"]).upper + groups * shape,
         zero=prior_tails(given.priors["mean"]).zero + given.summary["count"].sum(),
         cause="a few groups that may differ widely leave a long tail on their mean",
+        nearly=True,
     )
     rate = Tails(zero=shape + given.summary["count"])
     return Moments({"mean": mean, "rate": rate}, new_expected=mean, new_outcome=mean)
