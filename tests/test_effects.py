@@ -154,3 +154,24 @@ def test_effects_and_ratios_without_a_mean():
     fit = with_draws("logistic", formula="y ~ x", data=separated, priors={"x": "Cauchy(0, 2.5)"})
     assert fit.ratios().loc["x", "mean"] == np.inf
     assert np.isfinite(fit.average_effects()).all(axis=None)
+
+
+@pytest.mark.parametrize(
+    ("model", "call"),
+    [
+        ("normal", {"y": [1.0, 2]}),
+        ("normal", {"y": [1.0, 2, 4]}),
+        ("exponential", {"y": [1.0]}),
+        ("exponential", {"y": [1.0, 3]}),
+        ("exponential", {"y": [1.0], "censored": True, "priors": {"rate": "HalfNormal(1)"}}),
+        ("geometric", {"y": [3]}),
+        ("gamma_known_shape", {"y": [2.0], "shape": 1.5}),
+        ("normal_known_mu", {"y": [2.0], "mu": 0, "priors": {"sigma": "HalfCauchy(1)"}}),
+    ],
+)
+def test_fit_and_exact_agree_on_which_predictive_moments_exist(model, call):
+    exact = bm.exact(model, **call).predictive()
+    sampled = bm.fit(model, seed=1, **call).predict().iloc[0]
+    assert not np.isfinite(exact.std())
+    for found, right in ((sampled["mean"], exact.mean()), (sampled["sd"], exact.std())):
+        assert np.isfinite(found) if np.isfinite(right) else found == approx(right, nan_ok=True)

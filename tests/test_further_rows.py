@@ -125,3 +125,10 @@ def test_a_group_of_by_is_matched_or_refused():
 def test_an_update_words_an_unknown_argument():
     with pytest.raises(bm.DataError, match="'exposur'.*Did you mean 'exposure'"):
         bm.exact("poisson", y=[1]).update(y=[2], exposur=3)
+
+
+def test_a_censored_column_that_the_first_call_did_not_have_is_asked_about():
+    first = bm.exact("exponential", y="t", censored=False, data={"t": [1, 2]})
+    assert first.update(data={"t": [3]})["rate"].mean() == approx(3 / 6)
+    with pytest.raises(bm.DataError, match="censored was 0"):
+        first.update(data={"t": [3], "censored": [1]})

@@ -5,6 +5,8 @@ from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from pytest import approx
 from scipy import stats
@@ -202,3 +204,9 @@ def test_a_category_is_predicted_by_its_chances(ratings):
 def test_calibration_has_the_size_asked_for(model, design, rows, total):
     made = _template(bm.describe(model), None, design).rows
     assert (made.count, made["y"].sum()) == (rows, total)
+
+
+@pytest.mark.parametrize("table", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_a_table_of_counts_keeps_its_column_names(table):
+    post = bm.exact("multinomial", y=table({"v": [1, 2], "u": [3, 4]}))
+    assert dict(post.summary()["mean"]) == approx({"theta[v]": 4 / 12, "theta[u]": 8 / 12})

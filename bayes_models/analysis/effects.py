@@ -34,6 +34,7 @@ _WORK = 10_000_000
 _FEWEST_DRAWS = 500
 #: The step along a linear predictor by which the inverse link is differentiated.
 _LINK_STEP = 1e-5
+_NO_BEARING = "in this model that change has no bearing on the expected outcome"
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,7 @@ def average_effects(fit: SampledPosterior, prob: float) -> pd.DataFrame:
                     found = expected.minus(expected).corrected(found)
                     notes += expected.minus(expected).notes("an average effect")
                 else:
-                    notes.append(f"The effect {effect.label!r} is exactly zero in this model.")
+                    notes.append(f"{effect.label!r} is exactly zero: {_NO_BEARING}.")
                 labels = _labels(effect.label, fit.parts[i][0], categories)
                 rows |= zip(labels, found, strict=True)
     table = pd.DataFrame.from_dict(rows, orient="index", columns=ESTIMATES)
@@ -188,14 +189,13 @@ def _average_slope(group: _Group, derivative: Design) -> Array:
         for predictor in derivative.take(at).predictors:
             eta = linear[predictor.parameter]
             # An identity link may put eta anywhere, and the step must not vanish beside it.
-            step = _LINK_STEP * np.maximum(np.abs(eta) / 100, 1)
-            above, below = eta + step, eta - step
+            step = _LINK_STEP * np.maximum(np.abs(eta).max(axis=0) / 100, 1)
             higher, lower = (
                 mean_outcomes(problem, values, rows, {**linear, predictor.parameter: each})
-                for each in (above, below)
+                for each in (eta + step, eta - step)
             )
-            weight = linear_predictor(predictor, values) / (above - below)
-            total = total + ((higher - lower) * weight[..., None]).sum(axis=1)
+            inner = linear_predictor(predictor, values) / (2 * step)
+            total = total + (inner[:, None] @ (higher - lower))[:, 0]
     return total / len(derivative.frame)
 
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 
+import numpy as np
+
 from bayes_models.errors import DataError
 from bayes_models.inputs.rows import Rows
 from bayes_models.outcomes import outcome_of
@@ -11,6 +13,7 @@ from bayes_models.reference import solving
 from bayes_models.reference.distributions.base import Distribution, Shifted
 from bayes_models.reference.moments import WithTails
 from bayes_models.reference.simulation import require_proper
+from bayes_models.reference.tails import Tails
 from bayes_models.results.exact import ExactPosterior
 
 
@@ -19,13 +22,13 @@ def predictive(
 ) -> Distribution | dict[str, Distribution]:
     """See `Posterior.predictive`."""
     found: list[Distribution] = []
+    new = None
     for group, (problem, solution) in enumerate(post.parts):
-        unseen = {} if population is None else _rest_of(population, problem, inputs)
-        new = _one_row(problem, data, {**inputs, **unseen})
+        if new is None or population is not None:
+            unseen = {} if population is None else _rest_of(population, problem, inputs)
+            new = _one_row(problem, data, {**inputs, **unseen})
         distribution = solving.predictive(problem, solution, new)
-        tails = post.moments(group).outcome
-        if tails.missing and solution.method != "conjugate":
-            distribution = WithTails(distribution, tails)
+        distribution = _with_true_moments(distribution, post.moments(group).outcome)
         if population is not None:
             distribution = Shifted(distribution, problem.rows[problem.spec.outcome].sum())
         found.append(distribution)
@@ -41,6 +44,15 @@ def prior_predictive(
     problem = post.problem.split()[0]
     new = _one_row(problem, data, inputs)
     return solving.predictive(problem, solving.solve(problem, with_data=False), new)
+
+
+def _with_true_moments(distribution: Distribution, tails: Tails) -> Distribution:
+    """Quadrature gives a number for a mean that does not exist. A closed form usually knows."""
+    if not tails.missing:
+        return distribution
+    own = np.array([distribution.mean(), distribution.std()])
+    right = np.array_equal(own, tails.corrected(own), equal_nan=True)
+    return distribution if right else WithTails(distribution, tails)
 
 
 def _one_row(problem: Problem, data: object, inputs: Mapping[str, object]) -> Rows:

@@ -47,10 +47,9 @@ def simulate_data_sets(fit: SampledPosterior, group: str, draws: int) -> DataSet
         simulated[:, places] = np.concatenate([chunk[outcome.name] for chunk in chunks])
 
     data_sets = outcome.as_observed(problem.rows, simulated, rng)
-    dims = [*trees.SAMPLE, trees.ROW]
-    stored = xr.Dataset({name: (dims, each[None]) for name, each in data_sets.items()})
-    stored[outcome.name] = trees.observed(problem, data_sets[outcome.name][None], dims)
-    fit.idata[f"{group}_predictive"] = stored.assign_coords(chain=[0], draw=np.arange(draws))
+    variable = trees.observed(problem, data_sets[outcome.name][None], [*trees.SAMPLE, trees.ROW])
+    coords = {"chain": [0], "draw": np.arange(draws)}
+    fit.idata[f"{group}_predictive"] = xr.Dataset({outcome.name: variable}, coords)
     return data_sets
 
 

@@ -1,11 +1,11 @@
 """`elicit` and `bayes_rule`."""
 
 import warnings
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Hashable, Mapping
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from bayes_models.errors import DataError, PriorError, listing, unknown
 from bayes_models.inputs.checks import check_inputs
@@ -14,9 +14,11 @@ from bayes_models.inputs.settings import probability
 from bayes_models.priors import as_prior, make_prior
 from bayes_models.priors.distributions import distribution
 
+type Weights = Mapping[Hashable, float] | ArrayLike
+
 # How each family's arguments follow a change of unit, x -> shift + unit * x. PreliZ's search
 # works near 1, so the belief is moved there and the answer moved back.
-_RESCALED: dict[str, Any] = {
+_RESCALED: dict[str, Callable[..., tuple[float, ...]]] = {
     "Beta": lambda a, b, shift, unit: (a, b),
     "Gamma": lambda a, b, shift, unit: (a, b / unit),
     "InverseGamma": lambda a, b, shift, unit: (a, b * unit),
@@ -59,7 +61,7 @@ def elicit(family: str, lower: float, upper: float, prob: float = 0.9) -> str:
     )
 
 
-def bayes_rule(prior: Any, likelihood: Any) -> pd.DataFrame:
+def bayes_rule(prior: Weights, likelihood: Weights) -> pd.DataFrame:
     """Bayes' rule over a finite set of hypotheses.
 
     Parameters

@@ -1,8 +1,10 @@
 """The kinds of input, and the values that each refuses."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 LARGEST_COUNT = 2.0**53
 
@@ -26,12 +28,13 @@ class InputSpec:
         return self.default is None and self.kind != "label"
 
 
-type Rule = tuple[Callable[[Any], Any], str]
+#: Which values break it, and the rest of the sentence "y is -1 at row 3, ...". NaN breaks none.
+type Rule = tuple[Callable[[NDArray[np.float64]], NDArray[np.bool_]], str]
 
 _COUNT: list[Rule] = [
     (lambda x: x < 0, "but a count cannot be negative. Correct or remove it."),
     (
-        lambda x: (x.round() != x) & (x == x),
+        lambda x: (x.round() != x) & ~np.isnan(x),
         "but a count is a whole number. Give counts, not proportions.",
     ),
     (lambda x: x > LARGEST_COUNT, "but counts above 2**53 cannot be held exactly."),
@@ -43,11 +46,8 @@ KINDS: dict[str, list[Rule]] = {
     "count": _COUNT,
     "successes": _COUNT,
     "tally": _COUNT,
-    "flag": [(lambda x: (x != 0) & (x != 1) & (x == x), "but must be True/False, yes/no or 1/0.")],
+    "flag": [
+        (lambda x: (x != 0) & (x != 1) & ~np.isnan(x), "but must be True/False, yes/no or 1/0.")
+    ],
     "label": [],
 }
-
-
-def accepted(specs: Mapping[str, InputSpec]) -> list[str]:
-    """The keyword arguments that these inputs answer to."""
-    return [*specs, *(["success"] if any(s.kind == "successes" for s in specs.values()) else [])]

@@ -37,7 +37,7 @@ class Rows:
     def __getitem__(self, name: str) -> Array:
         return self.values[name]
 
-    def compact(self, name: str) -> Any:
+    def compact(self, name: str) -> Array | float:
         """An input as one number if it was given as one, which spares arithmetic a copy."""
         return self.constants.get(name, self[name])
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
+import scipy
 
 from bayes_models.inputs.kinds import InputSpec
 from bayes_models.inputs.rows import BY, Array, Rows
@@ -98,9 +99,8 @@ class CensoredTime(Outcome):
 
 def _kaplan_meier(times: Array, censored: Array, at: Array) -> Array:
     """The estimated chance of lasting beyond each of ``at`` (Kaplan and Meier 1958, JASA 53)."""
-    from scipy import stats
-
-    return stats.ecdf(stats.CensoredData.right_censored(times, censored)).sf.evaluate(at)
+    sample = scipy.stats.CensoredData.right_censored(times, censored)
+    return scipy.stats.ecdf(sample).sf.evaluate(at)
 
 
 def _ends_of_follow_up(

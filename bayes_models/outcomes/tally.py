@@ -1,10 +1,12 @@
 """Counts by category, in the shapes that people keep them in."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from typing import cast
 
 import numpy as np
 import pandas as pd
-from scipy.special import gammaln
+import scipy
+from numpy.typing import ArrayLike
 
 from bayes_models.errors import DataError
 from bayes_models.inputs.checks import refuse_unknown_inputs
@@ -12,6 +14,7 @@ from bayes_models.inputs.columns import Column, label_text
 from bayes_models.inputs.kinds import LARGEST_COUNT
 from bayes_models.inputs.rows import Array, Rows
 from bayes_models.inputs.settings import whole
+from bayes_models.inputs.tables import Wanted, as_table
 from bayes_models.outcomes.base import DEFAULT_ROWS, DataSets, Encoded, Outcome
 from bayes_models.outcomes.pictures import Intervals, Picture
 
@@ -57,7 +60,9 @@ class Tally(Outcome):
         if isinstance(counts, Mapping):
             return {self.name: list(counts.values()), self.category: _in_order(counts)}
         if self._is_wide(counts):
-            frame = pd.DataFrame(counts)
+            unnamed = isinstance(counts, np.ndarray | Sequence)
+            frame = pd.DataFrame(counts) if unnamed else as_table(counts, Wanted.of(()))
+            assert frame is not None
             labels = _in_order(list(frame.columns) * len(frame))
             return {self.name: frame.to_numpy().ravel(), self.category: labels}
         series = Column.of(self.name, counts, table).series
@@ -67,7 +72,7 @@ class Tally(Outcome):
 
     def _is_wide(self, counts: object) -> bool:
         try:
-            return np.ndim(counts) == 2  # type: ignore[arg-type]
+            return len(np.shape(cast(ArrayLike, counts))) == 2
         except ValueError:
             raise DataError(
                 f"Every row of {self.name} needs one count for each category."
@@ -111,6 +116,7 @@ class Tally(Outcome):
         """The multinomial coefficient of each group."""
         parts = rows.split() if rows.groups else [rows]
         counts = [part.total(part[self.name], self.category) for part in parts]
+        gammaln = scipy.special.gammaln
         return float(sum(gammaln(each.sum() + 1) - gammaln(each + 1).sum() for each in counts))
 
     def statistics(self, rows: Rows, data: DataSets) -> dict[str, Array]:

@@ -63,8 +63,11 @@ def _with_carried(
         if table is not None and name in columns:
             # If the table lacks the column, reading it says so.
             found[name] = columns[name]
-        elif name in outcome.conditions or name == BY:
-            found[name] = carried(problem, name, table)
+        elif name != outcome.name:
+            value = carried(problem, name, table)
+            # That all the first rows were censored was an observation, and says nothing of these.
+            if isinstance(value, str) or name in outcome.conditions:
+                found[name] = value
     return {name: value for name, value in found.items() if value is not None}
 
 
