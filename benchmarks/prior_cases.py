@@ -2,7 +2,7 @@
 
 The estimates come from statsmodels, from SciPy's optimiser or from textbook formulas, and never
 from this package. Whether data count as informative is decided from the data and those estimates
-alone, before any posterior is seen.
+alone, before any posterior is seen: enough events, and a likelihood that standard errors describe.
 """
 
 import warnings
@@ -75,6 +75,17 @@ def maximise(log_likelihood, start, scales):
     if not is_peak or slope(steps) @ np.linalg.solve(curvature, slope(steps)) > 0.01:
         return start, np.full((len(start), len(start)), np.nan)
     return start + steps * scales, np.linalg.inv(curvature) * np.outer(scales, scales)
+
+
+def is_nearly_quadratic(log_likelihood, best, covariance):
+    """Whether standard errors describe the likelihood, as they do not if one row holds a slope.
+
+    Three standard errors along any parameter, a quadratic has fallen by 4.5. This asks for at least
+    half of that, and at most three times.
+    """
+    steps = 3 * covariance / np.sqrt(np.diag(covariance))[:, None]
+    falls = [log_likelihood(best) - log_likelihood(best + step) for step in [*steps, *-steps]]
+    return all(4.5 / 2 < fall < 4.5 * 3 for fall in falls)
 
 
 def log_rate(events, exposure):
@@ -296,14 +307,16 @@ class Regression:
         return Case({**call, **dict(inputs)}, estimates)
 
     def glm(self, outcome, family, eta, **options):
-        """Started at the true ``eta``. None unless it converges."""
+        """Started at the true ``eta``. None unless it converges to a nearly quadratic peak."""
         start = self.columns.T @ eta / len(eta)
         model = sm.GLM(outcome, self.columns, family, **options)
         try:
             found = model.fit(start_params=start)
         except ValueError:
             return None
-        return (found.params, found.cov_params()) if found.converged else None
+        best, covariance = found.params, found.cov_params()
+        is_sound = found.converged and is_nearly_quadratic(model.loglike, best, covariance)
+        return (best, covariance) if is_sound else None
 
 
 def linear(rng):
@@ -329,7 +342,8 @@ def robust_linear(rng):
     start = np.append(regression.columns.T @ eta / len(y), np.log([unit, nu]))
     scales = np.append(np.full(regression.width, unit), [1, 3]) / np.sqrt(len(y))
     best, covariance = maximise(log_likelihood, start, scales)
-    return regression.case(best, covariance, {"y": y}, positive=["sigma", "nu"])
+    if is_nearly_quadratic(log_likelihood, best, covariance):
+        return regression.case(best, covariance, {"y": y}, positive=["sigma", "nu"])
 
 
 def logistic(rng):
@@ -383,7 +397,8 @@ def negative_binomial_regression(rng):
     start = np.append(regression.columns.T @ eta / len(y), np.log(alpha))
     scales = np.append(np.full(regression.width, 1 / np.sqrt(alpha)), 2) / np.sqrt(len(y))
     best, covariance = maximise(log_likelihood, start, scales)
-    return regression.case(best, covariance, {"y": y}, {"exposure": exposure}, ["alpha"])
+    if is_nearly_quadratic(log_likelihood, best, covariance):
+        return regression.case(best, covariance, {"y": y}, {"exposure": exposure}, ["alpha"])
 
 
 def exponential_regression(rng):

@@ -4,7 +4,6 @@ import ast
 import importlib
 import pkgutil
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from itertools import combinations
@@ -74,7 +73,7 @@ class Formula:
         return any(column in factor.steps for factor in self.factors)
 
 
-def parse(given: object, columns: Iterable[object] = ()) -> Formula:
+def parse(given: object) -> Formula:
     """Read the ``formula=`` argument: one formula, a list, or text with semicolons between."""
     parts = given if isinstance(given, list | tuple) else [given]
     text = "; ".join(map(str, parts))

@@ -37,12 +37,12 @@ def regression_rows(
     missing: str,
     *,
     by: object = None,
-    earlier: tuple[str, ...] | None = None,
+    earlier: Rows | None = None,
     fitted: Design | None = None,
 ) -> tuple[Rows, Formula, pd.DataFrame]:
     """A regression's checked inputs, its formula, and the typed columns that the formula reads.
 
-    For further rows of a problem, ``fitted`` is its design, and ``earlier`` its outcome's labels.
+    For further rows of a problem, ``earlier`` are its rows and ``fitted`` is its design.
     """
     if table is None or inputs.get("formula") is None:
         raise DataError(f'{spec.name} needs formula="y ~ x" and its columns as data=.')
