@@ -244,6 +244,7 @@ def test_an_outcome_of_categories_has_no_intercept(data):
     entry = {"description": "", "link": "logit", "builder": object()}
     entry |= {"inputs": {"y": {"kind": "label"}}, "parameters": {"cutpoint": cutpoint}}
     spec = freeze("ratings", entry, Path())
+    data = data.assign(f=pd.Categorical(data.f, ordered=True))
     problem = problem_of("f ~ x + C(yes)", data.assign(x=data.x + 1e6), spec)
     assert list(problem.parameters) == ["x", "C(yes)[T.True]", "cutpoint"]
     assert problem.priors["x"]["sigma"] == approx(2.5 / data.x.std(), rel=0.01)
@@ -369,14 +370,14 @@ def test_updating_a_format_1_fit_keeps_defaults_that_have_changed():
     assert more.priors == {"mean": "Beta(1, 1)", "concentration": "LogNormal(3, 2.5)"}
 
     saved = bm.load(FIXTURES / "group_effects_v1.nc").problem
-    more = extended(saved, {}, saved.design.frame[:5].assign(y=1.0), "raise")
+    more = extended(saved, {}, saved.design.frame[:5].assign(y=1.0), "raise", ())
     assert (more.priors, more.stated) == (saved.priors, saved.stated)
     assert more.design.terms[0].prior_at is None
 
     saved = bm.load(FIXTURES / "splines_v1.nc").problem
-    more = extended(saved, {}, saved.design.frame[:5].assign(y=1.0), "raise")
+    more = extended(saved, {}, saved.design.frame[:5].assign(y=1.0), "raise", ())
     assert list(more.parameters) == list(saved.parameters)
 
     saved = bm.load(FIXTURES / "natural_spline_v1.nc").problem
     with pytest.raises(bm.DataError, match="center.y.*all the rows at once"):
-        extended(saved, {}, saved.design.frame[:5].assign(y=1.0), "raise")
+        extended(saved, {}, saved.design.frame[:5].assign(y=1.0), "raise", ())

@@ -52,12 +52,12 @@ def _likeness_prior(spec: ModelSpec, prior: Prior, parts: list[Rows]) -> Prior:
 
     The registry's prior is for the shape, which has no unit. A Beta with a small mean is nearly a
     Gamma of shape ``concentration * mean``, so a concentration's prior is divided by the overall
-    ``p (1 - p)``. Either is widened if the groups are plainly more alike than it expects.
+    ``p (1 - p)``. Either is moved up if the groups are plainly more alike than it expects.
     """
     outcome = outcome_of(spec)
     each_group = next(each for each in spec.parameters.values() if each.per)
     is_proportion = each_group.support == "unit"
-    centres, at_least = [], []
+    centres = []
     for part in parts:
         events, sizes = (
             part.total(part[str(name)], *each_group.per) for name in (outcome.name, outcome.size)
@@ -69,9 +69,12 @@ def _likeness_prior(spec: ModelSpec, prior: Prior, parts: list[Rows]) -> Prior:
         noise = rate * (1 - rate) if is_proportion else rate
         # The spread of the observed rates overstates that of the true ones.
         variance = (sizes @ (events / sizes - rate) ** 2 + len(sizes) * noise) / sizes.sum()
-        centres.append(prior["mu"] - (np.log(noise) if is_proportion else 0.0))
-        at_least.append(np.log((noise if is_proportion else rate**2) / variance))
+        at_least = np.log((noise if is_proportion else rate**2) / variance)
+        usual = prior["mu"] - (np.log(noise) if is_proportion else 0.0)
+        centres.append(max(usual, at_least - prior["sigma"]))
     if not centres:
         return prior
-    centre = (min(centres) + max(centres)) / 2
-    return make_prior("LogNormal", centre, max(prior["sigma"], max(centres + at_least) - centre))
+    # The groups of by= share one prior, which must reach them all. It leans to the high side, since
+    # too low a concentration lets the mean run far above the data.
+    third = (max(centres) - min(centres)) / 3
+    return make_prior("LogNormal", max(centres) - third, max(prior["sigma"], third))
