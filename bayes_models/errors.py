@@ -30,6 +30,7 @@ class ConvergenceError(BayesModelsError):
 
     def __init__(self, message: str, fit: Any = None) -> None:
         super().__init__(message)
+        # A `Fit`. Naming that type here would make every module depend on the top layer.
         self.fit = fit
 
 

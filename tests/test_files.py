@@ -92,8 +92,18 @@ def rows_of(tmp_path, text, *names, labels=()):
         ('y\tnote\n1\t"12 inch\n1\tok\n0\t"14 inch\n0\tok\n', 2),
         ('note,y\nok,1\n"12 inch,0\nok,1\n14",1\n', 3),
         ('Title\n\ny,note\n1,"two\nlines"\n0,"12 inch\n' + "1,ok\n" * 300_000, 6),
+        ('y\tnote\n1\t"12 inch\n1\n0\t14"\n0\tok\n', 2),
+        ('y\tnote\nyes\tok\nno\t"12 inch\nyes\t14"\n', 3),
     ],
-    ids=["unclosed", "closed later", "opened twice", "first column", "long file"],
+    ids=[
+        "unclosed",
+        "closed later",
+        "opened twice",
+        "first column",
+        "long file",
+        "ragged",
+        "words",
+    ],
 )
 def test_a_stray_quote_loses_no_rows(tmp_path, text, line):
     with pytest.raises(bm.DataError, match=f"quote on line {line} "):
@@ -103,6 +113,11 @@ def test_a_stray_quote_loses_no_rows(tmp_path, text, line):
 def test_honest_quotes_are_read_and_lines_are_still_counted(tmp_path):
     text = 'y,note\n1,"Dear all\nthanks, Jo"\n  \n0,12" pipe\n1,"12"" pipe"\n'
     assert rows_of(tmp_path, text, "y")["y"].to_dict() == {2: 1, 5: 0, 6: 1}
+    words = 'y,note\nyes,"Dear all\nthanks, Jo"\nno,ok\n'
+    assert rows_of(tmp_path, words, "y")["y"].to_dict() == {2: "yes", 4: "no"}
+    header = 'y,"weight\n(kg)",z\n3,5,1\n4,4,1\n'
+    assert rows_of(tmp_path, header, "y")["y"].to_dict() == {3: 3, 4: 4}
+    assert rows_of(tmp_path, '"A title\ny,z\n3,5\n', "y")["y"].to_dict() == {3: 3}
 
 
 @pytest.mark.parametrize(

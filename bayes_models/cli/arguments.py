@@ -67,7 +67,7 @@ def parse(argv: Sequence[str]) -> Namespace:
 
 def _main_parser(common: ArgumentParser) -> ArgumentParser:
     """The commands that take no model's options, and the help of all."""
-    parser = _Parser(
+    parser: ArgumentParser = _Parser(
         prog=_PROGRAM,
         description="Bayesian models, fitted by NUTS and checked against the exact answer.",
         epilog=_EXAMPLES,

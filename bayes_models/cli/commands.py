@@ -125,7 +125,7 @@ def run_report(arguments: Namespace) -> int:
     page = arguments.page or arguments.output or str(Path(arguments.fit).with_suffix(".html"))
     _check_outputs([arguments.fit], [page])
     fit.report(page, arguments.title)
-    record = {"report": page, "formula": _formula(fit), "summary": fit.summary().to_dict("index")}
+    record = {"report": page, "formula": fit.formula, "summary": fit.summary().to_dict("index")}
     show(arguments, record, f"Wrote {page}")
     return 0
 
@@ -154,16 +154,11 @@ def _check_outputs(inputs: list[str | None], outputs: list[str | None]) -> None:
         taken.append(writable(path))
 
 
-def _formula(result: "Fit | Posterior") -> str | None:
-    design = result.problem.design
-    return None if design is None else design.formula.text
-
-
 def _answer(arguments: Namespace, result: "Fit | Posterior") -> tuple[dict[str, object], list[str]]:
     """What `fit` and `exact` both report, for JSON and as text."""
     record: dict[str, object] = {
         "model": result.model,
-        "formula": _formula(result),
+        "formula": result.formula,
         "rows": result.problem.rows.count,
         "dropped": result.dropped,
         "prob": arguments.prob,

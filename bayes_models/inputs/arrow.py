@@ -56,22 +56,27 @@ def foreign_frame(data: object, choose: Callable[[list[str]], list[str]]) -> pd.
     """The chosen columns of another library's table, lazy or not. None if it is not a table."""
     import narwhals as nw
 
-    frame = nw.from_native(data, pass_through=True)
-    if not isinstance(frame, nw.DataFrame | nw.LazyFrame):
-        if not isinstance(data, ArrowStream) or isinstance(data, pd.Series):
-            return None
-        try:
-            frame = nw.from_native(pa.table(data))
-        except (pa.ArrowException, TypeError):
-            return None
     try:
+        frame = nw.from_native(data, pass_through=True)
+        if not isinstance(frame, nw.DataFrame | nw.LazyFrame):
+            return _from_stream(data)
         chosen = frame.select(choose(frame.collect_schema().names()))
         table = (chosen.collect() if isinstance(chosen, nw.LazyFrame) else chosen).to_arrow()
-    except nw.exceptions.NarwhalsError as error:
-        raise DataError(f"data could not be computed: {error}") from error
+    except (nw.exceptions.NarwhalsError, OSError) as error:
+        raise DataError(f"Cannot read data: {error}") from error
     if frame.implementation.is_polars():
         table = pa.table(list(map(_without_chance_order, table.columns)), table.column_names)
     return from_arrow(table)
+
+
+def _from_stream(data: object) -> pd.DataFrame | None:
+    """A table that Narwhals does not know, such as an Arrow record batch or reader."""
+    if not isinstance(data, ArrowStream):
+        return None
+    try:
+        return from_arrow(pa.table(data))
+    except pa.ArrowInvalid:  # the stream is of one column
+        return None
 
 
 def foreign_series(values: object) -> pd.Series | None:

@@ -69,18 +69,19 @@ def _present(text: pd.Series) -> pd.Series:
 
 
 def _labels(text: pd.Series) -> pd.Series:
+    """Tidied labels. The work is done once for each spelling, not for each row."""
     codes, spellings = pd.factorize(text)
-    tidy = spellings.str.normalize("NFC").str.replace(r"\s+", " ", regex=True)
-    tidy = tidy.where(tidy != "#N/A", "")
-    labels = numbers_if_exact(pd.Series(tidy[codes], text.index, name=text.name))
-    if labels.dtype.kind != "O":
+    tidy = pd.Series(spellings).str.normalize("NFC").str.replace(r"\s+", " ", regex=True)
+    levels = numbers_if_exact(tidy.mask(tidy == "#N/A", ""))
+    labels = pd.Series(levels.array.take(codes), text.index, name=text.name)
+    if levels.dtype.kind != "O":
         return labels
-    distinct = labels[labels != ""].drop_duplicates()
+    distinct = levels[levels != ""].drop_duplicates()
     folded = distinct.str.normalize("NFKC").str.rstrip(".").map(fold)
-    if (again := folded.duplicated().to_numpy()).any():
-        first = distinct[folded == folded[again].iloc[0]].iloc[0]
-        Column(str(text.name), distinct).refuse(
-            again,
+    if (again := folded.duplicated()).any():
+        first, second = distinct[folded == folded[again].iloc[0]].iloc[:2]
+        Column(str(text.name), labels).refuse(
+            (labels == second).to_numpy(),
             f"which differs from {first!r} only in letter case or the like. Spell each label one "
             "way; if they really differ, pass the table as a DataFrame.",
         )

@@ -2,6 +2,7 @@
 
 import csv
 import io
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -42,7 +43,9 @@ def read_delimited(path: Path, wanted: Wanted) -> Delimited:
         raise not_text
     head = list(islice(io.StringIO(text[:1_000_000]), HEAD))
     separator, skipped_lines, width = _layout(head, wanted)
-    text = text[sum(map(len, head[:skipped_lines])) :].removesuffix("\n") + "\n"
+    text = text[sum(map(len, head[:skipped_lines])) :]
+    if not text.endswith("\n"):
+        text += "\n"
 
     cells, left_out = _parse(text, separator, width)
     # A record is a line, unless a quoted cell runs over several.
@@ -68,14 +71,26 @@ def _layout(head: list[str], wanted: Wanted) -> tuple[str, int, int]:
     """The separator that gives the best header, the lines above that header, and its width."""
     options = []
     for separator in _SEPARATORS:
-        rows = [next(csv.reader([line], delimiter=separator), []) for line in head]
-        header = find_header(rows, wanted)
-        if header is None:
-            raise DataError("it is empty.")
-        width = len(rows[header.row])
-        even = all(len(row) == width for row in rows[header.row :] if "".join(row).strip())
-        options.append(((header.names, header.wide, even, width), (separator, header.row, width)))
+        for starts, rows in _readings(head, separator):
+            header = find_header(rows, wanted)
+            if header is None:
+                raise DataError("it is empty.")
+            width = len(rows[header.row])
+            even = all(len(row) == width for row in rows[header.row :] if "".join(row).strip())
+            quality = header.names, header.wide, even, width
+            options.append((quality, (separator, starts[header.row], width)))
     return max(options, key=lambda option: option[0])[1]
+
+
+def _readings(head: list[str], separator: str) -> Iterator[tuple[list[int], list[list[str]]]]:
+    """Ways to split the first lines into rows, each with the line on which every row starts."""
+    # Line by line, so that a stray quote in a title hides nothing.
+    yield list(range(len(head))), [next(csv.reader([x], delimiter=separator), []) for x in head]
+    if any(line.count('"') % 2 for line in head):
+        # Record by record, since a column's name may hold a line break.
+        reader = csv.reader(head, delimiter=separator)
+        ends, rows = zip(*((reader.line_num, row) for row in reader), strict=True)
+        yield [0, *ends], list(rows)
 
 
 def _parse(
@@ -108,16 +123,21 @@ def _first_lines(text: str, separator: str, cells: pd.DataFrame, offset: int) ->
     """The line on which each record starts, the first being ``offset``.
 
     A stray quote, as in ``"12 inch``, makes one cell of the rows that follow. So a record of
-    several lines is refused if its quoting is malformed, or if each line reads as a row itself.
+    several lines is refused if its quoting is malformed, or if two of its lines read as rows.
     """
     lines = list(io.StringIO(text))
-    numeric = [could_be_number(cells[column].iloc[1:]).all() for column in cells]
+    body = cells.iloc[1:]
+    numeric = [could_be_number(body[i]).all() and (body[i] != "").any() for i in body]
+    seen = [set() if any(numeric) else set(body[i]) for i in body]
 
     def reads_as_row(line: str) -> bool:
-        fields = line.split(separator)
+        """It has numbers where the table does or, in a table without any, a known label."""
+        fields = line.rstrip("\n").split(separator)
         if len(fields) != len(numeric):
             return False
-        return bool(could_be_number(pd.Series(fields, dtype=str)[numeric]).all())
+        if any(numeric):
+            return bool(could_be_number(pd.Series(fields, dtype=str)[numeric]).all())
+        return any(field in known for field, known in zip(fields, seen, strict=True))
 
     reader = csv.reader(lines, delimiter=separator)
     starts = [0]
@@ -126,7 +146,7 @@ def _first_lines(text: str, separator: str, cells: pd.DataFrame, offset: int) ->
             record = lines[starts[-1] : reader.line_num]
             if len(record) > 1:
                 list(csv.reader(record, delimiter=separator, strict=True))
-                if all(reads_as_row(line) for line in record if line.strip()):
+                if sum(map(reads_as_row, record)) > 1:
                     break
             starts.append(reader.line_num)
         else:

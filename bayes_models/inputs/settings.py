@@ -1,8 +1,8 @@
 """Checks on arguments that are settings rather than data."""
 
-import math
 from collections.abc import Collection
 from numbers import Real
+from typing import cast
 
 from bayes_models.errors import DataError, unknown
 
@@ -21,9 +21,10 @@ def whole(name: str, value: object, least: int, most: int) -> int:
     """A whole number within limits."""
     if isinstance(value, bool) or not isinstance(value, Real) or value % 1 != 0:
         raise DataError(f"{name} must be a whole number; got {value!r}.")
-    if not least <= math.floor(value) <= most:
+    number = int(cast(float, value))  # every Real converts, though its type does not say so
+    if not least <= number <= most:
         raise DataError(f"{name} must be from {least:,} to {most:,}; got {value!r}.")
-    return math.floor(value)
+    return number
 
 
 def choice(name: str, value: object, choices: Collection[str]) -> str:

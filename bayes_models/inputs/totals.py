@@ -18,7 +18,7 @@ from bayes_models.inputs.wanted import Wanted
 type Numbers = NDArray[np.float64]
 
 #: The scores from which a row is refused, and from which it is kept but mentioned in a note.
-_REFUSED, _NOTED = 100, 10
+_REFUSED, _NOTED = 100, 5
 #: What multiplies the score: a label that suggests a total, or none where all other rows have one.
 _SUGGESTIVE, _UNLABELLED = 1000, 30
 #: What divides it, for a row that is neither the first nor the last.
@@ -78,9 +78,9 @@ def _rows_that_add_up(columns: list[Numbers]) -> Iterator[tuple[int, NDArray[np.
     """Rows worth scoring: each with the rows that it may be the sum of, and those in words."""
     for column in columns:
         values = np.where(np.isfinite(column), column, 0.0)
-        everything, last = np.arange(len(values)), len(values) - 1
+        everything, last, total = np.arange(len(values)), len(values) - 1, values.sum()
         for row in dict.fromkeys([last, 0, int(np.abs(values).argmax())]):
-            if _is_near(values[row], values.sum() - values[row]):
+            if _is_near(values[row], total - values[row]):
                 yield row, np.delete(everything, row), "the other rows"
         for row in _subtotals(values):
             yield row, everything[:row], "the rows above it"
@@ -92,7 +92,7 @@ def _subtotals(values: Numbers) -> NDArray[np.intp]:
     """Inner rows that are larger than every row above them, and near their sum."""
     sizes = np.abs(values)
     rows = 1 + np.flatnonzero(sizes[1:-1] > np.maximum.accumulate(sizes)[:-2])
-    return rows[_is_near(values[rows], values.cumsum()[rows - 1])]
+    return rows[_is_near(values[rows], values[: rows.max(initial=0)].cumsum()[rows - 1])]
 
 
 def _is_near(value: Numbers, total: Numbers) -> NDArray[np.bool_]:

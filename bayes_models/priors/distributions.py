@@ -36,6 +36,12 @@ class Distribution(Protocol):
         """The inverse of `sf`."""
 
 
+@lru_cache(maxsize=4096)
+def distribution(prior: Prior) -> Distribution:
+    """The distribution of a prior for one number."""
+    return _FROZEN[prior.family](*prior.values)
+
+
 #: From a family's arguments, which are PyMC's, to the distribution.
 _FROZEN: dict[str, Callable[..., Distribution]] = {
     "Beta": lambda alpha, beta: scipy.stats.beta(alpha, beta),
@@ -62,12 +68,6 @@ _FROZEN: dict[str, Callable[..., Distribution]] = {
     "Mixture": lambda w, parts: _Mixture(w, [distribution(part) for part in parts]),
     "Interpolated": lambda x, heights: _Tabulated(x, heights),
 }
-
-
-@lru_cache(maxsize=4096)
-def distribution(prior: Prior) -> Distribution:
-    """The distribution of a prior for one number."""
-    return _FROZEN[prior.family](*prior.values)
 
 
 class _Improper:

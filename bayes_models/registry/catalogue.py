@@ -14,6 +14,8 @@ from bayes_models.registry.schema import freeze
 from bayes_models.registry.spec import ModelSpec
 
 FILE_NAME = "models_registry.yaml"
+#: The C loader is several times faster, and every process reads the registry.
+_LOADER = yaml.CSafeLoader if yaml.__with_libyaml__ else yaml.SafeLoader
 _added: dict[str, ModelSpec] = {}
 
 
@@ -72,7 +74,7 @@ def built_in() -> dict[str, ModelSpec]:
 
 def _read(path: Path) -> dict[str, ModelSpec]:
     try:
-        entries = yaml.load(path.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+        entries = yaml.load(path.read_bytes(), _LOADER)
     except (OSError, yaml.YAMLError) as error:
         raise RegistryError(f"Cannot read the registry file {str(path)!r}: {error}") from None
     if not isinstance(entries, dict):
