@@ -123,7 +123,7 @@ class _NumberReader:
 
     def _points_could_group_thousands(self, text: pd.Series) -> bool:
         """Whether there are points, and all are placed as in 12.500. The first cells often tell."""
-        if self.separator is None or not _is_number(text.head(100), ",").all():
+        if self.separator is None or any("." in x and x[-4:-3] != "." for x in text.head(100)):
             return False
         pointed = text[text.str.contains(".", regex=False)]
         return not pointed.empty and bool(_is_number(pointed, ",").all())
