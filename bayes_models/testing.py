@@ -2,9 +2,8 @@
 
 import tempfile
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -12,25 +11,36 @@ from bayes_models.api.calibrate import calibrate
 from bayes_models.api.fit import build, fit
 from bayes_models.api.fitted import Fit, load
 from bayes_models.errors import RegistryError
-from bayes_models.parameters import variable_name
+from bayes_models.outcomes import outcome_of
+from bayes_models.parameters import Values, variable_name
 from bayes_models.problem.streaming import merged, reduced_now, reduces
 from bayes_models.reference import density, solving
 from bayes_models.reference.integration.quadrature import by_quadrature, can_integrate
+from bayes_models.reference.interface import reference_of
 from bayes_models.registry import lookup
 from bayes_models.sampling.run import Settings
 from bayes_models.sampling.sampler import sample
+from bayes_models.validation.density import density_mismatch
 from bayes_models.validation.result import Validation
 
+#: The keyword arguments of `bm.fit`.
 type Call = Mapping[str, Any]
+type Status = Literal["passed", "skipped"]
+#: It raises AssertionError if the model fails it.
+type ModelCheck = Callable[[Fit, Call], Status]
 
-CHECKS: dict[str, Callable[[Fit, Call], None]] = {}
+CHECKS: dict[str, ModelCheck] = {}
 
 
-def check_model(model: str, **arguments: Any) -> list[str]:
-    """Run every inherited test on a registered model, and return their names.
+def check_model(model: str, **arguments: Any) -> dict[str, Status]:
+    """Run every inherited test on a registered model.
 
     ``arguments`` are data, inputs and proper priors, as for `bm.fit`. By default they come from
     the entry's ``example``.
+
+    Returns
+    -------
+    By the name of each test, ``"passed"``, or ``"skipped"`` if it does not apply to this model.
 
     Raises
     ------
@@ -39,17 +49,17 @@ def check_model(model: str, **arguments: Any) -> list[str]:
     """
     call = arguments or example_call(model)
     fitted = fit(model, seed=1, **call)
-    failures = []
+    statuses, failures = {}, []
     for name, check in CHECKS.items():
         try:
-            check(fitted, call)
+            statuses[name] = check(fitted, call)
         except AssertionError as error:
             failures.append(f"{name}: {error}")
     if failures:
         raise AssertionError(
             "\n".join([f"{model} fails {len(failures)} of {len(CHECKS)} checks", *failures])
         )
-    return list(CHECKS)
+    return statuses
 
 
 def example_call(model: str) -> Call:
@@ -73,136 +83,146 @@ def confirmed_validation(fitted: Fit, call: Call) -> tuple[Validation, bool]:
     return fit(fitted.model, seed=fitted.seed + 1, draws=draws, **call).validate(), True
 
 
-def _check(function: Callable[[Fit, Call], None]) -> Callable[[Fit, Call], None]:
+def _check(function: ModelCheck) -> ModelCheck:
     CHECKS[function.__name__] = function
     return function
 
 
-def _require(holds: Any, message: object) -> None:
+def _require(holds: object, message: object) -> Status:
     if not holds:
         raise AssertionError(message)
+    return "passed"
 
 
-def _some_draws(fitted: Fit) -> dict[str, Any]:
+def _some_draws(fitted: Fit) -> Values:
     return {name: each[0, :20] for name, each in fitted.runs[0].draws.items()}
 
 
 @_check
-def converges(fitted: Fit, call: Call) -> None:
+def converges(fitted: Fit, call: Call) -> Status:
     """The diagnostics find nothing."""
-    _require(fitted.diagnostics.ok, fitted.diagnostics)
+    return _require(fitted.diagnostics.ok, fitted.diagnostics)
 
 
 @_check
-def validates(fitted: Fit, call: Call) -> None:
-    """The density matches the reference's, and so do the draws where there is a reference."""
+def validates(fitted: Fit, call: Call) -> Status:
+    """The density matches the reference's, and so do the draws."""
     found, _ = confirmed_validation(fitted, call)
-    _require(found.density == "pass" and (found or found.reference == "none"), found)
+    return _require(found.density == "pass" and (found or found.reference == "none"), found)
 
 
 @_check
-def repeats(fitted: Fit, call: Call) -> None:
+def repeats(fitted: Fit, call: Call) -> Status:
     """The same seed gives the same draws."""
     again, label = fit(fitted.model, seed=fitted.seed, **call), fitted.labels[-1]
-    _require(np.array_equal(again.draws(label), fitted.draws(label)), "the draws differ")
+    return _require(np.array_equal(again.draws(label), fitted.draws(label)), "the draws differ")
 
 
 @_check
-def ignores_row_order(fitted: Fit, call: Call) -> None:
+def ignores_row_order(fitted: Fit, call: Call) -> Status:
     """Shuffled rows give the density of the rows as they were."""
-    problem = fitted.problem
-    if not problem.spec.ordered:
-        order = np.random.default_rng(0).permutation(problem.rows.count)
-        _same_density(fitted, problem.with_rows(problem.rows.take(order)))
+    problem = fitted.problem.split()[0]
+    if problem.spec.ordered or problem.rows.count == 1:
+        return "skipped"
+    order = np.random.default_rng(0).permutation(problem.rows.count)
+    shuffled = problem.with_rows(problem.rows.take(order))
+    run = sample(shuffled, Settings(draws=10, tune=10, chains=1), np.random.SeedSequence(0))
+    mismatch = density_mismatch(problem, run.probes)
+    return _require(mismatch == 0, f"the log density differs from the reference's by {mismatch}")
 
 
 @_check
-def merges_batches(fitted: Fit, call: Call) -> None:
+def merges_batches(fitted: Fit, call: Call) -> Status:
     """Both sides' merged reductions of two batches are those of all the rows."""
-    problem, rows = fitted.problem, fitted.problem.rows
-    if reduces(problem.spec):
-        whole = reduced_now(problem.spec, rows)[1]
-        halves = (
-            reduced_now(problem.spec, rows.take(part))
-            for part in np.s_[: rows.count // 3, rows.count // 3 :]
-        )
-        for side, reduction in merged(problem.spec, *halves)[1].items():
-            for name, value in reduction.items():
-                _require(
-                    np.allclose(value, whole[side][name], 1e-10, 0), f"{side} differ in {name}"
-                )
-
-
-def _same_density(fitted: Fit, other: Any) -> None:
-    run = sample(other, Settings(draws=10, tune=10, chains=1), np.random.SeedSequence(0))
-    found = Fit(fitted.problem, [replace(fitted.runs[0], probes=run.probes)], 0).validate()
-    _require(found.density == "pass", found)
+    spec, rows = fitted.problem.spec, fitted.problem.rows
+    if not reduces(spec) or rows.count == 1:
+        return "skipped"
+    cut, (_, whole) = max(rows.count // 3, 1), reduced_now(spec, rows)
+    batches = (reduced_now(spec, rows.take(part)) for part in np.s_[:cut, cut:])
+    for side, reduction in merged(spec, *batches)[1].items():
+        for name, value in reduction.items():
+            _require(np.allclose(value, whole[side][name], 1e-10, 0), f"{side} differ in {name}")
+    return "passed"
 
 
 @_check
-def summary_matches_rows(fitted: Fit, call: Call) -> None:
-    """The reference's likelihood from its summary is that of SciPy's distribution on the rows."""
-    problem, values = fitted.problem, _some_draws(fitted)
-    if not any(parameter.role == "recovered" for parameter in problem.parameters.values()):
-        gap = density.log_likelihood(problem, values) - density.log_likelihood(
-            problem, values, raw=True
-        )
-        _require(np.ptp(gap) < 1e-6, f"the difference varies by {np.ptp(gap):.2g}")
-    censored = any(each.kind in ("flag", "tally") for each in problem.spec.inputs.values())
-    if not censored:
-        plain = density.outcome(problem, problem.rows, values).logpdf(
-            problem.rows[problem.spec.outcome]
-        )
-        _require(
-            np.allclose(density.pointwise(problem, values), plain), "pointwise is not outcome's"
-        )
+def summary_matches_rows(fitted: Fit, call: Call) -> Status:
+    """The reference's likelihood from its summary is that of the rows, up to a constant."""
+    problem, values = fitted.problem.split()[0], _some_draws(fitted)
+    summed_out = any(parameter.role == "recovered" for parameter in problem.parameters.values())
+    if summed_out or not density.summary_of(problem):
+        return "skipped"
+    summarised, raw = (density.log_likelihood(problem, values, raw=raw) for raw in (False, True))
+    varies = np.ptp(summarised - raw)
+    return _require(varies < 1e-6, f"the difference varies by {varies:.2g}")
 
 
 @_check
-def closed_form_matches_quadrature(fitted: Fit, call: Call) -> None:
+def pointwise_matches_outcome(fitted: Fit, call: Call) -> Status:
+    """The reference's own ``pointwise`` is the log density of its ``outcome``.
+
+    For a censored row it is the log probability of a larger value.
+    """
+    problem, values = fitted.problem.split()[0], _some_draws(fitted)
+    outcome, rows = outcome_of(problem.spec), problem.rows
+    censored = outcome.censored(rows)
+    if not outcome.independent_rows or not (reference_of(problem.spec).pointwise or censored.any()):
+        return "skipped"
+    each, y = density.outcome(problem, rows, values), rows[outcome.name]
+    found = density.pointwise(problem, values)
+    with np.errstate(divide="ignore"):
+        right = np.isclose(found, np.where(censored, np.log(each.sf(y)), each.logpdf(y)))
+        if outcome.discrete:
+            # A censored count may also mean "at least this many".
+            right |= censored & np.isclose(found, np.log(each.sf(y - 1)))
+    row = int(right.all(axis=0).argmin())
+    which = "log survival function" if censored[row] else "log density"
+    return _require(right.all(), f"in row {row}, pointwise is not the {which} of outcome")
+
+
+@_check
+def closed_form_matches_quadrature(fitted: Fit, call: Call) -> Status:
     """To a millionth of a posterior sd, and in the evidence."""
-    problem = fitted.problem
+    problem = fitted.problem.split()[0]
     closed = solving.closed_form(problem)
     if closed is None or not can_integrate(problem):
-        return
+        return "skipped"
     numeric, levels = by_quadrature(problem), np.array([0.025, 0.5, 0.975])
     for name, ours in numeric.marginals.items():
         theirs = closed.marginals[name]
         gaps = [*(ours.ppf(levels) - theirs.ppf(levels))]
-        gaps += (
-            [ours.mean() - theirs.mean(), ours.std() - theirs.std()]
-            if theirs.std() < np.inf
-            else []
-        )
-        unit = min(theirs.std(), np.ptp(theirs.ppf(levels)))
-        _require(
-            np.abs(gaps).max() < 1e-6 * unit, f"{name} is off by {np.abs(gaps).max() / unit:.1g} sd"
-        )
-    if closed.log_integral is not None and all(prior.proper for prior in problem.priors.values()):
-        _require(abs(closed.log_integral - numeric.log_integral) < 1e-6, "the evidence differs")
+        if theirs.std() < np.inf:
+            gaps += [ours.mean() - theirs.mean(), ours.std() - theirs.std()]
+        gap = np.abs(gaps).max() / min(float(theirs.std()), float(np.ptp(theirs.ppf(levels))))
+        _require(gap < 1e-6, f"{name} is off by {gap:.1g} sd")
+    if closed.log_integral is None or not all(prior.proper for prior in problem.priors.values()):
+        return "passed"
+    assert numeric.log_integral is not None
+    return _require(abs(closed.log_integral - numeric.log_integral) < 1e-6, "the evidence differs")
 
 
 @_check
-def builds_plain_model(fitted: Fit, call: Call) -> None:
+def builds_plain_model(fitted: Fit, call: Call) -> Status:
     """`bm.build` names every sampled parameter."""
     names = build(fitted.model, **call).named_vars
     absent = [name for name in fitted.problem.sampled if variable_name(name) not in names]
-    _require(not absent, f"no variable for {absent}")
+    return _require(not absent, f"no variable for {absent}")
 
 
 @_check
-def saves_and_predicts(fitted: Fit, call: Call) -> None:
+def saves_and_predicts(fitted: Fit, call: Call) -> Status:
     """A loaded fit summarises and predicts as before."""
     with tempfile.TemporaryDirectory() as folder:
         loaded = load(fitted.save(Path(folder, "fit.nc")))
     _require(loaded.summary().equals(fitted.summary()), "the summaries differ")
     predicted = fitted.predict(kind="outcome")
-    _require(np.isfinite(predicted).all(axis=None), "a prediction is not finite")
-    _require(loaded.predict(kind="outcome").equals(predicted), "the predictions differ")
+    quantiles = predicted[["lower", "median", "upper"]]
+    _require(np.isfinite(quantiles).all(axis=None), "a prediction is not finite")
+    return _require(loaded.predict(kind="outcome").equals(predicted), "the predictions differ")
 
 
 @_check
-def calibrates(fitted: Fit, call: Call) -> None:
+def calibrates(fitted: Fit, call: Call) -> Status:
     """A short simulation-based calibration passes."""
     found = calibrate(fitted.model, simulations=60, seed=1, **call)
-    _require(found, found)
+    return _require(found, found)

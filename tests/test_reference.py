@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
 from pytest import approx
 from scipy import stats
 
@@ -154,6 +155,11 @@ def test_matrix_ordered_and_simplex_parameters_are_validated(shapes):
         "cut": np.sort(rng.normal(size=(4, 1000, 2))),
         "share": rng.dirichlet([2, 2, 2], (4, 1000)),
     }
+    with pytest.raises(bm.DataError, match="no labels"):
+        bm.validate(draws, model, **inputs)
+    coords = {"b": [*"uvw"], "a": [*"pq"]}
+    transposed = draws["mean"].reshape(4, 1000, 2, 3).swapaxes(2, 3)
+    draws["mean"] = xr.DataArray(transposed, coords, ["chain", "draw", *coords])
     found = bm.validate(draws, model, **inputs)
     assert (found.verdict, found.reference) == ("pass", "importance"), found
     assert bm.validate({**draws, "cut": 1.2 * draws["cut"]}, model, **inputs).verdict == "fail"

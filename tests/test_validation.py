@@ -1,11 +1,17 @@
 """A small, seeded version of benchmarks/validation_study.py, and the verdict's edges."""
 
+from dataclasses import replace
+
 import numpy as np
+import pandas as pd
 import pytest
+import xarray as xr
 from scipy import stats
 
 import bayes_models as bm
-from bayes_models.testing import confirmed_validation, example_call
+from bayes_models.reference import interface
+from bayes_models.reference.interface import reference_of
+from bayes_models.testing import CHECKS, confirmed_validation, example_call
 from bayes_models.validation import bands
 from benchmarks.validation_study import ERRORS, false_alarms, power, wrong_builder
 from benchmarks.wrong_models import MISTAKES, register_wrong
@@ -129,3 +135,53 @@ def test_a_real_error_survives_the_confirming_run():
     call = example_call(register_wrong("changepoint_off_by_one"))
     found, repeated = confirmed_validation(bm.fit("changepoint_off_by_one", seed=1, **call), call)
     assert (found.verdict, found.density, repeated) == ("fail", "pass", True)
+
+
+def mirrored(predictors):
+    """Each row twice, once with y negated, so every coefficient's posterior is symmetric."""
+    rng = np.random.default_rng(predictors)
+    x = pd.DataFrame(rng.normal(size=(20 + 5 * predictors, predictors))).add_prefix("x")
+    y = 2 * x.sum(axis=1) + rng.normal(0, 0.1, len(x))
+    return pd.concat([x.assign(y=y), x.assign(y=-y)], ignore_index=True)
+
+
+@pytest.mark.parametrize("formula", ["0 + x0", "x0", "x0 + x1 + x2", "x0 + x1 + x2 + x3 + x4 + x5"])
+def test_a_mode_that_the_draws_never_reached(formula):
+    data = mirrored(formula.count("x"))
+    call = {"formula": f"y ~ {formula}", "data": data, "priors": {"nu": "Gamma(20, 40)"}}
+    # A prior far from zero keeps the sampler in one mode, and hardly changes that mode's shape.
+    held = {**call["priors"], **{name: "Normal(2, 0.3)" for name in data if name != "y"}}
+    fit = bm.fit("robust_linear", seed=1, **{**call, "priors": held})
+    assert (fit.draws("x0") > 0).all()
+    found = bm.validate(fit, "robust_linear", **call)
+    assert found.verdict == "fail", found
+    assert found.table.loc["x0", "exact_mean"] == pytest.approx(0, abs=0.25)
+
+
+def test_draws_are_matched_by_their_labels_or_refused():
+    call = {"y": [10, 50, 90], "n": 100, "by": ["c", "a", "b"]}
+    draws = np.random.default_rng(0).beta([11, 51, 91], [91, 51, 11], (4, 1000, 3))
+    labelled = xr.DataArray(draws, {"k": call["by"]}, ["chain", "draw", "k"])
+    assert bm.validate({"theta": labelled}, "binomial", **call)
+    by_name = {f"theta[{group}]": draws[..., i] for i, group in enumerate(call["by"])}
+    assert bm.validate(by_name, "binomial", **call)
+    assert bm.validate({"theta": draws}, "binomial", **{**call, "by": ["a", "b", "c"]})
+    for unlabelled in (draws, labelled.drop_vars("k")):
+        with pytest.raises(bm.DataError, match="no labels"):
+            bm.validate({"theta": unlabelled}, "binomial", **call)
+    with pytest.raises(bm.DataError, match="labelled 'C', 'A', 'B'"):
+        bm.validate({"theta": labelled.assign_coords(k=[*"CAB"])}, "binomial", **call)
+    pooled = {"mean": draws[..., 0], "concentration": draws[..., 0], "theta": draws}
+    with pytest.raises(bm.DataError, match="no labels"):
+        bm.validate(pooled, "hierarchical_binomial", y=call["y"], n=100, group=call["by"])
+
+
+def test_checks_that_do_not_apply_are_skipped_and_censoring_is_checked(monkeypatch):
+    call = {"y": [1.0, 2, 5, 5], "censored": [0, 0, 1, 1]}
+    fit, check = bm.fit("exponential", seed=1, **call), CHECKS["pointwise_matches_outcome"]
+    assert check(fit, call) == "passed"
+    assert check(bm.fit("binomial", seed=1, **COIN), COIN) == "skipped"
+    ignoring = replace(reference_of(fit.problem.spec), pointwise=None)
+    monkeypatch.setitem(interface._by_token, fit.problem.spec.token, ignoring)
+    with pytest.raises(AssertionError, match=r"row 2.*survival"):
+        check(fit, call)

@@ -5,13 +5,13 @@ from typing import Any
 
 from bayes_models.problem.preparation import prepare
 from bayes_models.reference.propriety import check_posterior
-from bayes_models.validation.outside import subjects_from
+from bayes_models.validation.outside import read_draws
 from bayes_models.validation.result import Validation
-from bayes_models.validation.verdict import validate_subjects
+from bayes_models.validation.verdict import validate_draws
 
 
 def validate(
-    draws: Any,
+    draws: object,
     model: str,
     *,
     data: Any = None,
@@ -26,8 +26,11 @@ def validate(
     ----------
     draws
         A DataTree from PyMC, NumPyro or Stan, or a dict of arrays shaped (chain, draw), under the
-        model's parameter names. The other arguments are those of `bm.fit`.
+        model's parameter names. A vector's elements are matched by their xarray coordinates, or
+        given one by one as ``theta[A]``. Without labels, their order must be beyond doubt.
+
+    The other arguments are those of `bm.fit`.
     """
     problem = prepare(model, inputs, data=data, priors=priors, by=by, missing=missing)
     check_posterior(problem)
-    return validate_subjects(subjects_from(draws, problem))
+    return validate_draws(read_draws(draws, problem))

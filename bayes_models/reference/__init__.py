@@ -15,8 +15,12 @@ half a second, on first use, and a plain fit never uses it.
 from collections.abc import Mapping
 from typing import Any
 
+from numpy.typing import ArrayLike
+
 #: A reference's own reduction of the rows, such as their sufficient statistics, by name.
 type Summary = Mapping[str, Any]
+#: One value for each of some parameters.
+type Guess = Mapping[str, ArrayLike]
 
 
 def pool(a: Summary, b: Summary) -> Summary:

@@ -1,22 +1,29 @@
-"""The textbook updates. Each takes a prior and totals, and gives None if it is not conjugate."""
+"""The textbook updates. Each takes a prior and totals, and gives None if it is not conjugate.
+
+See Gelman et al., Bayesian Data Analysis, third edition, chapters 2 and 3. A total is one number,
+or one for each group of ``by=``.
+"""
 
 from collections.abc import Callable, Mapping
-from typing import Any
 
 import numpy as np
 import scipy
 from scipy.special import betaln, gammaln, xlogy
 
+from bayes_models.inputs.rows import Array, Rows
 from bayes_models.parameters import Values
 from bayes_models.priors import Prior
 from bayes_models.reference.distributions.base import Closed
 from bayes_models.reference.solution import Solution
 
+#: The distribution of a new row's outcome, from the posterior's two arguments.
+type Predictive = Callable[[Array, Array, Rows], Closed | None]
+
 
 def beta_update(
-    prior: Prior, successes: Any, failures: Any, predictive: Callable[..., Any]
+    prior: Prior, successes: Array, failures: Array, predictive: Predictive
 ) -> Solution | None:
-    """``theta ** successes * (1 - theta) ** failures``; ``predictive(a, b, new rows)``."""
+    """``theta ** successes * (1 - theta) ** failures``."""
     if prior.family == "Uniform" and prior.support == (0, 1):
         a0, b0 = 1.0, 1.0
     elif prior.family == "Beta":
@@ -45,16 +52,16 @@ def as_gamma(prior: Prior) -> tuple[float, float] | None:
     return None
 
 
-def log_gamma_integral(shape: Any, rate: Any) -> Any:
+def log_gamma_integral(shape: Array | float, rate: Array | float) -> Array:
     """The log of the integral of ``x ** (shape - 1) * exp(-rate * x)``."""
     with np.errstate(divide="ignore", invalid="ignore"):
         return gammaln(shape) - shape * np.log(rate)
 
 
 def gamma_update(
-    prior: Prior, events: Any, exposure: Any, predictive: Callable[..., Any]
+    prior: Prior, events: Array, exposure: Array, predictive: Predictive
 ) -> Solution | None:
-    """``rate ** events * exp(-rate * exposure)`` over its maximum; ``predictive`` as above."""
+    """``rate ** events * exp(-rate * exposure)`` over its maximum."""
     if (start := as_gamma(prior)) is None:
         return None
     shape, rate = start[0] + events, start[1] + exposure
@@ -85,7 +92,7 @@ def as_normal_given_variance(prior: Prior) -> tuple[float, float] | None:
 
 
 def draw_given_variance(
-    variance: Closed, locate: Callable[[Any, np.random.Generator], Values]
+    variance: Closed, locate: Callable[[Array, np.random.Generator], Values]
 ) -> Callable[[int, np.random.Generator], Values]:
     """Joint draws: the inverse gamma variance, then ``locate(sigma, rng)``."""
 
@@ -97,7 +104,7 @@ def draw_given_variance(
     return sampler
 
 
-def sum_of_log_rising(x: Any, counts: Any) -> Any:
+def sum_of_log_rising(x: Array, counts: Array) -> Array:
     """For each x, ``log(x (x + 1) ... (x + count - 1))`` summed over the counts.
 
     By the beta function, which keeps its digits for a large x.

@@ -81,7 +81,9 @@ def _by_row(parameter: Parameter, labels: tuple[str, ...], rows: Rows, value: Ar
         return value
     if len(parameter.axes) == 2:
         value = value.reshape(len(value), -1, parameter.shape[1])
-    return value[:, *(rows[label] for label in labels)]
+    if len(labels) == 2:
+        return value[:, rows[labels[0]], rows[labels[1]]]
+    return value[:, rows[labels[0]]]
 
 
 def outcome(problem: Problem, rows: Rows, values: Values) -> Closed:

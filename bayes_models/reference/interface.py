@@ -20,7 +20,7 @@ from bayes_models.errors import RegistryError
 from bayes_models.inputs.rows import Array, Rows
 from bayes_models.parameters import Values
 from bayes_models.priors import Prior
-from bayes_models.reference import Summary
+from bayes_models.reference import Guess, Summary
 from bayes_models.reference.distributions.base import Closed, Frozen
 from bayes_models.reference.solution import Solution
 from bayes_models.reference.tails import Given, Moments
@@ -81,7 +81,7 @@ class TailIndexes(Protocol):
 
 
 class Starts(Protocol):
-    def __call__(self, summary: Summary | None, /) -> Sequence[Values]:
+    def __call__(self, summary: Summary | None, /) -> Sequence[Guess]:
         """Values of some or all of the parameters, one set near each possible mode."""
 
 

@@ -48,7 +48,11 @@ def solves_together(problem: Problem) -> bool:
 def _check_tails(
     problem: Problem, name: str, at_zero: Array | float, at_infinity: Array | float
 ) -> None:
-    """The likelihood goes as ``x ** at_zero`` near zero and as ``x ** at_infinity`` far out."""
+    """The likelihood goes as ``x ** at_zero`` near zero and as ``x ** at_infinity`` far out.
+
+    Times the prior, it has a finite integral only with a power above -1 near zero, and below -1
+    far out.
+    """
     parameter = problem.parameters[name]
     if parameter.source is not None:
         name = parameter.source
@@ -82,9 +86,9 @@ def _check_coefficients(
     if signs is not None and np.isnan(signs).any():
         matrix, signs = matrix[~np.isnan(signs)], signs[~np.isnan(signs)]
     flat = np.array([not priors[name].proper for name in names])
-    for columns in [flat] * flat.any().item() + [np.ones_like(flat)]:
-        improper = columns is flat
-        if not (improper or (signs is not None and signs.any())):
+    can_separate = signs is not None and signs.any()
+    for columns, improper in ((flat, True), (np.ones_like(flat), False)):
+        if not columns.any() or not (improper or can_separate):
             continue
         part = matrix if columns.all() else matrix[:, columns]
         geometry = Geometry.of(part, predictor.has_intercept and columns[0])
@@ -111,7 +115,9 @@ def _separating(matrix: Array, geometry: Geometry, signs: Array) -> Array | None
     """The columns of a direction along which no row's likelihood falls, if there is one.
 
     A row with sign 1 gains as eta rises, with -1 as it falls, and with 0 it holds eta in place.
-    The linear program starts from a few rows, and adds those that its answer offends.
+    The linear program starts from a few rows, and adds those that its answer violates. See Konis
+    (2007), Linear programming algorithms for detecting separated data in binary logistic
+    regression models.
     """
     from scipy.optimize import linprog
 
@@ -125,8 +131,8 @@ def _separating(matrix: Array, geometry: Geometry, signs: Array) -> Array | None
         if not answer.success or -answer.fun < 1e-6:
             return None
         eta = matrix @ (answer.x / scale) - geometry.means @ (answer.x / scale)
-        offence = np.where(signs == 0, np.abs(eta), -signs * eta)
-        if offence.max() < 1e-6:
+        violation = np.where(signs == 0, np.abs(eta), -signs * eta)
+        if violation.max() < 1e-6:
             return np.abs(answer.x) > 1e-6
-        rows = np.union1d(rows, np.argsort(offence)[-10 * len(scale) :])
+        rows = np.union1d(rows, np.argsort(violation)[-10 * len(scale) :])
     return None

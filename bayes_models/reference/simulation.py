@@ -22,8 +22,10 @@ def require_proper(problem: Problem, purpose: str) -> None:
             )
 
 
-def draw_prior(problem: Problem, size: int, rng: np.random.Generator) -> Values:
-    """Every parameter, as it is reported."""
+def draw_prior(
+    problem: Problem, size: int, rng: np.random.Generator, *, recovered: bool = True
+) -> Values:
+    """Every parameter as it is reported, the ``recovered`` one too unless it is not wanted."""
     require_proper(problem, "Simulating from the prior")
     values, given_variance = {}, {}
     for name, prior in problem.priors.items():
@@ -46,7 +48,7 @@ def draw_prior(problem: Problem, size: int, rng: np.random.Generator) -> Values:
     if design := problem.design:
         values = dict(regression.complete_prior_draws(design, problem.priors, values, rng))
     for name, parameter in problem.parameters.items():
-        if parameter.role == "recovered":
+        if recovered and parameter.role == "recovered":
             values[name] = draw_population(problem, values, len(parameter.levels or ()), rng)
     return values
 

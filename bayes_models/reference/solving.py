@@ -2,16 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from bayes_models.errors import NoReferenceError
-from bayes_models.inputs.rows import Rows
+from bayes_models.inputs.rows import Array, Rows
 from bayes_models.parameters import Values
 from bayes_models.problem import Problem
 from bayes_models.reference import density
-from bayes_models.reference.distributions.base import Closed, Distribution, Stack
+from bayes_models.reference.distributions.base import Closed, Distribution, Frozen, Stack
 from bayes_models.reference.distributions.mixtures import Mixture, Points
 from bayes_models.reference.integration.quadrature import (
     MOST_PARAMETERS,
@@ -36,7 +35,7 @@ def closed_form(problem: Problem, *, with_data: bool = True) -> Solution | None:
     found = reference.posterior(problem.rows if summary is None else summary, problem.priors)
     if isinstance(found, Mapping):
         found = Solution({name: Closed.of(each) for name, each in found.items()})
-    return found and _with_all_marginals(problem, found)
+    return found and with_all_marginals(problem, found)
 
 
 def solve(problem: Problem, *, with_data: bool = True) -> Solution:
@@ -49,11 +48,26 @@ def solve(problem: Problem, *, with_data: bool = True) -> Solution:
             f"under these priors, and quadrature takes at most {MOST_PARAMETERS} parameters. "
             "Use bm.fit, whose validate() checks what it can."
         )
-    return _with_all_marginals(problem, by_quadrature(problem, with_data=with_data))
+    return with_all_marginals(problem, by_quadrature(problem, with_data=with_data))
 
 
-def conditional(problem: Problem, values: Values, level: Any = slice(None)) -> Any:
-    """The distribution of the recovered parameter given the others, as (point, level)."""
+def conditional(problem: Problem, values: Values, level: slice | list[int] = slice(None)) -> Closed:
+    """The distribution of a recovered vector given the other parameters, as (point, level)."""
+    found = _given_the_others(problem, values, level)
+    assert not isinstance(found, tuple)
+    return Closed.of(found)
+
+
+def _chances(problem: Problem, values: Values) -> tuple[Array, Array]:
+    """The values of a recovered integer, and their probabilities as (point, value)."""
+    found = _given_the_others(problem, values, slice(None))
+    assert isinstance(found, tuple)
+    return found
+
+
+def _given_the_others(
+    problem: Problem, values: Values, level: slice | list[int]
+) -> Closed | Frozen | tuple[Array, Array]:
     given, summary = reference_of(problem.spec).conditional, density.summary_of(problem)
     if given is None or summary is None:
         raise NoReferenceError(
@@ -61,10 +75,11 @@ def conditional(problem: Problem, values: Values, level: Any = slice(None)) -> A
             "recovered parameter."
         )
     shaped = {name: values[name].reshape(len(values[name]), -1) for name in problem.sampled}
-    return Closed.of(given(summary, shaped, level))
+    return given(summary, shaped, level)
 
 
-def _with_all_marginals(problem: Problem, solution: Solution) -> Solution:
+def with_all_marginals(problem: Problem, solution: Solution) -> Solution:
+    """Add those of derived and recovered parameters to those of the sampled ones."""
     marginals = dict(solution.marginals)
     for name, parameter in problem.parameters.items():
         if parameter.source is not None and name in marginals:
@@ -74,27 +89,27 @@ def _with_all_marginals(problem: Problem, solution: Solution) -> Solution:
         elif name not in marginals and parameter.role == "recovered" and solution.rule:
             values, weights = solution.rule()
             if parameter.levels:
-                each = [
-                    conditional(problem, values, [i])[:, 0] for i in range(len(parameter.levels))
-                ]
+                each = [conditional(problem, values, [i])[:, 0] for i in range(parameter.size)]
                 marginals[name] = Stack([Mixture(part, weights) for part in each])
             else:
                 marginals[name] = _enumerated(problem, values, weights)
     return replace(solution, marginals={name: marginals[name] for name in problem.parameters})
 
 
-def _enumerated(problem: Problem, values: Values, weights: Any) -> Points:
-    total = 0.0
-    for chunk in density.in_chunks({**values, "": weights}, density.cost_of(problem)):
-        outcomes, chances = conditional(problem, chunk)
-        total += chunk[""] @ chances
+def _enumerated(problem: Problem, values: Values, weights: Array) -> Points:
+    """The marginal of a recovered integer: its probabilities, averaged over weighted points."""
+    total, done = 0.0, 0
+    for chunk in density.in_chunks(values, density.cost_of(problem)):
+        outcomes, chances = _chances(problem, chunk)
+        total += weights[done : done + len(chances)] @ chances
+        done += len(chances)
     return Points(outcomes, np.asarray(total), discrete=True)
 
 
 def draw(problem: Problem, solution: Solution, size: int, rng: np.random.Generator) -> Values:
     """Joint draws of every parameter."""
     if solution.sampler is None:
-        values: Any = {name: solution.marginals[name].rvs(size, rng) for name in problem.sampled}
+        values: Values = {name: solution.marginals[name].rvs(size, rng) for name in problem.sampled}
     else:
         values = solution.sampler(size, rng)
     values = density.completed(problem, values)
@@ -102,10 +117,9 @@ def draw(problem: Problem, solution: Solution, size: int, rng: np.random.Generat
         if name not in values and parameter.levels:
             values[name] = conditional(problem, values).rvs(None, rng)
         elif name not in values:
-            outcomes, chances = conditional(problem, values)
-            values[name] = outcomes[
-                (chances.cumsum(axis=1)[:, :-1] < rng.random((size, 1))).sum(axis=1)
-            ]
+            outcomes, chances = _chances(problem, values)
+            chosen = (chances.cumsum(axis=1)[:, :-1] < rng.random((size, 1))).sum(axis=1)
+            values[name] = outcomes[chosen]
     return {name: values[name] for name in problem.parameters}
 
 
@@ -116,16 +130,16 @@ def log_evidence(problem: Problem, solution: Solution) -> float:
         raise NoReferenceError("The evidence needs the rows, which a streamed fit does not keep.")
     if solution.log_integral is None:
         solution = by_quadrature(problem)
+    assert solution.log_integral is not None
     if constant := reference_of(problem.spec).constant:
         return float(solution.log_integral + constant(problem.rows))
     # What the summary's likelihood leaves out is the same at any point.
-    point = {name: np.atleast_1d(m.ppf(0.5)) for name, m in solution.marginals.items()}
-    for name, marginal in solution.marginals.items():
-        if problem.parameters[name].support in ("unit", "positive") and np.isfinite(
-            marginal.mean()
-        ):
-            point[name] = np.atleast_1d(marginal.mean())
-    point = density.completed(problem, {name: point[name] for name in problem.sampled})
+    point = {}
+    for name in problem.sampled:
+        marginal = solution.marginals[name]
+        # The median of a bounded parameter can round to its bound, where the likelihood is zero.
+        by_mean = problem.parameters[name].support != "real" and np.isfinite(marginal.mean()).all()
+        point[name] = np.array([marginal.mean() if by_mean else marginal.ppf(0.5)])
     full, reduced = (density.log_likelihood(problem, point, raw=raw)[0] for raw in (True, False))
     return float(solution.log_integral + full - reduced)
 
@@ -136,6 +150,7 @@ def predictive(problem: Problem, solution: Solution, new: Rows) -> Distribution:
         return closed
     if any(p.levels or p.role == "recovered" for p in problem.parameters.values()):
         raise NoReferenceError(f"{problem.spec.name} has no exact predictive. Use fit.predict.")
-    rule: Any = solution.rule or by_quadrature(problem).rule
+    rule = solution.rule or by_quadrature(problem).rule
+    assert rule is not None
     values, weights = rule()
     return Mixture(density.outcome(problem, new, values)[:, 0], weights)

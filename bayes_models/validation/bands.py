@@ -1,4 +1,8 @@
-"""Simultaneous bands for the ECDF of integer ranks, with their exact coverage."""
+"""Simultaneous bands for the ECDF of integer ranks, with their exact coverage.
+
+Sailynoja, Burkner and Vehtari (2022), Graphical test for discrete uniformity and its applications
+in goodness-of-fit evaluation and multiple sample comparison, Statistics and Computing 32.
+"""
 
 import numpy as np
 from scipy import stats
@@ -46,12 +50,14 @@ def p_value(ranks: Array, possible: int) -> float:
     )
     least = float(np.min(tails))
     if least < 1e-10:
+        # The exact coverage would round to 1, so Bonferroni's bound stands in.
         return 2 * possible * least
     return float(np.clip(1 - coverage(*pointwise_band(len(ranks), possible, least)), least, 1))
 
 
 def simultaneous_band(count: int, possible: int, false_alarm: float) -> tuple[Array, Array]:
     """The narrowest such band that uniform ranks leave with at most this chance."""
+    # Bisection for the pointwise level, between Bonferroni's and no correction at all.
     safe, unsafe = false_alarm / possible / 2, false_alarm
     for _ in range(10):
         level = np.sqrt(safe * unsafe)

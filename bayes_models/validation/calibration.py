@@ -1,4 +1,9 @@
-"""Simulation-based calibration: is the truth uniformly ranked among the posterior draws?"""
+"""Simulation-based calibration: is the truth uniformly ranked among the posterior draws?
+
+Talts et al. (2018), Validating Bayesian inference algorithms with simulation-based calibration,
+arXiv:1804.06788. Ranking the log likelihood too is from Modrak et al. (2025), Simulation-based
+calibration checking for Bayesian computation, Bayesian Analysis 20.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -26,7 +31,8 @@ FALSE_ALARM = 0.01
 ENOUGH_SIMULATIONS = 50
 MOST_FAILED = 0.05
 LOG_LIKELIHOOD = "log_likelihood"
-_LEVELS_RANKED = 3
+#: Of a vector or matrix, this many elements are ranked, spread from its first to its last.
+_ELEMENTS_RANKED = 3
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -101,6 +107,7 @@ def rank_once(problem: Problem, seed: np.random.SeedSequence) -> dict[str, int] 
         replace(problem.rows, values={**problem.rows.values, **made}, constants={})
     )
 
+    # Long enough for the thinned draws to be nearly independent.
     for draws in (250, 1000, 4000):
         try:
             run = sample(problem, Settings(draws, chains=2), seed, probes=False)
@@ -121,7 +128,9 @@ def rank_once(problem: Problem, seed: np.random.SeedSequence) -> dict[str, int] 
     for name, parameter in problem.parameters.items():
         if parameter.role != "derived":
             columns = values[name].reshape(DRAWS + 1, -1).T
-            quantities |= dict(zip(parameter.labels()[:_LEVELS_RANKED], columns, strict=False))
+            ranked = np.linspace(0, parameter.size - 1, _ELEMENTS_RANKED).astype(int)
+            quantities |= {parameter.labels()[i]: columns[i] for i in ranked}
+    # Ties, which whole numbers have, are broken at random.
     return {
         name: int((x[1:] < x[0]).sum() + rng.integers((x[1:] == x[0]).sum() + 1))
         for name, x in quantities.items()
@@ -154,6 +163,7 @@ def judge(outcomes: Sequence[dict[str, int] | str], seed: int) -> Calibration:
 
 
 def _symptom(name: str, ranks: pd.Series) -> str:
+    # The ranks' mean and mean distance from the middle, each standardised as for uniform ones.
     lean, spread = (ranks.mean() - 0.5) / 0.289, ((ranks - 0.5).abs().mean() - 0.2525) / 0.144
     if name == LOG_LIKELIHOOD:
         return f"the draws fit the data {'worse' if lean > 0 else 'better'} than the truth does"

@@ -1,6 +1,7 @@
 """The density check: the sampled log density minus the reference's must be one constant.
 
-It sees errors far too small for any number of draws to show.
+It sees errors far too small for any number of draws to show. The sampler supplies its density at a
+few points, the `Probes`, and the only tolerance is what rounding can explain.
 """
 
 import numpy as np
@@ -14,7 +15,8 @@ from bayes_models.sampling.run import Probes
 #: Beyond this many rows the reference's own summary of them stands in, if it has one.
 MOST_RAW_ROWS = 2_000
 _TOLERANCE = 1e-6
-_SHAKES = 3
+#: How many times each point is moved in its last digits.
+_PERTURBATIONS = 3
 
 
 def density_mismatch(problem: Problem, probes: Probes) -> float | None:
@@ -27,8 +29,10 @@ def density_mismatch(problem: Problem, probes: Probes) -> float | None:
     values = {}
     for name in problem.sampled:
         x = probes.values[name]
-        shaken = [x + 4 * np.spacing(x) * rng.choice([-1, 1], x.shape) for _ in range(_SHAKES)]
-        values[name] = np.concatenate([x, *shaken])
+        moved = [
+            x + 4 * np.spacing(x) * rng.choice([-1, 1], x.shape) for _ in range(_PERTURBATIONS)
+        ]
+        values[name] = np.concatenate([x, *moved])
     reference, *others = _log_density(problem, values).reshape(-1, count)
     rounding = np.abs(others - reference).max(axis=0) + 1e-13 * np.abs(reference)
     slack = _TOLERANCE + 4 * (rounding + probes.error)
@@ -37,14 +41,12 @@ def density_mismatch(problem: Problem, probes: Probes) -> float | None:
     if usable.sum() < 3:
         return None
     difference, slack = difference[usable], slack[usable]
-    return (
-        float(np.ptp(difference))
-        if (difference - slack).max() > (difference + slack).min()
-        else 0.0
-    )
+    one_constant_fits = (difference - slack).max() <= (difference + slack).min()
+    return 0.0 if one_constant_fits else float(np.ptp(difference))
 
 
 def _log_density(problem: Problem, values: Values) -> Array:
+    """From the raw rows where it can be, so that a fault in both sides' reductions shows."""
     recovers = any(parameter.role == "recovered" for parameter in problem.parameters.values())
     raw = not (recovers or problem.streamed or problem.rows.count > MOST_RAW_ROWS)
     return log_prior(problem, values) + log_likelihood(problem, values, raw=raw)

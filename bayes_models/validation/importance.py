@@ -1,78 +1,144 @@
-"""A reference posterior for many parameters, by Pareto-smoothed importance sampling.
+"""A reference posterior for many parameters, by adaptive importance sampling.
 
-The draws under test only suggest where to look: the reference's density sets the weights.
+The proposal is a mixture of Student t distributions: one fitted to the draws under test, and one at
+each other mode that the reference finds by itself. The draws only suggest where to look, since the
+reference's density sets the weights.
+
+Cappe et al. (2008), Adaptive importance sampling in general mixture classes, Statistics and
+Computing 18. Vehtari et al. (2024), Pareto smoothed importance sampling, JMLR 25.
 """
 
 import warnings
+from dataclasses import dataclass
 
 import numpy as np
 from arviz_stats.base import array_stats
+from scipy.special import logsumexp, softmax
 
 from bayes_models.errors import NoReferenceError
 from bayes_models.inputs.rows import Array
 from bayes_models.parameters import Values
-from bayes_models.problem import Problem
-from bayes_models.reference.density import log_likelihood
 from bayes_models.reference.distributions.base import Distribution, Stack
 from bayes_models.reference.distributions.mixtures import Points
 from bayes_models.reference.integration.coordinates import Coordinates
+from bayes_models.reference.integration.modes import find_modes
+from bayes_models.reference.integration.optimisers import Mode
 from bayes_models.reference.solution import Solution
-from bayes_models.validation.joint import WeightedSample
+from bayes_models.reference.solving import with_all_marginals
+from bayes_models.validation.draws import Draws
+from bayes_models.validation.evidence import WeightedSample
 
 WORST_K_HAT = 0.7
 ENOUGH_ESS = 1500
+#: The number of points in each round.
 _SIZES = (4000, 4000, 12000, 24000)
-
-
-def by_importance(problem: Problem, draws: Values) -> tuple[Solution, WeightedSample]:
-    """Propose from a Student t, refitted to the weighted points until the weights are good."""
-    if problem.design and problem.design.terms:
-        raise NoReferenceError("There is no reference posterior for a model with group effects.")
-    space, rng = Coordinates(problem), np.random.default_rng(0)
-    points = space.points(draws)
-    points = points[np.isfinite(points).all(axis=1)]
-    dimension = points.shape[1]
-    if len(points) <= 2 * dimension:
-        raise NoReferenceError("There are too few draws to start importance sampling from.")
-    weights, freedom = np.full(len(points), 1 / len(points)), 4 + dimension
-    for size in _SIZES:
-        centre = weights @ points
-        root = np.linalg.qr((points - centre) * np.sqrt(weights)[:, None], mode="r")
-        steps = rng.standard_normal((size, dimension))
-        steps /= np.sqrt(rng.chisquare(freedom, (size, 1)) / freedom)
-        points = centre + steps @ root
-        log_proposal = -(freedom + dimension) / 2 * np.log1p((steps**2).sum(axis=1) / freedom)
-        ratios = (
-            space.log_prior(points) + log_likelihood(problem, space.values(points)) - log_proposal
-        )
-        if not np.isfinite(ratios).any():
-            raise NoReferenceError("The reference density is zero wherever the draws are.")
-        ratios = np.where(np.isfinite(ratios), ratios - ratios[np.isfinite(ratios)].max(), -1e300)
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            # ArviZ takes log likelihoods, whose negatives are LOO's log ratios.
-            smoothed, k_hat = array_stats.psislw(-ratios)
-        weights = np.exp(smoothed) / np.exp(smoothed).sum()
-        ess = 1 / (weights @ weights)
-        if k_hat < WORST_K_HAT and ess > ENOUGH_ESS:
-            values = space.values(points)
-            marginals = {name: _marginal(x, weights) for name, x in values.items()}
-            return Solution(marginals, "importance"), WeightedSample(values, weights, random=True)
-        # Flatten the weights until enough points count to fit the next proposal.
-        while 1 / (weights @ weights) < min(20 * dimension, size / 4) and ratios.min() < -1e-9:
-            ratios = ratios / 1.5
-            weights = np.exp(ratios) / np.exp(ratios).sum()
-    raise PoorWeightsError(
-        f"Importance sampling is unreliable here (k-hat {k_hat:.2f}, ESS {ess:.0f}; it needs "
-        f"k-hat below {WORST_K_HAT} and ESS above {ENOUGH_ESS})."
-    )
-
-
-def _marginal(x: Array, weights: Array) -> Distribution:
-    if x.ndim == 1:
-        return Points(x, weights, discrete=False)
-    return Stack([_marginal(column, weights) for column in x.T])
 
 
 class PoorWeightsError(NoReferenceError):
     """Importance sampling ran, and cannot be trusted."""
+
+
+@dataclass(frozen=True)
+class _Student:
+    """A multivariate t. Its tails get lighter with the dimension, or few points would count."""
+
+    centre: Array
+    #: A square root of the scale matrix.
+    axes: Array
+
+    @classmethod
+    def fitted(cls, points: Array, weights: Array) -> "_Student":
+        weights = weights / weights.sum()
+        centre = weights @ points
+        return cls(centre, np.linalg.qr((points - centre) * np.sqrt(weights)[:, None], mode="r").T)
+
+    @property
+    def freedom(self) -> int:
+        return 4 + len(self.centre)
+
+    def draw(self, size: int, rng: np.random.Generator) -> Array:
+        steps = rng.standard_normal((size, len(self.centre)))
+        steps /= np.sqrt(rng.chisquare(self.freedom, (size, 1)) / self.freedom)
+        return self.centre + steps @ self.axes.T
+
+    def log_density(self, points: Array) -> Array:
+        """Up to a constant that depends only on the dimension."""
+        squares = np.square(np.linalg.solve(self.axes, (points - self.centre).T)).sum(axis=0)
+        kernel = -(self.freedom + len(self.centre)) / 2 * np.log1p(squares / self.freedom)
+        return kernel - np.linalg.slogdet(self.axes).logabsdet
+
+
+def by_importance(draws: Draws) -> tuple[Solution, WeightedSample]:
+    """Propose, weight, and refit the proposal to the weighted points, until that works."""
+    space, rng = Coordinates(draws.problem), np.random.default_rng(0)
+    components = _first_proposal(space, draws.flat)
+    shares = np.full(len(components), 1 / len(components))
+    for size in _SIZES:
+        counts = np.ceil(size * shares).astype(int)
+        points = np.vstack([c.draw(n, rng) for c, n in zip(components, counts, strict=True)])
+        each = np.log(counts)[:, None] + [c.log_density(points) for c in components]
+        log_ratios = space.log_posterior(points) - logsumexp(each, axis=0)
+        if not np.isfinite(log_ratios).any():
+            raise NoReferenceError("The reference density is zero wherever the draws are.")
+        log_ratios = np.maximum(log_ratios - log_ratios.max(), -1e300)
+        weights, k_hat = _pareto_smoothed(log_ratios)
+        if k_hat < WORST_K_HAT and _ess(weights) > ENOUGH_ESS:
+            sample = WeightedSample(space.values(points), weights, random=True)
+            return with_all_marginals(draws.problem, _solution(sample)), sample
+        failure = f"k-hat {k_hat:.2f}, ESS {_ess(weights):.0f}"
+        # Each component takes its share of each point's weight. None is starved of points.
+        belongs = softmax(each, axis=0)
+        components = [
+            _Student.fitted(points, _tempered(log_ratios, own, points.shape[1])) for own in belongs
+        ]
+        shares = 0.8 * belongs @ weights + 0.2 / len(components)
+    raise PoorWeightsError(
+        f"Importance sampling is unreliable here ({failure}; it needs k-hat below {WORST_K_HAT} "
+        f"and ESS above {ENOUGH_ESS})."
+    )
+
+
+def _first_proposal(space: Coordinates, values: Values) -> list[_Student]:
+    points = space.points(values)
+    points = points[np.isfinite(points).all(axis=1)]
+    if len(points) <= 2 * points.shape[1]:
+        raise NoReferenceError("There are too few draws to start importance sampling from.")
+    own = _Student.fitted(points, np.ones(len(points)))
+    if not np.diag(own.axes).all():
+        raise NoReferenceError("The draws do not vary enough to start importance sampling from.")
+    known = Mode(own.centre, own.axes, space.log_posterior(own.centre[None])[0])
+    modes = find_modes(space.log_posterior, space, known)
+    return [own, *(_Student(mode.centre, mode.axes) for mode in modes if mode is not known)]
+
+
+def _pareto_smoothed(log_ratios: Array) -> tuple[Array, float]:
+    """The weights, and the shape of their tail."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        # ArviZ takes log likelihoods, whose negatives are LOO's log ratios.
+        smoothed, k_hat = array_stats.psislw(-log_ratios)
+    return softmax(smoothed), float(k_hat)
+
+
+def _ess(weights: Array) -> float:
+    return float(weights.sum() ** 2 / (weights @ weights))
+
+
+def _tempered(log_ratios: Array, belongs: Array, dimension: int) -> Array:
+    """One component's weights, flattened until enough points count to fit a covariance."""
+    enough = min(20 * dimension, _ess(belongs) / 4)
+    while True:
+        weights = softmax(log_ratios + np.log(belongs))
+        if _ess(weights) >= enough or log_ratios.min() > -1e-9:
+            return weights
+        log_ratios = log_ratios / 1.5
+
+
+def _solution(sample: WeightedSample) -> Solution:
+    def marginal(x: Array) -> Distribution:
+        if x.ndim == 1:
+            return Points(x, sample.weights, discrete=False)
+        return Stack([marginal(column) for column in x.T])
+
+    marginals = {name: marginal(x) for name, x in sample.values.items()}
+    return Solution(marginals, "importance", rule=lambda: (sample.values, sample.weights))

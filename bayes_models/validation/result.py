@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 import pandas as pd
 
 from bayes_models.errors import NoReferenceError
 from bayes_models.formatting import MOST_ROWS, Block, Printable, number
+from bayes_models.inputs.rows import Array
+from bayes_models.reference.distributions.base import Distribution
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -24,7 +26,8 @@ class Validation(Printable):
     verdict
         ``"pass"``, ``"fail"``, or ``"inconclusive"`` when an error could have gone unseen.
     reference
-        ``"conjugate"``, ``"enumeration"``, ``"quadrature"``, ``"importance"`` or ``"none"``.
+        ``"conjugate"``, ``"enumeration"``, ``"quadrature"``, ``"importance"``,
+        ``"score identities"`` or ``"none"``.
     reasons
         What is off and by how much, or why there is no verdict. Empty for a pass.
     table
@@ -34,6 +37,8 @@ class Validation(Printable):
         The density check: ``"pass"``, ``"fail"`` or ``"not checked"``.
     threshold
         The gap, in Monte Carlo errors, beyond which a comparison fails.
+    effects_threshold
+        The same for group effects, if there are any.
     """
 
     verdict: Verdict
@@ -43,7 +48,8 @@ class Validation(Printable):
     density: str
     threshold: float
     #: For the plot: the draws and the reference marginal of the first few parameters.
-    pairs: Mapping[str, tuple[Any, Any]] = field(default_factory=dict)
+    pairs: Mapping[str, tuple[Array, Distribution]] = field(default_factory=dict)
+    effects_threshold: float | None = None
 
     def __bool__(self) -> bool:
         return self.verdict == "pass"

@@ -2,16 +2,25 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any, Protocol, runtime_checkable
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 import scipy
+from numpy.typing import ArrayLike
 from scipy import special
 
 from bayes_models.errors import DataError
 from bayes_models.formatting import number
 from bayes_models.inputs.rows import Array
 from bayes_models.inputs.settings import probability
+
+#: An array, or a NumPy scalar where the arguments were single numbers.
+type Numbers = Array
+#: As SciPy's ``rvs`` takes them.
+type Size = int | tuple[int, ...] | None
+type Seed = int | np.random.Generator | None
+#: Picks from an array of distributions as it would from an array.
+type Index = int | slice | Array | list[int] | tuple[int | slice | Array, ...]
 
 _SCORES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(21)
 #: Gauss-Hermite quadrature in the quantile: ``WEIGHTS @ g(ppf(LEVELS))`` is about E g(x).
@@ -22,63 +31,86 @@ LEVELS, WEIGHTS = special.ndtr(_SCORES), _WEIGHTS / _WEIGHTS.sum()
 class Frozen(Protocol):
     """What SciPy returns for ``scipy.stats.norm(0, 1)``: a family with its arguments."""
 
-    dist: Any
-    args: tuple[Any, ...]
-    kwds: dict[str, Any]
+    dist: "scipy.stats.rv_continuous | scipy.stats.rv_discrete"
+    args: tuple[ArrayLike, ...]
+    kwds: dict[str, ArrayLike]
 
-    def rvs(self, size: Any = None, random_state: Any = None) -> Any: ...
+    def rvs(self, size: Size = None, random_state: Seed = None) -> Numbers: ...
 
 
 class Distribution:
-    """A marginal or a predictive. Subclasses give ``logpdf``, ``cdf``, ``ppf`` and moments."""
+    """A marginal or a predictive distribution, or an array of them.
+
+    A subclass gives the first five methods.
+    """
 
     discrete = False
-    logpdf: Callable[..., Any]
-    cdf: Callable[..., Any]
-    ppf: Callable[..., Any]
-    mean: Callable[..., Any]
-    var: Callable[..., Any]
 
-    def pdf(self, x: Any) -> Any:
+    def logpdf(self, x: ArrayLike) -> Numbers:
+        """The log density, or for a count the log probability."""
+        raise NotImplementedError
+
+    def cdf(self, x: ArrayLike) -> Numbers:
+        """The probability of a value up to x."""
+        raise NotImplementedError
+
+    def ppf(self, q: ArrayLike) -> Numbers:
+        """The quantile function."""
+        raise NotImplementedError
+
+    def mean(self) -> Numbers:
+        """The mean."""
+        raise NotImplementedError
+
+    def var(self) -> Numbers:
+        """The variance."""
+        raise NotImplementedError
+
+    def __getitem__(self, index: Index) -> "Distribution":
+        """Some of an array of distributions."""
+        raise TypeError("This is one distribution, not an array of them.")
+
+    def pdf(self, x: ArrayLike) -> Numbers:
         """The density, or for a count the probability."""
         return np.exp(self.logpdf(x))
 
     pmf = pdf
 
-    def logpmf(self, x: Any) -> Any:
+    def logpmf(self, x: ArrayLike) -> Numbers:
         """The log probability of a count."""
         return self.logpdf(x)
 
-    def sf(self, x: Any) -> Any:
+    def sf(self, x: ArrayLike) -> Numbers:
         """The probability of a value above x."""
         return 1 - self.cdf(x)
 
-    def std(self) -> Any:
+    def std(self) -> Numbers:
         """The standard deviation."""
         return np.sqrt(self.var())
 
-    def median(self) -> Any:
+    def median(self) -> Numbers:
         """The 50% quantile."""
         return self.ppf(0.5)
 
-    def rvs(self, size: Any = None, random_state: Any = None) -> Any:
+    def rvs(self, size: Size = None, random_state: Seed = None) -> Numbers:
         """Random draws, by inverting the distribution function."""
         return self.ppf(np.random.default_rng(random_state).random(size))
 
-    def prob(self, lower: float = -np.inf, upper: float = np.inf) -> Any:
+    def prob(self, lower: float = -np.inf, upper: float = np.inf) -> Numbers:
         """The probability of a value from ``lower`` to ``upper``, both included."""
         if not lower <= upper:
             raise DataError(f"lower ({lower}) must not be above upper ({upper}).")
         below = np.ceil(lower) - 1 if self.discrete else lower
         return self.sf(below) if upper == np.inf else self.cdf(upper) - self.cdf(below)
 
-    def interval(self, prob: float = 0.95) -> tuple[Any, Any]:
+    def interval(self, prob: float = 0.95) -> tuple[Numbers, Numbers]:
         """The equal-tailed interval."""
         tail = (1 - probability(prob)) / 2
         return self.ppf(tail), self.ppf(1 - tail)
 
-    def hdi(self, prob: float = 0.95) -> tuple[Any, Any]:
+    def hdi(self, prob: float = 0.95) -> tuple[Numbers, Numbers]:
         """The shortest interval, which for one peak is the highest-density interval."""
+        # The mass below the interval is narrowed down by a factor of 8 each time.
         low, high = 0.0, 1 - probability(prob)
         for _ in range(7):
             starts = np.linspace(low, high, 17)
@@ -97,16 +129,15 @@ class Distribution:
         """The distribution of ``x ** exponent``, for positive x and exponent."""
         return Powered(self, exponent)
 
-    def power_moments(self, exponent: float) -> tuple[Any, Any]:
+    def power_moments(self, exponent: float) -> tuple[Numbers, Numbers]:
         """The mean and variance of ``x ** exponent``."""
         x = self.ppf(LEVELS) ** exponent
         return WEIGHTS @ x, WEIGHTS @ (x - WEIGHTS @ x) ** 2
 
     def __repr__(self) -> str:
-        mean, sd = self.mean(), self.std()
-        if np.ndim(mean):
-            return f"{np.size(mean):,} distributions"
-        lower, upper = self.interval()
+        if np.ndim(self.mean()):
+            return f"{np.size(self.mean()):,} distributions"
+        mean, sd, lower, upper = map(float, (self.mean(), self.std(), *self.interval()))
         ends = (f"{x:.0f}" if self.discrete else number(x, upper - lower) for x in (lower, upper))
         return f"mean {number(mean, sd)}, sd {number(sd, sd)}, 95% interval [{', '.join(ends)}]"
 
@@ -114,7 +145,12 @@ class Distribution:
 class Closed(Distribution):
     """A SciPy family with its arguments, which may be arrays. Cheaper to make than a frozen one."""
 
-    def __init__(self, family: Any, *args: Any, **kwds: Any) -> None:
+    def __init__(
+        self,
+        family: "scipy.stats.rv_continuous | scipy.stats.rv_discrete",
+        *args: ArrayLike,
+        **kwds: ArrayLike,
+    ) -> None:
         self.dist = family
         # SciPy overflows on large integer arguments.
         self.args = tuple(np.asarray(each, np.float64)[()] for each in args)
@@ -122,36 +158,37 @@ class Closed(Distribution):
         self.discrete = isinstance(family, scipy.stats.rv_discrete)
 
     @classmethod
-    def of(cls, given: Any) -> Any:
-        """A frozen SciPy distribution as a `Distribution`."""
-        frozen = not isinstance(given, Distribution) and isinstance(given, Frozen)
-        return cls(given.dist, *given.args, **given.kwds) if frozen else given
+    def of[Other](cls, given: Frozen | Other) -> "Closed | Other":
+        """A frozen SciPy distribution as a `Distribution`. Anything else is left as it is."""
+        if isinstance(given, Distribution) or not isinstance(given, Frozen):
+            return given
+        return cls(given.dist, *given.args, **given.kwds)
 
-    def _call(self, method: str, *x: Any) -> Any:
-        return getattr(self.dist, method)(*x, *self.args, **self.kwds)
+    def _call(self, method: Callable[..., Numbers], *x: ArrayLike) -> Numbers:
+        return method(*x, *self.args, **self.kwds)
 
-    def logpdf(self, x: Any) -> Any:
-        return self._call("logpmf" if self.discrete else "logpdf", x)
+    def logpdf(self, x: ArrayLike) -> Numbers:
+        return self._call(self.dist.logpmf if self.discrete else self.dist.logpdf, x)
 
-    def cdf(self, x: Any) -> Any:
-        return self._call("cdf", x)
+    def cdf(self, x: ArrayLike) -> Numbers:
+        return self._call(self.dist.cdf, x)
 
-    def sf(self, x: Any) -> Any:
-        return self._call("sf", x)
+    def sf(self, x: ArrayLike) -> Numbers:
+        return self._call(self.dist.sf, x)
 
-    def ppf(self, q: Any) -> Any:
-        return self._call("ppf", q)
+    def ppf(self, q: ArrayLike) -> Numbers:
+        return self._call(self.dist.ppf, q)
 
-    def mean(self) -> Any:
-        return self._call("mean")
+    def mean(self) -> Numbers:
+        return self._call(self.dist.mean)
 
-    def var(self) -> Any:
-        return self._call("var")
+    def var(self) -> Numbers:
+        return self._call(self.dist.var)
 
-    def support(self) -> Any:
-        return self._call("support")
+    def support(self) -> Numbers:
+        return self._call(self.dist.support)
 
-    def rvs(self, size: Any = None, random_state: Any = None) -> Any:
+    def rvs(self, size: Size = None, random_state: Seed = None) -> Numbers:
         # NumPy's samplers want a number of trials as an integer.
         args = list(self.args)
         if self.dist.name in ("binom", "betabinom"):
@@ -159,7 +196,7 @@ class Closed(Distribution):
         rng = np.random.default_rng(random_state)
         return self.dist.rvs(*args, **self.kwds, size=size, random_state=rng)
 
-    def __getitem__(self, index: Any) -> "Closed":
+    def __getitem__(self, index: Index) -> "Closed":
         shape = np.broadcast_shapes(*map(np.shape, [*self.args, *self.kwds.values()]))
         args = (np.broadcast_to(each, shape)[index] for each in self.args)
         kwds = {name: np.broadcast_to(each, shape)[index] for name, each in self.kwds.items()}
@@ -180,7 +217,8 @@ class Closed(Distribution):
                 return np.where(scaled < -600, series, special.gammainc(a, np.exp(scaled)))
             return super().cdf_of_log(u, logit)
 
-    def power_moments(self, exponent: float) -> tuple[Any, Any]:
+    def power_moments(self, exponent: float) -> tuple[Numbers, Numbers]:
+        """In closed form for the inverse gamma, whose moments may not exist."""
         if self.dist.name != "invgamma" or self.kwds.keys() != {"scale"}:
             return super().power_moments(exponent)
         (a,), scale = self.args, self.kwds["scale"]
@@ -201,70 +239,69 @@ class Closed(Distribution):
 class Powered(Distribution):
     """A positive power of a positive variable."""
 
-    def __init__(self, base: Any, exponent: float) -> None:
+    def __init__(self, base: Distribution, exponent: float) -> None:
         self.base, self.exponent = base, exponent
 
-    def _root(self, x: Any) -> Any:
+    def _root(self, x: ArrayLike) -> Numbers:
         return np.maximum(x, 0.0) ** (1 / self.exponent)
 
-    def logpdf(self, x: Any) -> Any:
+    def logpdf(self, x: ArrayLike) -> Numbers:
         slope = special.xlogy(1 / self.exponent - 1, np.maximum(x, 1e-300)) - np.log(self.exponent)
         return np.where(np.greater(x, 0), self.base.logpdf(self._root(x)) + slope, -np.inf)[()]
 
-    def cdf(self, x: Any) -> Any:
+    def cdf(self, x: ArrayLike) -> Numbers:
         return self.base.cdf(self._root(x))
 
-    def ppf(self, q: Any) -> Any:
+    def ppf(self, q: ArrayLike) -> Numbers:
         return self.base.ppf(q) ** self.exponent
 
     @cached_property
-    def _moments(self) -> tuple[Any, Any]:
+    def _moments(self) -> tuple[Numbers, Numbers]:
         return self.base.power_moments(self.exponent)
 
-    def mean(self) -> Any:
+    def mean(self) -> Numbers:
         return self._moments[0]
 
-    def var(self) -> Any:
+    def var(self) -> Numbers:
         return self._moments[1]
 
-    def __getitem__(self, index: Any) -> "Powered":
+    def __getitem__(self, index: Index) -> "Powered":
         return Powered(self.base[index], self.exponent)
 
 
 class Stack(Distribution):
     """Unlike distributions side by side, answering as a `Closed` with array arguments does."""
 
-    def __init__(self, parts: Sequence[Any]) -> None:
+    def __init__(self, parts: Sequence[Distribution]) -> None:
         self.parts = parts
         self.discrete = parts[0].discrete
 
-    def _each(self, method: str, *x: Any) -> Array:
+    def _each(self, method: str, *x: ArrayLike) -> Array:
         """A last axis of x runs over the parts."""
         if x and np.ndim(x[0]):
-            columns = np.moveaxis(x[0] + np.zeros(len(self.parts)), -1, 0)
+            columns = np.moveaxis(np.add(x[0], np.zeros(len(self.parts))), -1, 0)
             pairs = zip(self.parts, columns, strict=True)
             return np.stack([getattr(part, method)(column) for part, column in pairs], axis=-1)
         return np.array([getattr(part, method)(*x) for part in self.parts])
 
-    def logpdf(self, x: Any) -> Any:
+    def logpdf(self, x: ArrayLike) -> Numbers:
         return self._each("logpdf", x)
 
-    def cdf(self, x: Any) -> Any:
+    def cdf(self, x: ArrayLike) -> Numbers:
         return self._each("cdf", x)
 
-    def ppf(self, q: Any) -> Any:
+    def ppf(self, q: ArrayLike) -> Numbers:
         return self._each("ppf", q)
 
-    def mean(self) -> Any:
+    def mean(self) -> Numbers:
         return self._each("mean")
 
-    def var(self) -> Any:
+    def var(self) -> Numbers:
         return self._each("var")
 
-    def __getitem__(self, index: Any) -> Any:
-        if np.ndim(index):
-            return Stack([self.parts[i] for i in index])
-        return self.parts[index]
+    def __getitem__(self, index: Index) -> Distribution:
+        chosen = np.arange(len(self.parts))[index]
+        return Stack([self.parts[i] for i in chosen]) if chosen.ndim else self.parts[int(chosen)]
 
 
 class Shifted(Distribution):
@@ -273,17 +310,17 @@ class Shifted(Distribution):
     def __init__(self, base: Distribution, shift: float) -> None:
         self.base, self.shift, self.discrete = base, shift, base.discrete
 
-    def logpdf(self, x: Any) -> Any:
+    def logpdf(self, x: ArrayLike) -> Numbers:
         return self.base.logpdf(np.subtract(x, self.shift))
 
-    def cdf(self, x: Any) -> Any:
+    def cdf(self, x: ArrayLike) -> Numbers:
         return self.base.cdf(np.subtract(x, self.shift))
 
-    def ppf(self, q: Any) -> Any:
+    def ppf(self, q: ArrayLike) -> Numbers:
         return self.base.ppf(q) + self.shift
 
-    def mean(self) -> Any:
+    def mean(self) -> Numbers:
         return self.base.mean() + self.shift
 
-    def var(self) -> Any:
+    def var(self) -> Numbers:
         return self.base.var()

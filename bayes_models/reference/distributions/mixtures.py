@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from bayes_models.inputs.rows import Array
-from bayes_models.reference.distributions.base import Closed, Distribution
+from bayes_models.reference.distributions.base import Closed, Distribution, Numbers, Seed, Size
 
 _CELLS = 1_000_000
 
@@ -25,31 +25,31 @@ class Mixture(Distribution):
         self.components, self.weights = components, weights / weights.sum()
         self.discrete = components.discrete
 
-    def _average(self, function: Callable[[Array], Array], x: Any) -> Any:
+    def _average(self, function: Callable[[Array], Array], x: ArrayLike) -> Numbers:
         flat, step = np.ravel(x)[:, None], max(_CELLS // len(self.weights), 1)
         parts = [function(flat[i : i + step]) @ self.weights for i in range(0, len(flat), step)]
         return np.concatenate([[], *parts]).reshape(np.shape(x))[()]
 
-    def logpdf(self, x: Any) -> Any:
+    def logpdf(self, x: ArrayLike) -> Numbers:
         with np.errstate(divide="ignore"):
             return np.log(self._average(self.components.pdf, x))
 
-    def cdf(self, x: Any) -> Any:
+    def cdf(self, x: ArrayLike) -> Numbers:
         return np.minimum(self._average(self.components.cdf, x), 1)
 
-    def mean(self) -> Any:
+    def mean(self) -> Numbers:
         return self._moments[0]
 
-    def var(self) -> Any:
+    def var(self) -> Numbers:
         return self._moments[1]
 
     @cached_property
-    def _moments(self) -> tuple[float, float]:
+    def _moments(self) -> tuple[Numbers, Numbers]:
         means = self.components.mean()
         mean = self.weights @ means
         return mean, self.weights @ (self.components.var() + (means - mean) ** 2)
 
-    def ppf(self, q: Any) -> Any:
+    def ppf(self, q: ArrayLike) -> Numbers:
         q = np.asarray(q, np.float64)
         first, last = self.components.support()
         first, last = np.min(first), np.max(last)
@@ -61,6 +61,7 @@ class Mixture(Distribution):
             each = self.components.ppf(inner[..., None])
             low, high = each.min(axis=-1), each.max(axis=-1)
         if self.discrete:
+            # Bisection on whole numbers, as far as float64 can tell them apart.
             low, high = np.floor(low) - 1, np.ceil(high)
             while (high - low > np.maximum(1, 4 * np.spacing(high))).any():
                 middle = np.floor((low + high) / 2)
@@ -76,7 +77,7 @@ class Mixture(Distribution):
             ).x
         return np.where(q <= 0, first, np.where(q >= 1, last, found))[()]
 
-    def rvs(self, size: Any = None, random_state: Any = None) -> Any:
+    def rvs(self, size: Size = None, random_state: Seed = None) -> Numbers:
         rng = np.random.default_rng(random_state)
         return self.components[rng.choice(len(self.weights), size, p=self.weights)].rvs(None, rng)
 
@@ -90,23 +91,26 @@ class Points(Distribution):
         self.below = np.concatenate([[0], np.minimum(self.weights.cumsum(), 1)])
         self.discrete = discrete
 
-    def logpdf(self, x: Any) -> Any:
+    def logpdf(self, x: ArrayLike) -> Numbers:
         if not self.discrete:
+            # A histogram, which is only for plots.
             edges = np.linspace(self.ppf(1e-4), self.ppf(1 - 1e-4), 41)
             heights = np.diff(self.cdf(edges)) / np.diff(edges)
-            return np.log(np.interp(x, (edges[1:] + edges[:-1]) / 2, heights, 0, 0) + 1e-300)
+            return np.log(
+                np.interp(np.asarray(x), (edges[1:] + edges[:-1]) / 2, heights, 0, 0) + 1e-300
+            )
         at = np.minimum(np.searchsorted(self.values, x), len(self.values) - 1)
         with np.errstate(divide="ignore"):
             return np.log(self.weights[at] * (self.values[at] == x))
 
-    def cdf(self, x: Any) -> Any:
+    def cdf(self, x: ArrayLike) -> Numbers:
         return self.below[np.searchsorted(self.values, x, side="right")]
 
-    def ppf(self, q: Any) -> Any:
+    def ppf(self, q: ArrayLike) -> Numbers:
         return self.values[np.minimum(np.searchsorted(self.below[1:], q), len(self.values) - 1)]
 
-    def mean(self) -> Any:
+    def mean(self) -> Numbers:
         return self.weights @ self.values
 
-    def var(self) -> Any:
+    def var(self) -> Numbers:
         return self.weights @ (self.values - self.mean()) ** 2

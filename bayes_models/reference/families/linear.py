@@ -9,7 +9,7 @@ from bayes_models.formula.design import design_of
 from bayes_models.inputs.rows import Array, Rows
 from bayes_models.parameters import Values
 from bayes_models.priors import Prior
-from bayes_models.reference import Summary
+from bayes_models.reference import Guess, Summary
 from bayes_models.reference.conjugate import (
     as_inverse_gamma,
     as_normal_given_variance,
@@ -88,7 +88,7 @@ def tail_indexes(given: Given) -> Moments:
     return Moments(coefficients, expected=mean, outcome=mean.plus(noise))
 
 
-def starts(summary: Summary) -> list[Values]:
+def starts(summary: Summary) -> list[Guess]:
     beta, _, scatter, _ = _least_squares(summary["X"], summary["y"])
     return [
         {

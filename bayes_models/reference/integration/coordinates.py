@@ -14,7 +14,8 @@ from scipy.special import expit, log_expit, log_softmax
 from bayes_models.inputs.rows import Array
 from bayes_models.parameters import Parameter, Values
 from bayes_models.problem import Problem
-from bayes_models.reference.density import completed, log_prior
+from bayes_models.reference.density import completed, log_likelihood, log_prior
+from bayes_models.reference.integration.optimisers import LogDensity
 
 
 @dataclass(frozen=True)
@@ -230,3 +231,12 @@ class Coordinates:
     def log_prior(self, points: Array) -> Array:
         """The prior's density of u, when u holds every sampled parameter."""
         return log_prior(self.problem, self.values(points)) + self.log_jacobian(points)
+
+    def log_likelihood(self, points: Array) -> Array:
+        """Likewise the likelihood."""
+        return log_likelihood(self.problem, self.values(points))
+
+    def log_posterior(self, points: Array, likelihood: LogDensity | None = None) -> Array:
+        """Their sum, or the sum with another ``likelihood``. Minus infinity where undefined."""
+        total = self.log_prior(points) + (likelihood or self.log_likelihood)(points)
+        return np.where(np.isfinite(total), total, -np.inf)

@@ -1,20 +1,43 @@
-"""A product of Gauss-Legendre rules whose panels split and extend until it is resolved."""
+"""A product of Gauss-Legendre rules whose panels split and extend until it is resolved.
 
-from collections.abc import Callable
+On each panel a marginal density is a Legendre series, whose last terms estimate its error, as in
+Gonnet (2010), Increasing the reliability of adaptive quadrature using explicit interpolants, ACM
+Transactions on Mathematical Software 37.
+"""
+
 from dataclasses import dataclass
 from functools import cache, reduce
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from numpy.polynomial import legendre
+from numpy.typing import ArrayLike
 
 from bayes_models.inputs.rows import Array
-from bayes_models.reference.distributions.base import Distribution
+from bayes_models.reference.distributions.base import Distribution, Numbers
 from bayes_models.reference.integration.coordinates import Range
+from bayes_models.reference.integration.optimisers import LogDensity
 
-#: By dimension: nodes in a panel, the error aimed for, and the mass that a tail may leave out.
-_EFFORT = {1: (12, 1e-10, 1e-15), 2: (10, 2e-8, 1e-12), 3: (8, 1e-5, 1e-9)}
-_MOST_CELLS = {1: 200_000, 2: 1_500_000, 3: 3_000_000}
+
+class Effort(NamedTuple):
+    """How hard to try."""
+
+    #: In a panel: for the marginals, and for the mean of a smooth function.
+    nodes: int
+    nodes_for_means: int
+    #: The error in a probability that is aimed for.
+    error: float
+    #: The mass that may lie beyond the last panel.
+    tail: float
+    most_cells: int
+
+
+#: By the number of parameters.
+EFFORT = {
+    1: Effort(12, 12, 1e-10, 1e-15, 200_000),
+    2: Effort(10, 5, 2e-8, 1e-12, 1_500_000),
+    3: Effort(8, 4, 1e-5, 1e-9, 3_000_000),
+}
 
 
 @cache
@@ -25,10 +48,11 @@ def _rule(order: int) -> tuple[Array, Array, Array]:
 
 
 @dataclass(frozen=True)
-class Axis:
-    """Panels in t. Without shear, the parameter is ``range.value(centre + unit t)``."""
+class Panels:
+    """One axis of a grid. Without shear, the parameter is ``range.value(centre + unit * t)``."""
 
     edges: Array
+    #: The number of nodes in each panel.
     order: int
     centre: float
     unit: float
@@ -44,7 +68,7 @@ class Axis:
         """As (panel, node)."""
         return np.diff(self.edges)[:, None] * _rule(self.order)[1] / 2
 
-    def value(self, t: Any) -> Any:
+    def value(self, t: Array | float) -> Array:
         """The parameter at t."""
         return self.range.value(self.centre + self.unit * t)
 
@@ -52,7 +76,7 @@ class Axis:
 class Tabulated(Distribution):
     """A marginal as a polynomial on each panel, from the mass at the nodes."""
 
-    def __init__(self, axis: Axis, mass: Array) -> None:
+    def __init__(self, axis: Panels, mass: Array) -> None:
         self.axis, self.mass = axis, mass.reshape(-1, axis.order) / mass.sum()
         self.series = (self.mass / axis.weights) @ _rule(axis.order)[2]
         self.half_widths = np.diff(axis.edges) / 2
@@ -61,29 +85,31 @@ class Tabulated(Distribution):
         #: For each panel, the mass in the last two terms of its series.
         self.errors = np.abs(self.series[:, -2:]).sum(axis=1) * self.half_widths / axis.order
 
-    def _locate(self, x: Any) -> tuple[Any, Any, Any]:
+    def _locate(self, x: ArrayLike) -> tuple[Array, Array, Array]:
+        """u, the panel, and the place s in it, from -1 to 1."""
         u = self.axis.range.position(x)
         t = (u - self.axis.centre) / self.axis.unit
         panel = np.clip(np.searchsorted(self.axis.edges, t) - 1, 0, len(self.series) - 1)
         return u, panel, (t - self.axis.edges[panel]) / self.half_widths[panel] - 1
 
-    def _cumulative(self, panel: Any, s: Any) -> Any:
+    def _cumulative(self, panel: Array, s: Array) -> Array:
         return self.below[panel] + legendre.legval(s, self.integrals[:, panel], tensor=False)
 
-    def logpdf(self, x: Any) -> Any:
+    def logpdf(self, x: ArrayLike) -> Numbers:
         u, panel, s = self._locate(x)
         with np.errstate(all="ignore"):
             height = legendre.legval(s, self.series.T[:, panel], tensor=False) / self.axis.unit
             log_height = np.log(np.maximum(height, 0)) - self.axis.range.log_slope(u)
         return np.where(np.abs(s) <= 1, log_height, -np.inf)[()]
 
-    def cdf(self, x: Any) -> Any:
+    def cdf(self, x: ArrayLike) -> Numbers:
         _, panel, s = self._locate(x)
         return np.clip(self._cumulative(panel, np.clip(s, -1, 1)), 0, 1)
 
-    def ppf(self, q: Any) -> Any:
+    def ppf(self, q: ArrayLike) -> Numbers:
         q = np.asarray(q, np.float64)
         panel = np.clip(np.searchsorted(self.below, q) - 1, 0, len(self.series) - 1)
+        # Bisection within the panel, then one step of linear interpolation.
         s = np.zeros(q.shape)
         for halving in range(1, 25):
             s = s + np.where(self._cumulative(panel, s) < q, 1, -1) * 0.5**halving
@@ -100,20 +126,22 @@ class Tabulated(Distribution):
             parts = np.where(self.mass > 0, self.mass * np.abs(x - centre) ** power, 0).sum(axis=1)
             return parts / parts.sum()
 
-    def power_moments(self, exponent: float) -> tuple[Any, Any]:
+    def power_moments(self, exponent: float) -> tuple[Numbers, Numbers]:
         """A moment that the outermost panel still adds to does not exist."""
         exists = [self.moment_shares(exponent, power)[[0, -1]].max() < 1e-3 for power in (1, 2)]
         if not exists[0]:
-            return np.inf if self.axis.range.lower > -np.inf else np.nan, np.inf
+            mean = np.inf if self.axis.range.lower > -np.inf else np.nan
+            return np.array(mean)[()], np.array(np.inf)[()]
         x, centre = self.axis.value(self.axis.nodes) ** exponent, self.axis.value(0.0) ** exponent
         gaps = np.where(self.mass > 0, x - centre, 0)
         shift = (self.mass * gaps).sum()
-        return centre + shift, (self.mass * (gaps - shift) ** 2).sum() if exists[1] else np.inf
+        variance = (self.mass * (gaps - shift) ** 2).sum() if exists[1] else np.inf
+        return centre + shift, np.array(variance)[()]
 
-    def mean(self) -> Any:
+    def mean(self) -> Numbers:
         return self.power_moments(1)[0]
 
-    def var(self) -> Any:
+    def var(self) -> Numbers:
         return self.power_moments(1)[1]
 
 
@@ -121,13 +149,11 @@ class Tabulated(Distribution):
 class Grid:
     """A log density on the product of some axes."""
 
-    axes: list[Axis]
+    axes: list[Panels]
     heights: Array
 
     @classmethod
-    def of(
-        cls, log_density: Callable[[Array], Array], axes: list[Axis], known: "Grid | None" = None
-    ) -> "Grid":
+    def of(cls, log_density: LogDensity, axes: list[Panels], known: "Grid | None" = None) -> "Grid":
         """Evaluate at the nodes that a ``known`` grid does not have."""
         nodes = [axis.nodes.ravel() for axis in axes]
         heights = np.full([len(each) for each in nodes], np.nan)
@@ -163,26 +189,35 @@ class Grid:
         """What the series leave unresolved, and the mass at the very ends."""
         return max(m.errors.sum() + m.mass[0, 0] + m.mass[-1, -1] for m in self.marginals())
 
+    def draw(self, size: int, rng: np.random.Generator) -> Array:
+        """Random values of t: a node by its mass, then a point in the cell that it stands for."""
+        mass = self.mass
+        chosen = rng.choice(mass.size, size, p=mass.ravel() / mass.sum())
+        t = [
+            axis.edges[0] + axis.weights.cumsum()[i] - rng.random(size) * axis.weights.ravel()[i]
+            for axis, i in zip(self.axes, np.unravel_index(chosen, mass.shape), strict=True)
+        ]
+        return np.stack(t, axis=-1)
 
-def order_for(dimension: int) -> int:
-    """Nodes in a panel."""
-    return _EFFORT[dimension][0]
 
-
-def integrate(log_density: Callable[[Array], Array], axes: list[Axis], noise: float) -> Grid:
+def integrate(log_density: LogDensity, axes: list[Panels], noise: float) -> Grid:
     """Refine until the error is below the aim, or below the ``noise`` in the log density."""
-    _, aim, tail = _EFFORT[len(axes)]
+    effort = EFFORT[len(axes)]
     grid = Grid.of(log_density, axes)
     for _ in range(40):
-        axes = [_refined(marginal, max(aim, noise), tail) for marginal in grid.marginals()]
+        axes = [
+            _refined(marginal, max(effort.error, noise), effort.tail)
+            for marginal in grid.marginals()
+        ]
         cells = np.prod([axis.nodes.size for axis in axes])
-        if cells == grid.heights.size or cells > _MOST_CELLS[len(axes)]:
+        if cells == grid.heights.size or cells > effort.most_cells:
             break
         grid = Grid.of(log_density, axes, grid)
     return grid
 
 
-def _refined(marginal: Tabulated, aim: float, tail: float) -> Axis:
+def _refined(marginal: Tabulated, aim: float, tail: float) -> Panels:
+    """Halve the panels that are not resolved, and add one at an end that still matters."""
     axis = marginal.axis
     edges, mass = axis.edges, marginal.mass.sum(axis=1)
     shares = [marginal.moment_shares(1, power) for power in (1, 2)]
@@ -195,9 +230,10 @@ def _refined(marginal: Tabulated, aim: float, tail: float) -> Axis:
     rough = errors > aim / 4
     added += list((edges[:-1][rough] + edges[1:][rough]) / 2)
     for end, inner in ((0, 1), (-1, -2)):
+        # A moment that exists may need more of the tail than the mass does.
         converging = any(tail * 1e3 < s[end] < s[inner] for s in shares)
         if mass[end] > tail or converging:
             further = edges[end] + 1.5 * (edges[end] - edges[inner]) + 0.2 * edges[end]
             if abs(axis.centre + axis.unit * further) < axis.range.reach:
                 added.append(further)
-    return Axis(np.union1d(edges, added), axis.order, axis.centre, axis.unit, axis.range)
+    return Panels(np.union1d(edges, added), axis.order, axis.centre, axis.unit, axis.range)

@@ -1,7 +1,6 @@
 """Binomial rows. Beta is conjugate, and predicts by the beta-binomial."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import scipy
 from scipy.special import xlog1py, xlogy
@@ -9,7 +8,7 @@ from scipy.special import xlog1py, xlogy
 from bayes_models.inputs.rows import Array, Rows
 from bayes_models.parameters import Values
 from bayes_models.priors import Prior
-from bayes_models.reference import Summary, pool
+from bayes_models.reference import Guess, Summary, pool
 from bayes_models.reference.conjugate import beta_update
 from bayes_models.reference.distributions.base import Closed
 from bayes_models.reference.solution import Solution
@@ -39,12 +38,12 @@ def tail_indexes(given: Given) -> Moments:
     return Moments({"theta": theta}, expected=theta)
 
 
-def starts(summary: Summary) -> list[Values]:
+def starts(summary: Summary) -> list[Guess]:
     return [{"theta": (summary["hits"] + 1) / (summary["hits"] + summary["misses"] + 2)}]
 
 
 def posterior(summary: Summary, priors: Mapping[str, Prior]) -> Solution | None:
-    def predictive(a: Any, b: Any, new: Rows) -> Closed:
+    def predictive(a: Array, b: Array, new: Rows) -> Closed:
         return Closed(scipy.stats.betabinom, new["n"][0], a, b)
 
     return beta_update(priors["theta"], summary["hits"], summary["misses"], predictive)

@@ -1,7 +1,6 @@
 """Exponential waits, right-censored. Gamma is conjugate, and predicts by the Lomax."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import scipy
@@ -52,7 +51,7 @@ def tail_indexes(given: Given) -> Moments:
 
 
 def posterior(summary: Summary, priors: Mapping[str, Prior]) -> Solution | None:
-    def predictive(shape: Any, rate: Any, new: Rows) -> Closed:
+    def predictive(shape: Array, rate: Array, new: Rows) -> Closed:
         return Closed(scipy.stats.lomax, shape, scale=rate)
 
     return gamma_update(priors["rate"], summary["count"], summary["time"], predictive)

@@ -1,11 +1,10 @@
 """Gamma amounts of known shape. Gamma is conjugate, and predicts by the beta prime."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import scipy
 
-from bayes_models.inputs.rows import Rows
+from bayes_models.inputs.rows import Array, Rows
 from bayes_models.parameters import Values
 from bayes_models.priors import Prior
 from bayes_models.reference import Summary, pool
@@ -35,7 +34,7 @@ def tail_indexes(given: Given) -> Moments:
 
 
 def posterior(summary: Summary, priors: Mapping[str, Prior]) -> Solution | None:
-    def predictive(shape: Any, rate: Any, new: Rows) -> Closed:
+    def predictive(shape: Array, rate: Array, new: Rows) -> Closed:
         return Closed(scipy.stats.betaprime, new["shape"][0], shape, scale=rate)
 
     return gamma_update(priors["rate"], summary["count"], summary["time"], predictive)

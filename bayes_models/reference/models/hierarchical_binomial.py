@@ -1,7 +1,6 @@
 """Binomial groups with Beta proportions: each group is beta-binomial."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import scipy
@@ -10,7 +9,7 @@ from scipy.special import betaln
 from bayes_models.inputs.rows import Array, Rows
 from bayes_models.parameters import Values
 from bayes_models.priors import Prior
-from bayes_models.reference import Summary
+from bayes_models.reference import Guess, Summary
 from bayes_models.reference.conjugate import sum_of_log_rising
 from bayes_models.reference.distributions.base import Closed
 from bayes_models.reference.tails import (
@@ -46,7 +45,7 @@ def log_likelihood(summary: Summary, values: Values) -> Array:
     )
 
 
-def conditional(summary: Summary, values: Values, level: Any) -> Closed:
+def conditional(summary: Summary, values: Values, level: slice | list[int]) -> Closed:
     a, b = _shapes(values)
     hits, trials = summary["hits"][level], summary["trials"][level]
     return Closed(scipy.stats.beta, a + hits, b + (trials - hits))
@@ -68,6 +67,6 @@ def tail_indexes(given: Given) -> Moments:
     return Moments({"mean": mean, "theta": Tails(zero=prior_hits + hits)})
 
 
-def starts(summary: Summary) -> list[Values]:
+def starts(summary: Summary) -> list[Guess]:
     mean = (summary["hits"].sum() + 1) / (summary["trials"].sum() + 2)
     return [{"mean": mean, "concentration": np.float64(10)}]

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import scipy
@@ -10,7 +9,7 @@ import scipy
 from bayes_models.inputs.rows import Array, Rows
 from bayes_models.parameters import Values
 from bayes_models.priors import Prior
-from bayes_models.reference import Summary
+from bayes_models.reference import Guess, Summary
 from bayes_models.reference.distributions.base import Closed
 from bayes_models.reference.models import normal
 from bayes_models.reference.tails import (
@@ -37,7 +36,7 @@ def log_likelihood(summary: Summary, values: Values) -> Array:
     return scipy.stats.norm.logpdf(summary["centre"], values["mu"][:, None], sd).sum(axis=1)
 
 
-def conditional(summary: Summary, values: Values, level: Any) -> Closed:
+def conditional(summary: Summary, values: Values, level: slice | list[int]) -> Closed:
     centre, size = summary["centre"][level], summary["size"][level]
     precision = size + values["tau"] ** -2
     return Closed(
@@ -64,5 +63,5 @@ def tail_indexes(given: Given) -> Moments:
     return Moments({"mu": mu, "tau": tau}, new_expected=new, new_outcome=new)
 
 
-def starts(summary: Summary) -> list[Values]:
+def starts(summary: Summary) -> list[Guess]:
     return [{"mu": summary["centre"].mean(), "tau": np.ptp(summary["centre"]) or 1.0}]

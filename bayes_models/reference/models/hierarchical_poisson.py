@@ -1,7 +1,6 @@
 """Poisson groups with Gamma rates: each group is negative binomial."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import scipy
@@ -10,7 +9,7 @@ from scipy.special import gammaln, xlog1py, xlogy
 from bayes_models.inputs.rows import Array, Rows
 from bayes_models.parameters import Values
 from bayes_models.priors import Prior
-from bayes_models.reference import Summary
+from bayes_models.reference import Guess, Summary
 from bayes_models.reference.conjugate import sum_of_log_rising
 from bayes_models.reference.distributions.base import Closed
 from bayes_models.reference.tails import (
@@ -40,7 +39,7 @@ def log_likelihood(summary: Summary, values: Values) -> Array:
     return sum_of_log_rising(values["shape"], count) + each.sum(axis=1)
 
 
-def conditional(summary: Summary, values: Values, level: Any) -> Closed:
+def conditional(summary: Summary, values: Values, level: slice | list[int]) -> Closed:
     rate = values["shape"] / values["mean"] + summary["time"][level]
     return Closed(scipy.stats.gamma, values["shape"] + summary["count"][level], scale=1 / rate)
 
@@ -67,5 +66,5 @@ def tail_indexes(given: Given) -> Moments:
     return Moments({"mean": mean, "rate": rate}, new_expected=mean, new_outcome=mean)
 
 
-def starts(summary: Summary) -> list[Values]:
+def starts(summary: Summary) -> list[Guess]:
     return [{"mean": (summary["count"].sum() + 1) / (summary["time"].sum() or 1)}]

@@ -2,16 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import scipy
+from numpy.typing import ArrayLike
 
 from bayes_models.inputs.rows import Rows
 from bayes_models.parameters import Values
 from bayes_models.priors import Prior
 from bayes_models.reference import Summary
-from bayes_models.reference.distributions.base import Closed, Distribution
+from bayes_models.reference.distributions.base import Closed, Distribution, Numbers
 from bayes_models.reference.models import normal
 from bayes_models.reference.solution import Solution
 from bayes_models.reference.tails import (
@@ -65,28 +65,30 @@ def tail_indexes(given: Given) -> Moments:
 
 
 def posterior(summary: Summary, priors: Mapping[str, Prior]) -> Solution | None:
-    found: Any = normal.posterior(summary, priors)
-    return found and replace(found, predictive=lambda new: _LogStudent(found.predictive(new)))
+    found = normal.posterior(summary, priors)
+    if found is None or (of_log := found.predictive) is None:
+        return found
+    return replace(found, predictive=lambda new: (t := of_log(new)) and _LogStudent(t))
 
 
 class _LogStudent(Distribution):
     """The exponential of a Student t, which has no finite mean."""
 
-    def __init__(self, student: Closed) -> None:
+    def __init__(self, student: Distribution) -> None:
         self.student = student
 
-    def logpdf(self, x: Any) -> Any:
+    def logpdf(self, x: ArrayLike) -> Numbers:
         log_x = np.log(np.maximum(x, 1e-300))
         return np.where(np.greater(x, 0), self.student.logpdf(log_x) - log_x, -np.inf)[()]
 
-    def cdf(self, x: Any) -> Any:
+    def cdf(self, x: ArrayLike) -> Numbers:
         with np.errstate(divide="ignore"):
             return self.student.cdf(np.log(np.maximum(x, 0.0)))
 
-    def ppf(self, q: Any) -> Any:
+    def ppf(self, q: ArrayLike) -> Numbers:
         return np.exp(self.student.ppf(q))
 
-    def mean(self) -> float:
-        return np.inf
+    def mean(self) -> Numbers:
+        return np.array(np.inf)[()]
 
     var = mean

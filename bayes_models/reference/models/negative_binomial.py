@@ -1,7 +1,6 @@
 """Failures before the r-th success. Beta is conjugate: it predicts the beta negative binomial."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import scipy
@@ -44,7 +43,7 @@ def tail_indexes(given: Given) -> Moments:
 
 
 def posterior(summary: Summary, priors: Mapping[str, Prior]) -> Solution | None:
-    def predictive(a: Any, b: Any, new: Rows) -> Closed | None:
+    def predictive(a: Array, b: Array, new: Rows) -> Closed | None:
         # SciPy has it for a whole number of successes only.
         return Closed(scipy.stats.betanbinom, _r(new)[0], a, b) if _r(new)[0].is_integer() else None
 

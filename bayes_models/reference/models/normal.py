@@ -1,7 +1,6 @@
 """Normal measurements. Normal-inverse-gamma is conjugate, and predicts by the Student t."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import scipy
@@ -9,7 +8,7 @@ import scipy
 from bayes_models.inputs.rows import BY, Array, Rows
 from bayes_models.parameters import Values
 from bayes_models.priors import Prior
-from bayes_models.reference import Summary
+from bayes_models.reference import Guess, Summary
 from bayes_models.reference.conjugate import (
     as_inverse_gamma,
     as_normal_given_variance,
@@ -32,7 +31,7 @@ def summarise(rows: Rows) -> Summary:
     return describe(rows, rows["y"])
 
 
-def describe(rows: Rows, y: Array, weights: Any = 1.0, within: str = BY) -> Summary:
+def describe(rows: Rows, y: Array, weights: Array | float = 1.0, within: str = BY) -> Summary:
     """The size, centre and scatter of weighted values, by two passes with a correction."""
     size = rows.total(weights, within)
     divisor = np.maximum(size, 1e-300)
@@ -56,7 +55,7 @@ def log_likelihood(summary: Summary, values: Values) -> Array:
     return -(summary["size"] * np.log(values["sigma2"]) + scatter / values["sigma2"]) / 2
 
 
-def variance_tails(scatter: Any, size: Any, free: Any, flat: Any) -> Summary:
+def variance_tails(scatter: Array | float, size: Array, free: int, flat: int) -> Summary:
     """For ``size`` rows and ``free`` means, of which ``flat`` have an improper prior."""
     return {"sigma2": (np.where(scatter > 0, np.inf, (free - size) / 2), (flat - size) / 2)}
 
@@ -71,7 +70,7 @@ def tail_indexes(given: Given) -> Moments:
     return Moments({"mu": mu}, expected=mu, outcome=mu.plus(noise))
 
 
-def starts(summary: Summary) -> list[Values]:
+def starts(summary: Summary) -> list[Guess]:
     return [{"mu": summary["centre"], "sigma2": summary["scatter"] / summary["size"] or 1.0}]
 
 
@@ -88,7 +87,7 @@ def posterior(summary: Summary, priors: Mapping[str, Prior]) -> Solution | None:
         log_integral = log_gamma_integral(shape, scale) - log_gamma_integral(*spread)
         log_integral += np.log(location[1] / kappa) / 2
 
-    def student(size: Any) -> Closed:
+    def student(size: Array) -> Closed:
         return Closed(scipy.stats.t, 2 * shape, loc=mean, scale=np.sqrt(scale / shape * size))
 
     return Solution(

@@ -8,7 +8,7 @@ import scipy
 from bayes_models.inputs.rows import Array, Rows
 from bayes_models.parameters import Values
 from bayes_models.priors import Prior
-from bayes_models.reference import Summary, pool
+from bayes_models.reference import Guess, Summary, pool
 from bayes_models.reference.conjugate import (
     as_inverse_gamma,
     log_gamma_integral,
@@ -44,7 +44,7 @@ def tail_indexes(given: Given) -> Moments:
     return Moments(outcome=given.parameters["sigma"].times_noise())
 
 
-def starts(summary: Summary) -> list[Values]:
+def starts(summary: Summary) -> list[Guess]:
     return [{"sigma2": summary["scatter"] / summary["size"] or 1.0}]
 
 

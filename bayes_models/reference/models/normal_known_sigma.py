@@ -8,7 +8,7 @@ import scipy
 from bayes_models.inputs.rows import Array, Rows
 from bayes_models.parameters import Values
 from bayes_models.priors import Prior
-from bayes_models.reference import Summary
+from bayes_models.reference import Guess, Summary
 from bayes_models.reference.distributions.base import Closed
 from bayes_models.reference.models import normal
 from bayes_models.reference.solution import Solution
@@ -29,7 +29,7 @@ def log_likelihood(summary: Summary, values: Values) -> Array:
     return -summary["size"] * np.square(values["mu"] - summary["centre"]) / 2
 
 
-def starts(summary: Summary) -> list[Values]:
+def starts(summary: Summary) -> list[Guess]:
     return [{"mu": summary["centre"]}]
 
 

@@ -1,7 +1,6 @@
 """Poisson counts. Gamma is conjugate, and predicts by the negative binomial."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import scipy
@@ -10,7 +9,7 @@ from scipy.special import xlog1py, xlogy
 from bayes_models.inputs.rows import Array, Rows
 from bayes_models.parameters import Values
 from bayes_models.priors import Prior
-from bayes_models.reference import Summary, pool
+from bayes_models.reference import Guess, Summary, pool
 from bayes_models.reference.conjugate import gamma_update
 from bayes_models.reference.distributions.base import Closed
 from bayes_models.reference.solution import Solution
@@ -48,12 +47,12 @@ def tail_indexes(given: Given) -> Moments:
     return Moments(expected=given.parameters["rate"], outcome=given.parameters["rate"])
 
 
-def starts(summary: Summary) -> list[Values]:
+def starts(summary: Summary) -> list[Guess]:
     return [{"rate": (summary["count"] + 1) / (summary["time"] or 1)}]
 
 
 def posterior(summary: Summary, priors: Mapping[str, Prior]) -> Solution | None:
-    def predictive(shape: Any, rate: Any, new: Rows) -> Closed:
+    def predictive(shape: Array, rate: Array, new: Rows) -> Closed:
         return Closed(scipy.stats.nbinom, shape, rate / (rate + new["exposure"][0]))
 
     return gamma_update(priors["rate"], summary["count"], summary["time"], predictive)

@@ -1,7 +1,6 @@
 """Poisson counts with one change of rate. Under Gamma priors every changepoint is enumerated."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import scipy
@@ -11,12 +10,12 @@ from bayes_models.errors import DataError
 from bayes_models.inputs.rows import Array, Rows
 from bayes_models.parameters import Values
 from bayes_models.priors import Prior
-from bayes_models.reference import Summary
+from bayes_models.reference import Guess, Summary
 from bayes_models.reference.conjugate import (
     as_gamma,
     log_gamma_integral,
 )
-from bayes_models.reference.distributions.base import Closed
+from bayes_models.reference.distributions.base import Closed, Distribution
 from bayes_models.reference.distributions.mixtures import Mixture, Points, heaviest
 from bayes_models.reference.solution import Solution
 from bayes_models.reference.tails import (
@@ -60,7 +59,7 @@ def log_likelihood(summary: Summary, values: Values) -> Array:
     return top + np.log(np.exp(each - top[:, None]).sum(axis=1))
 
 
-def conditional(summary: Summary, values: Values, level: Any) -> tuple[Array, Array]:
+def conditional(summary: Summary, values: Values, level: slice | list[int]) -> tuple[Array, Array]:
     chances = np.exp(_joint(summary, values) - log_likelihood(summary, values)[:, None])
     return summary["lengths"][0], chances
 
@@ -78,7 +77,7 @@ def tail_indexes(given: Given) -> Moments:
     return Moments(expected=before.plus(after), outcome=before.plus(after))
 
 
-def starts(summary: Summary) -> list[Values]:
+def starts(summary: Summary) -> list[Guess]:
     shapes = summary["counts"] + 1
     fit = np.pad(
         log_gamma_integral(shapes, summary["lengths"]).sum(axis=0), 1, constant_values=-np.inf
@@ -106,7 +105,9 @@ def posterior(summary: Summary, priors: Mapping[str, Prior]) -> Solution | None:
         drawn = {name: side[i].rvs(None, rng) for name, side in sides.items()}
         return {**drawn, "changepoint": changepoints[kept[i]]}
 
-    marginals: dict[str, Any] = {name: Mixture(side, chances[kept]) for name, side in sides.items()}
+    marginals: dict[str, Distribution] = {
+        name: Mixture(side, chances[kept]) for name, side in sides.items()
+    }
     return Solution(
         {**marginals, "changepoint": Points(changepoints, chances, discrete=True)},
         "enumeration",
