@@ -188,6 +188,14 @@ def test_batches_give_the_whole(data, formula):
     pd.testing.assert_frame_equal(batches.summary(), least_squares(formula, data).summary())
 
 
+def test_an_update_cannot_change_the_formula(data):
+    post = least_squares("y ~ x + f", data)
+    assert post.update(formula="z~x+f", data=data).problem.rows.count == 2 * len(data)
+    for formula in ("log(y) ~ x + f", "y ~ z + f"):
+        with pytest.raises(bm.DataError, match="keep the formula y ~ x"):
+            post.update(formula=formula, data=data)
+
+
 def test_the_outcome_is_centred_on_the_rows_that_are_kept(data):
     gaps = data.assign(f=data.f.mask(data.y > 26))
     post = least_squares("center(y) ~ 1", gaps, by="f", missing="drop")

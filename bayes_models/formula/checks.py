@@ -38,6 +38,13 @@ def check_parameters(spec: ModelSpec, formula: Formula) -> None:
             raise DataError(f"{name} has two formulas. Put their terms in one.")
 
 
+def check_continues(first: Formula, further: Formula) -> None:
+    """Further rows may keep the outcome under another name, and nothing else may change."""
+    is_renamed = first.outcome.is_column and further.outcome.is_column
+    if further.sides != first.sides or not (is_renamed or further.outcome == first.outcome):
+        raise DataError(f"Further rows keep the formula {first.text}. Leave out formula=.")
+
+
 def check_factors(factors: Iterable[Expression], frame: pd.DataFrame) -> None:
     """A category needs two levels, and can only be compared with a level that it has."""
     for factor in factors:

@@ -6,7 +6,7 @@ checked, and one that would lose a written term is refused.
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NoReturn
 
 from formulaic.parser import DefaultFormulaParser
@@ -28,7 +28,7 @@ type _Node = ASTNode | Token
 class Sum:
     """Terms, each a product of factors. The intercept is the empty product, and comes first."""
 
-    text: str
+    text: str = field(compare=False)
     products: tuple[Product, ...]
 
     @property

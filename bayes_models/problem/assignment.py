@@ -124,7 +124,8 @@ def has_todays_defaults(problem: Problem, today: Problem) -> bool:
     def is_same(then: Prior | None, now: Prior) -> bool:
         if then is None or then == now or then.family != now.family:
             return then == now
-        before, after = np.hstack(then.values), np.hstack(now.values)
+        # Scaled defaults may differ in their last digits from one machine to another.
+        before, after = np.array(then.values, float), np.array(now.values, float)
         return bool(np.abs(before - after).max() <= 1e-6 * np.abs(after).max())
 
     return all(is_same(problem.priors.get(name), now) for name, now in today.priors.items())

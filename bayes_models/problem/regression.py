@@ -8,7 +8,7 @@ import pandas as pd
 
 from bayes_models.errors import DataError, PriorError, listing
 from bayes_models.formula.building import make_design
-from bayes_models.formula.checks import check_factors, check_parameters
+from bayes_models.formula.checks import check_continues, check_factors, check_parameters
 from bayes_models.formula.design import Design, Predictor, RegressionRows, design_of
 from bayes_models.formula.evaluation import values_of
 from bayes_models.formula.expressions import Expression
@@ -49,9 +49,9 @@ def regression_rows(
     inputs = dict(inputs)
     formula = parse(inputs.pop("formula"))
     check_parameters(spec, formula)
-    if fitted is not None and formula.sides != fitted.formula.sides:
-        raise DataError(f"Further rows keep the first formula, {fitted.formula.text}.")
     outcome = formula.outcome
+    if fitted is not None:
+        check_continues(fitted.formula, formula)
     columns = [
         replace(Column.of("formula", name, table), name=name)
         for name in [*outcome.columns, *formula.columns]

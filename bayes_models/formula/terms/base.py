@@ -14,7 +14,7 @@ builders need nothing else of a term. Its reference is the file of the same name
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, ClassVar, Self
 
 import pandas as pd
@@ -121,7 +121,7 @@ class WrittenTerm(ABC):
     """A term as a formula states it, before there are data."""
 
     #: As the user would write it.
-    text: str
+    text: str = field(compare=False)
     #: What its columns are made of.
     factors: tuple["Expression", ...] = ()
     #: The columns of the data that it reads as labels. New rows may bring new ones.
