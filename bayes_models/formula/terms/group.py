@@ -69,7 +69,7 @@ class GroupTerm(Term):
             spread = values.std() if np.ptp(values) else abs(values[0]) or 1.0
             priors[name] = make_prior("HalfStudentT", 4, unit / spread)
         if self.correlations:
-            priors[self.correlation_prior] = make_prior("LKJ", 2)
+            priors[self.correlation_prior] = make_prior("LKJ", 1)
         return priors
 
     def on(self, frame: pd.DataFrame) -> Self:
