@@ -26,9 +26,10 @@ if TYPE_CHECKING:
     from bayes_models.api.fit import build, fit
     from bayes_models.api.fitted import Fit, load
     from bayes_models.api.posterior import Posterior
+    from bayes_models.api.register import register
     from bayes_models.api.sensitivity import sensitivity
     from bayes_models.api.validate import validate
-    from bayes_models.registry import describe, models, register
+    from bayes_models.registry import describe, models
     from bayes_models.testing import check_model
     from bayes_models.validation.result import Validation
 
@@ -49,7 +50,7 @@ _HOMES = {
     "fit": "api.fit",
     "load": "api.fitted",
     "models": "registry",
-    "register": "registry",
+    "register": "api.register",
     "sensitivity": "api.sensitivity",
     "validate": "api.validate",
 }

@@ -1,6 +1,8 @@
 """A ``pm.Model`` under construction, with the user's priors at hand."""
 
+import operator
 from collections.abc import Mapping
+from functools import reduce
 
 import numpy as np
 import pymc as pm
@@ -89,7 +91,8 @@ class PlainModel:
 class SampledModel(PlainModel):
     """The same posterior in coordinates that are easier for NUTS, with the priors' numbers as data.
 
-    Each parameter is one free number or one flat free vector.
+    Each parameter is one free number or one flat free vector. That of a simplex holds the logs of
+    its shares: see `targets.simplex`.
     """
 
     def __init__(self, problem: Problem, prior_numbers: Mapping[str, Tensors]) -> None:
@@ -104,7 +107,12 @@ class SampledModel(PlainModel):
         name, prior = variable_name(parameter.name), self.problem.priors[parameter.name]
         numbers, variance = self._numbers[parameter.name], self._variance(prior)
         shape = [numbers[f"axis{i}"].shape[0] for i in range(len(parameter.axes))]
-        size = {"size": (pt.prod(shape),)} if shape and parameter.support != "simplex" else {}
+        size = {"size": (reduce(operator.mul, shape),)} if shape else {}
+        if parameter.support == "simplex":
+            # The Dirichlet's density, times the Jacobian of stick-breaking: the shares' product.
+            log_shares = pm.Flat(name, **size)
+            pm.Potential(f"{name}_prior", pt.sum(numbers["a"] * log_shares))
+            return pt.exp(log_shares)
         variable = priors.within_bounds(prior, numbers, variance, **size)
         ordered = parameter.support == "ordered"
         transform = transforms.ordered if ordered else priors.transform(prior, numbers)

@@ -61,7 +61,7 @@ def within_bounds(
 def transform(prior: Prior, numbers: Numbers) -> transforms.Transform | None:
     """The change of variables from the real line to the prior's support."""
     if prior.family == "Dirichlet":
-        return StickBreaking()
+        return transforms.simplex
     usual = {"real": None, "unit": transforms.logodds, "positive": transforms.log}
     if bounds_kind(prior) in usual:
         return usual[bounds_kind(prior)]
@@ -86,26 +86,3 @@ def _tabulated(
     left, right = x - points[i - 1], points[i] - x
     height = (heights[i - 1] * right + heights[i] * left) / (left + right)
     return pt.switch((left >= 0) & (right >= 0), pt.log(height / area), -float("inf"))
-
-
-class StickBreaking(transforms.Transform):
-    """Each share as a logit of what is left. Under a Dirichlet these are independent."""
-
-    name = "sticks"
-    ndim_supp = 1
-
-    def backward(self, value: TensorVariable, *inputs: object) -> TensorVariable:
-        return pt.exp(self._log_shares(value))
-
-    def forward(self, value: TensorVariable, *inputs: object) -> TensorVariable:
-        rest = pt.cumsum(value[..., ::-1], axis=-1)[..., ::-1]
-        return pt.log(value[..., :-1]) - pt.log(rest[..., 1:])
-
-    def log_jac_det(self, value: TensorVariable, *inputs: object) -> TensorVariable:
-        return self._log_shares(value).sum(axis=-1)
-
-    @staticmethod
-    def _log_shares(value: TensorVariable) -> TensorVariable:
-        zero = pt.zeros_like(value[..., :1])
-        left = pt.concatenate([zero, -pt.cumsum(pt.softplus(value), axis=-1)], axis=-1)
-        return left + pt.concatenate([-pt.softplus(-value), zero], axis=-1)

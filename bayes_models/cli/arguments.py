@@ -6,10 +6,11 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from typing import Any
 
+from bayes_models.api.register import register
 from bayes_models.errors import DataError, PriorError
 from bayes_models.inputs.advice import unknown_option
 from bayes_models.outcomes import outcome_of
-from bayes_models.registry import ModelSpec, lookup, models, register
+from bayes_models.registry import ModelSpec, lookup, models
 from bayes_models.version import __version__
 
 _PROGRAM = "bayes-models"

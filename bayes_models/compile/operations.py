@@ -37,10 +37,13 @@ def maximum(x: Number, y: Number) -> Number:
 
 
 def _exponentials(exp: Operation, log1p: Operation) -> dict[type, Operation]:
-    """All from ``exp(-|x|)``, which cannot overflow and which the compiler computes once."""
+    """Softplus and sigmoid share ``exp(-|x|)``, which cannot overflow and is computed once."""
     return {
         ps.Exp: exp,
         ps.Log1p: log1p,
+        ps.math.Log1mexp: lambda x: x.compare("<", -math.log(2)).choose(
+            log1p(-exp(x)), (-x.call("expm1")).call("llvm.log.f64")
+        ),
         ps.math.Softplus: lambda x: x.compare(">", 0).choose(x, 0) + log1p(exp(-abs(x))),
         ps.math.Sigmoid: lambda x: x.compare(">", 0).choose(1, exp(-abs(x))) / (exp(-abs(x)) + 1),
     }

@@ -29,16 +29,8 @@ def describe(name: str) -> ModelSpec:
     return lookup(name)
 
 
-def register(spec: Mapping[str, Any] | str | os.PathLike[str]) -> list[str]:
-    """Add models, and return their names.
-
-    Parameters
-    ----------
-    spec
-        The path of a YAML file laid out like ``models_registry.yaml``; the same as a mapping
-        from names to entries; or a single entry with a ``name`` field. Registering a name again
-        replaces the model, but a built-in model cannot be replaced.
-    """
+def read_entries(spec: Mapping[str, Any] | str | os.PathLike[str]) -> list[ModelSpec]:
+    """The models that the argument of `bm.register` describes."""
     if isinstance(spec, str | os.PathLike):
         found = _read(Path(spec))
     elif isinstance(spec, Mapping):
@@ -50,8 +42,12 @@ def register(spec: Mapping[str, Any] | str | os.PathLike[str]) -> list[str]:
     for name in found:
         if name in built_in():
             raise RegistryError(f"{name!r} is a built-in model. Choose another name.")
-    _added.update(found)
-    return list(found)
+    return list(found.values())
+
+
+def add(specs: list[ModelSpec]) -> None:
+    """Make models known, in place of any that were added under their names."""
+    _added.update({spec.name: spec for spec in specs})
 
 
 def lookup(model: str | ModelSpec) -> ModelSpec:

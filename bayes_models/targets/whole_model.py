@@ -20,6 +20,7 @@ from bayes_models.compile.routine import Routine, as_data
 from bayes_models.inputs.rows import Array
 from bayes_models.parameters import Values
 from bayes_models.problem import Problem
+from bayes_models.targets.simplex import on_coordinates
 from bayes_models.targets.target import with_derived
 
 if TYPE_CHECKING:
@@ -45,11 +46,9 @@ class WholeModel:
 
         # Each free variable is a parameter, named, or else one of the builder's own, of a length.
         free: list[str | int] = json.loads(density.notes)
-        lengths = [
-            x if isinstance(x, int) else parameters[x].size - (parameters[x].support == "simplex")
-            for x in free
-        ]
-        starts = np.cumsum([0, *lengths]).tolist()
+        lengths = [x if isinstance(x, int) else parameters[x].size for x in free]
+        is_simplex = [isinstance(x, str) and parameters[x].support == "simplex" for x in free]
+        starts = np.cumsum([0, *np.subtract(lengths, is_simplex)]).tolist()
         self.dimension = self.shared = starts[-1]
         self._coordinate = {
             name: start
@@ -59,8 +58,10 @@ class WholeModel:
         self._columns, width = _columns_of(problem, problem.sampled, 0)
         self._log_columns, width = _columns_of(problem, self._logged, width)
         flat = {f"{part}: {key}": x for part, each in data.items() for key, x in each.items()}
-        self.density = Routine.of_graph(density, lengths, flat, 1 + self.dimension)
-        self.outputs = Routine.of_graph(outputs, lengths, flat, width)
+        of_graph = Routine.of_graph(density, lengths, flat, 1 + sum(lengths))
+        self.density = on_coordinates(of_graph, lengths, is_simplex, is_density=True)
+        of_graph = Routine.of_graph(outputs, lengths, flat, width)
+        self.outputs = on_coordinates(of_graph, lengths, is_simplex, is_density=False)
 
     def _compile(self, data: Mapping[str, Mapping[str, Array]]) -> tuple[Code, Code]:
         problem = self.problem
