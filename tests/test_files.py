@@ -266,6 +266,13 @@ def test_a_broken_cell_is_named(tmp_path, changed, words):
         bm.exact("poisson", data=workbook(tmp_path, **changed), missing="drop", **CALL)
 
 
+@pytest.mark.parametrize(("cell", "value"), [("12.500", 12500), (12.125, 12.125)])
+def test_only_typed_text_in_a_workbook_can_group_thousands(tmp_path, cell, value):
+    path = workbook(tmp_path, B2=cell, C2="0,5", C3=2, C4=3)
+    table = tables.as_table(path, tables.Wanted.of(["y", "exposure"]))
+    assert (list(table["y"]), list(table["exposure"])) == ([value, 10, 4], [0.5, 2, 3])
+
+
 def test_broken_cells_in_unused_columns_do_not_matter(tmp_path):
     path = workbook(tmp_path, D2="#REF!", D3="=B3", A5="#N/A", B5=1, C5=1, A6="B", B6=1)
     post = bm.exact("poisson", data=path, missing="drop", **CALL)

@@ -20,16 +20,21 @@ _OTHER_MARK = {".": ",", ",": "."}
 _CUSTOMARY_MARK = {",": ".", ";": ","}
 
 
-def typed_cells(text: pd.DataFrame, wanted: Wanted, separator: str | None) -> pd.DataFrame:
+def typed_cells(
+    text: pd.DataFrame, wanted: Wanted, separator: str, true_points: frozenset[int]
+) -> pd.DataFrame:
     """Type the wanted columns of a table of stripped text. What is no number stays text.
 
-    ``separator`` is that of the file's fields, or None for a workbook.
+    ``separator`` is that of the file's fields, if it has one. In the columns at the positions
+    ``true_points``, a point is known to be a decimal point.
     """
     typed = text.copy(deep=False)
     reader = _NumberReader(text, wanted, separator)
     for i, (name, column) in enumerate(text.items()):
-        if name in wanted:
-            typed.isetitem(i, _labels(column) if wanted.is_label(name) else reader.read(column))
+        if name not in wanted:
+            continue
+        label = wanted.is_label(name)
+        typed.isetitem(i, _labels(column) if label else reader.read(column, i in true_points))
     return typed
 
 
@@ -63,6 +68,14 @@ def _is_number(text: pd.Series, decimal: str) -> pd.Series:
     return text.str.fullmatch(rf"[+-]?{whole}(?:[{decimal}]\d*)?(?:[eE][+-]?\d+)?")
 
 
+def _points_could_group_thousands(text: pd.Series) -> bool:
+    """Whether there are points, and all are placed as in 12.500. The first cells often tell."""
+    if any("." in x and x[-4:-3] != "." for x in text.head(100)):
+        return False
+    pointed = text[text.str.contains(".", regex=False)]
+    return not pointed.empty and bool(_is_number(pointed, ",").all())
+
+
 def _present(text: pd.Series) -> pd.Series:
     """The cells that are not missing values, with plain minus signs."""
     return text[~text.str.lower().isin(_ABSENT)].str.replace("\N{MINUS SIGN}", "-")
@@ -91,13 +104,13 @@ def _labels(text: pd.Series) -> pd.Series:
 class _NumberReader:
     """Reads the columns of one file, which all share its decimal mark."""
 
-    def __init__(self, table: pd.DataFrame, wanted: Wanted, separator: str | None) -> None:
+    def __init__(self, table: pd.DataFrame, wanted: Wanted, separator: str) -> None:
         self.table, self.wanted, self.separator = table, wanted, separator
 
-    def read(self, text: pd.Series) -> pd.Series:
+    def read(self, text: pd.Series, true_points: bool) -> pd.Series:
         """Numbers, or labels if most cells are no number."""
         plain = _floats(text)
-        if plain is not None and not self._points_could_group_thousands(text):
+        if plain is not None and (true_points or not _points_could_group_thousands(text)):
             return plain
         present = _present(text)
         fits = {mark: _is_number(present, mark) for mark in _MARKS}
@@ -114,26 +127,18 @@ class _NumberReader:
                 "so the column mixes decimal points and decimal commas. Use one of them.",
             )
         marked = present[numeric & present.str.contains("[.,]")]
-        decimal = marks[0] if len(marks) == 1 or marked.empty else self._decimal_mark(marked)
+        settled = len(marks) == 1 or marked.empty or true_points
+        decimal = marks[0] if settled else self._decimal_mark(marked)
         digits = present.str.replace(f"[{_SPACES}{_OTHER_MARK[decimal]}]", "", regex=True)
         cleaned = digits.str.replace(",", ".").where(numeric, present).reindex(text.index)
         numbers = _floats(cleaned)
         # With a cell that is no number the column stays text, and the input's check points at it.
         return cleaned if numbers is None else numbers
 
-    def _points_could_group_thousands(self, text: pd.Series) -> bool:
-        """Whether there are points, and all are placed as in 12.500. The first cells often tell."""
-        if self.separator is None or any("." in x and x[-4:-3] != "." for x in text.head(100)):
-            return False
-        pointed = text[text.str.contains(".", regex=False)]
-        return not pointed.empty and bool(_is_number(pointed, ",").all())
-
     def _decimal_mark(self, marked: pd.Series) -> str:
         """For a column whose marks are all as in 1,234 or 1.234: what the other columns show."""
         written = "," if "," in marked.iloc[0] else "."
-        if self.separator is None and written == ".":
-            return "."  # a workbook's own numbers arrive with points
-        custom = _CUSTOMARY_MARK.get(self.separator or "")
+        custom = _CUSTOMARY_MARK.get(self.separator)
         in_wanted, elsewhere = self._marks_shown
         shown = in_wanted or elsewhere
         if len(shown) == 1:

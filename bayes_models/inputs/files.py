@@ -35,13 +35,13 @@ def _read(path: Path, wanted: Wanted) -> pd.DataFrame:
         sheet = read_workbook(path, wanted)
         if sheet.uncomputed:
             raise DataError(sheet.uncomputed)
-        cells, separator, uneven = sheet.cells, None, None
+        cells, separator, true_points, uneven = sheet.cells, "", sheet.true_points, None
     else:
         file = read_delimited(path, wanted)
-        cells, separator, uneven = file.cells, file.separator, file.uneven
+        cells, separator, true_points, uneven = file.cells, file.separator, frozenset(), file.uneven
     text, notes = _without_blank_rows(_named_by_first_row(cells))
     _refuse_formula_errors(text, wanted)
-    table = typed_cells(text, wanted, separator)
+    table = typed_cells(text, wanted, separator, true_points)
     notes += check_for_totals(text, table, wanted)
     # After the totals, which matter more than the footnote under them.
     if uneven:

@@ -25,17 +25,19 @@ class Sheet:
 
     #: Text, indexed by row number. The first row is the header.
     cells: pd.DataFrame
+    #: The columns in which a decimal point comes from a stored number, not from typed text.
+    true_points: frozenset[int]
     #: What is wrong with the first wanted cell that is a formula with no value, if there is one.
     uncomputed: str | None
 
 
 def read_workbook(path: Path, wanted: Wanted) -> Sheet:
     """Read the one sheet that has the wanted columns."""
-    sheets = _sheets(path, _stored_text, stored_values=True)
+    sheets = _sheets(path, _stored_value, stored_values=True)
     headers = {
         name: header
         for name, sheet in sheets.items()
-        if (header := find_header(sheet.head(HEAD).fillna("").to_numpy().tolist(), wanted))
+        if (header := find_header(_as_text(sheet.head(HEAD)).to_numpy().tolist(), wanted))
     }
     if not headers:
         raise DataError("it is empty.")
@@ -48,7 +50,10 @@ def read_workbook(path: Path, wanted: Wanted) -> Sheet:
         )
     name = fitting[0]
     cells = sheets[name].iloc[headers[name].row :]
-    return Sheet(cells.fillna(""), _uncomputed(path, name, cells, wanted))
+    true_points = frozenset(
+        i for i in cells if any(isinstance(x, float) and not x.is_integer() for x in cells[i])
+    )
+    return Sheet(_as_text(cells), true_points, _uncomputed(path, name, cells, wanted))
 
 
 def cell_address(row: object, position: int) -> str:
@@ -56,11 +61,15 @@ def cell_address(row: object, position: int) -> str:
     return f"{get_column_letter(position + 1)}{row}"
 
 
-def _stored_text(cell: Cell) -> str | None:
+def _as_text(values: pd.DataFrame) -> pd.DataFrame:
+    return values.map(lambda value: "" if value is None else label_text(value)).astype(str)
+
+
+def _stored_value(cell: Cell) -> object:
     """None where nothing is stored, which is not so for a formula whose value is empty text."""
     if cell.value is None:
         return "" if cell.data_type == "str" else None
-    return label_text(cell.value)
+    return cell.value
 
 
 def _uncomputed(path: Path, sheet: str, cells: pd.DataFrame, wanted: Wanted) -> str | None:
@@ -80,7 +89,7 @@ def _uncomputed(path: Path, sheet: str, cells: pd.DataFrame, wanted: Wanted) -> 
 
 
 def _sheets(
-    path: Path, read: Callable[[Cell], str | None], stored_values: bool
+    path: Path, read: Callable[[Cell], object], stored_values: bool
 ) -> dict[str, pd.DataFrame]:
     """``read`` of every cell. Rows are numbered from 1, as in Excel, and columns from 0."""
     sheets = {}
@@ -94,7 +103,7 @@ def _sheets(
                 sheet.reset_dimensions()  # some programs store a size that is too small
                 rows = [list(map(read, row)) for row in sheet.rows]
                 index = pd.RangeIndex(1, len(rows) + 1, name="row")
-                sheets[sheet.title] = pd.DataFrame(rows, index, dtype=str)
+                sheets[sheet.title] = pd.DataFrame(rows, index, dtype=object)
     except Exception as error:
         raise DataError(f"it does not open as a workbook ({error}). Save it as .xlsx.") from None
     return sheets
