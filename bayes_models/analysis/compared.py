@@ -6,7 +6,7 @@ import numpy as np
 
 from bayes_models.errors import DataError, unknown
 from bayes_models.formatting import number
-from bayes_models.inputs.rows import Array, Rows
+from bayes_models.inputs.rows import BY, Array, Rows
 from bayes_models.outcomes import outcome_of
 from bayes_models.parameters import SUPPORTS, Parameter, Values
 from bayes_models.problem import Problem
@@ -68,13 +68,15 @@ def grouped_parameter(problem: Problem, name: str | None) -> tuple[Parameter, tu
 def compared(problem: Problem, parameter: str | None) -> Compared:
     """The named parameter; or with ``by=``, the expected outcome.
 
-    Where that is known in advance or cannot be computed, it is the first parameter. So it is for
+    Where that is known in advance or is not a number, it is the first parameter. So it is for
     the levels within one model, whose parameter is their own mean, rate or share.
     """
     chosen, groups = grouped_parameter(problem, parameter)
     itself = Compared(chosen.name, groups, chosen.name, Line(chosen.name))
     pooled = any(each.axes for each in problem.parameters.values()) and not problem.spec.family
     if parameter or pooled or not problem.rows.groups or problem.spec.reference_source is None:
+        return itself
+    if outcome_of(problem.spec).categories(problem.rows) is not None:
         return itself
     rows, setting = _common_rows(problem)
     if problem.spec.family:
@@ -111,7 +113,8 @@ def _common_rows(problem: Problem) -> tuple[Rows, str]:
             values[name] = 1.0 if problem.streamed else float(rows[name].mean())
     if spec.ordered:
         values["time"], setting = rows.count, f"{setting} at the end of the series"
-    row = Rows({name: np.array([value]) for name, value in values.items()}, 1)
+    levels = {name: each for name, each in rows.levels.items() if name != BY}
+    row = Rows({name: np.array([value]) for name, value in values.items()}, 1, levels)
     return row, setting + _varying_inputs(problem, row)
 
 

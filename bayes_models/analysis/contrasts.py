@@ -1,6 +1,7 @@
 """Which group is best, and how far one is above another."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Protocol
 
 import numpy as np
@@ -22,9 +23,11 @@ from bayes_models.results.table import noted
 
 #: An exact posterior is drawn from if the quantity has no marginal of its own: this often, less
 #: where the draws times the groups and rows would pass `_MOST_CELLS`.
-_EXACT_DRAWS, _MOST_CELLS, _FEWEST_DRAWS = 1_000_000, 20_000_000, 4000
+_EXACT_DRAWS, _MOST_CELLS, _FEWEST_DRAWS = 1_000_000, 10_000_000, 4000
 #: A quantity that could be negative has a ratio if it is positive down to this quantile.
 _RARELY = 0.001
+#: How many groups' draws are held at once.
+_GROUPS_KEPT = 2500
 _NEAR_ZERO = "the baseline could be arbitrarily near zero"
 
 
@@ -136,27 +139,34 @@ class _Groups(Protocol):
 
 
 class _Draws:
-    """From draws shaped (draw, group)."""
+    """From draws. They are made one group at a time, since there may be very many groups."""
 
-    def __init__(self, draws: Array, notes: Sequence[str] = ()) -> None:
-        self.draws, self.notes = draws, list(notes)
+    def __init__(self, draws_of: Callable[[int], Array], count: int) -> None:
+        self.draws_of, self.count = lru_cache(_GROUPS_KEPT)(draws_of), count
+        self.notes: list[str] = []
 
     def best(self, sign: float, unbounded_above: Array) -> tuple[Array, Array]:
-        shortfall = (sign * self.draws).max(axis=1, keepdims=True) - sign * self.draws
-        wins = (shortfall == 0) / (shortfall == 0).sum(axis=1, keepdims=True)
-        return wins.mean(axis=0), shortfall.mean(axis=0)
+        top, ties = np.array(-np.inf), np.array(0)
+        for i in range(self.count):
+            x = sign * self.draws_of(i)
+            top, ties = np.maximum(top, x), np.where(x > top, 1, ties + (x == top))
+        chances, losses = np.empty((2, self.count))
+        for i in range(self.count):
+            shortfall = top - sign * self.draws_of(i)
+            chances[i], losses[i] = np.mean((shortfall == 0) / ties), shortfall.mean()
+        return chances, losses
 
     def quantiles(self, level: float) -> Array:
-        return np.quantile(self.draws, level, axis=0)
+        return np.array([np.quantile(self.draws_of(i), level) for i in range(self.count)])
 
     def chance_above(self) -> float:
-        return float(np.mean(self.draws[:, 0] > self.draws[:, 1]))
+        return float(np.mean(self.draws_of(0) > self.draws_of(1)))
 
     def difference(self, prob: float) -> Array:
-        return estimates((self.draws[:, 0] - self.draws[:, 1])[None], prob)[0]
+        return estimates((self.draws_of(0) - self.draws_of(1))[None], prob)[0]
 
     def ratio(self, prob: float, floor: float) -> Array:
-        a, b = self.draws.T
+        a, b = self.draws_of(0), self.draws_of(1)
         with np.errstate(all="ignore"):
             return estimates((a / np.where(b == 0, 1e-300, b))[None], prob)[0]
 
@@ -172,7 +182,7 @@ class _Marginals:
         with np.errstate(invalid="ignore"):
             chances, losses = ranking.best_of(self.marginals, sign)
         for i in np.flatnonzero(unbounded_above) if len(chances) > 1 else ():
-            losses[i] = ranking.shortfall_of(self.marginals, sign, i)
+            losses[i] = ranking.shortfall_of(self.marginals, sign, int(i))
         return chances, losses
 
     def quantiles(self, level: float) -> Array:
@@ -198,9 +208,10 @@ def _groups(
 ) -> _Groups:
     problem, line = result.problem, quantity.line
     if isinstance(result, SampledPosterior):
-        if not problem.rows.groups:
-            return _Draws(quantity.evaluate(problem, result.flat())[:, which])
-        return _Draws(np.column_stack([quantity.evaluate(problem, result.flat(i)) for i in which]))
+        if problem.rows.groups:
+            return _Draws(lambda i: quantity.evaluate(problem, result.flat(which[i])), len(which))
+        levels = quantity.evaluate(problem, result.flat())
+        return _Draws(lambda i: levels[:, which[i]], len(which))
     if not problem.rows.groups:
         raise NoReferenceError(
             f"The elements of {quantity.name} are not independent. Compare them on a bm.fit."
@@ -214,15 +225,19 @@ def _groups(
 
 
 def _exact_draws(post: ExactPosterior, quantity: Compared, which: Sequence[int]) -> _Draws:
-    """Every group takes the same random numbers, so that their errors largely cancel.
+    """A few groups take the same random numbers, so that their errors largely cancel.
 
     Each group's draws are then rotated by a different amount, which makes them independent.
     """
-    cells = len(which) * (quantity.rows.count if quantity.rows else 1)
+    count = len(which)
+    cells = count * (quantity.rows.count if quantity.rows else 1)
     size = max(min(_EXACT_DRAWS, _MOST_CELLS // cells // 1000 * 1000), _FEWEST_DRAWS)
-    columns = []
-    for turn, i in enumerate(which):
-        rng = np.random.default_rng(0 if len(which) <= 10 else i)
-        drawn = solving.draw(*post.parts[i], size, rng)
-        columns.append(np.roll(quantity.evaluate(post.problem, drawn), turn * size // len(which)))
-    return _Draws(np.column_stack(columns), [f"From {size:,} draws of the exact posterior."])
+
+    def draws_of(i: int) -> Array:
+        rng = np.random.default_rng(0 if count <= 10 else i)
+        drawn = solving.draw(*post.parts[which[i]], size, rng)
+        return np.roll(quantity.evaluate(post.problem, drawn), i * size // count)
+
+    found = _Draws(draws_of, count)
+    found.notes.append(f"From {size:,} draws of the exact posterior.")
+    return found

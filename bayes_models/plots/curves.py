@@ -44,7 +44,7 @@ def plot_curve(fit: SampledPosterior, x: str | None = None) -> Figure:
     figure, axes = panels(len(shown), f"Fitted {problem.spec.name}{held}")
     for axis, name in zip(axes, shown, strict=True):
         column, levels = frame[name], predictors[name]
-        grid = levels or np.linspace(column.min(), column.max(), 100)
+        grid = pd.Series(levels or np.linspace(column.min(), column.max(), 100))
         made = typical_curve(fit, pd.DataFrame({**typical, name: grid}), 0.95)
         centre = made["mean" if np.isfinite(made["mean"]).all() else "median"]
         if levels:

@@ -8,7 +8,6 @@ outcome inherit them. A moment is declared missing only where these prove it so.
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy.special import ndtr, softmax
@@ -18,10 +17,11 @@ from bayes_models.formula.terms.base import Term
 from bayes_models.inputs.rows import Array
 from bayes_models.problem import Problem
 from bayes_models.reference.density import log_likelihood, summary_of
-from bayes_models.reference.distributions.base import Distribution
+from bayes_models.reference.distributions.base import Closed, Distribution, Powered, Stack
 from bayes_models.reference.interface import reference_of
 from bayes_models.reference.tails import (
     FEW_GROUPS,
+    LIGHT,
     Given,
     Index,
     Moments,
@@ -41,7 +41,7 @@ _WEAK_LIMIT = "the data set little or no limit in one direction, and the prior's
 
 def moments_of(problem: Problem, quantile: Quantile) -> Moments:
     """For a problem without ``by=``, or one whose reference takes all groups at once."""
-    parameters = dict.fromkeys(problem.parameters, Tails())
+    parameters = dict.fromkeys(problem.parameters, LIGHT)
     if problem.spec.reference_source is None:
         return Moments(parameters)
     summary, design = summary_of(problem) or {}, problem.design
@@ -64,7 +64,7 @@ def moments_of(problem: Problem, quantile: Quantile) -> Moments:
             design.main.coefficients if design else (),
         )
         found = reference.tail_indexes(given)
-    new_group = _new_group(problem, design, parameters, quantile) if design else Tails()
+    new_group = _new_group(problem, design, parameters, quantile) if design else LIGHT
     return replace(
         found,
         parameters={**parameters, **found.parameters},
@@ -106,7 +106,9 @@ def _scales(problem: Problem, design: Design) -> dict[str, Tails]:
             sds = list(_sds(term))
             for column, sd in sds:
                 twin = fixed.get(term.matrix.columns[column])
-                flat = twin in problem.priors and not problem.priors[twin].proper
+                flat = (
+                    twin is not None and twin in problem.priors and not problem.priors[twin].proper
+                )
                 effects = len(term.levels) * sum(name == sd for _, name in sds)
                 index = prior_tails(problem.priors[sd]).upper + effects - flat
                 found[sd] = Tails(upper=index, cause=FEW_GROUPS)
@@ -142,7 +144,7 @@ def _coefficients(problem: Problem, main: Predictor) -> tuple[dict[str, Tails], 
     separation, t keeps the tail of its prior (Ghosh, Li and Mitra 2018, Bayesian Analysis 13).
     """
     names = main.coefficients
-    own, ratios = dict.fromkeys(names, Tails()), dict.fromkeys(names, Tails())
+    own, ratios = dict.fromkeys(names, LIGHT), dict.fromkeys(names, LIGHT)
     family = problem.spec.family
     numbers = all(name in problem.priors and not problem.parameters[name].axes for name in names)
     if not family or family.link == "identity" or not numbers:
@@ -228,5 +230,6 @@ class WithTails(Distribution):
     def var(self) -> Index:
         return self.tails.sd(np.sqrt(self._moments[1])) ** 2
 
-    def __getitem__(self, index: Any) -> "WithTails":
+    def __getitem__(self, index: int | Array) -> "WithTails":
+        assert isinstance(self.base, Closed | Powered | Stack)
         return WithTails(self.base[index], self.tails.at(index))

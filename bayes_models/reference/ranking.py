@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 from functools import cached_property, partial
-from typing import Any
+from typing import Protocol
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.optimize import brentq
 from scipy.special import ndtr
 
@@ -18,7 +19,55 @@ _CELLS = 2_000_000
 _MOST_RIVALS = 2000
 
 
-def best_of(marginals: Any, sign: float) -> tuple[Array, Array]:
+class Marginals(Protocol):
+    """Distributions side by side, along the last axis of each argument and result."""
+
+    def cdf(self, x: ArrayLike, /) -> Array: ...
+    def sf(self, x: ArrayLike, /) -> Array: ...
+    def ppf(self, q: ArrayLike, /) -> Array: ...
+    def mean(self) -> Array: ...
+    def var(self) -> Array: ...
+    def __getitem__(self, index: int | np.integer | Array, /) -> "Marginals": ...
+
+
+class Rescaled(Distribution):
+    """``shift + scale * x``, or ``shift + scale / x`` for a positive x. The scale is positive."""
+
+    def __init__(self, base: Marginals, shift: float, scale: float, *, reciprocal: bool) -> None:
+        self.base, self.shift, self.scale, self.reciprocal = base, shift, scale, reciprocal
+
+    def _original(self, y: ArrayLike) -> Array:
+        x = (np.asarray(y) - self.shift) / self.scale
+        return 1 / np.maximum(x, 1e-300) if self.reciprocal else x
+
+    def cdf(self, y: ArrayLike) -> Array:
+        with np.errstate(over="ignore"):
+            return (self.base.sf if self.reciprocal else self.base.cdf)(self._original(y))
+
+    def ppf(self, q: ArrayLike) -> Array:
+        if self.reciprocal:
+            return self.shift + self.scale / np.maximum(self.base.ppf(1 - np.asarray(q)), 1e-150)
+        return self.shift + self.scale * self.base.ppf(q)
+
+    @cached_property
+    def _moments(self) -> tuple[Array, Array]:
+        if not self.reciprocal:
+            return self.shift + self.scale * self.base.mean(), self.scale**2 * self.base.var()
+        levels, weights = _LEVELS[::10], _WEIGHTS[::10] / _WEIGHTS[::10].sum()
+        y = self.ppf(levels[:, None] if np.ndim(self.base.ppf(0.5)) else levels)
+        return weights @ y, weights @ (y - weights @ y) ** 2
+
+    def mean(self) -> Array:
+        return self._moments[0]
+
+    def var(self) -> Array:
+        return self._moments[1]
+
+    def __getitem__(self, index: int | np.integer | Array) -> "Rescaled":
+        return Rescaled(self.base[index], self.shift, self.scale, reciprocal=self.reciprocal)
+
+
+def best_of(marginals: Marginals, sign: float) -> tuple[Array, Array]:
     """For an array of distributions: the chance that each is the largest of ``sign * x``, and
     the expected shortfall from the largest.
 
@@ -65,7 +114,7 @@ def best_of(marginals: Any, sign: float) -> tuple[Array, Array]:
     return chances / chances.sum(), top - means
 
 
-def shortfall_of(marginals: Any, sign: float, which: int) -> float:
+def shortfall_of(marginals: Marginals, sign: float, which: int) -> float:
     """The expected shortfall of one of them, also where its own mean is infinite.
 
     It is the integral of F - M, with F its own distribution function and M that of the largest.
@@ -80,7 +129,7 @@ def shortfall_of(marginals: Any, sign: float, which: int) -> float:
     return float(np.trapezoid((own.cdf(x) if sign > 0 else own.sf(-x)) * beaten, x))
 
 
-def _log_below(some: Any, x: Array, sign: float) -> Array:
+def _log_below(some: Marginals, x: Array, sign: float) -> Array:
     """The log chance that ``sign * value`` is below x, as (x, distribution)."""
     chances = some.cdf(x[:, None]) if sign > 0 else some.sf(-x[:, None])
     return np.log(np.clip(chances, 1e-300, 1))
@@ -134,40 +183,3 @@ class _Gap:
         ends = self.grid_a[0] - self.grid_b[-1], self.grid_a[-1] - self.grid_b[0]
         close = 1e-10 * (self.width_a + self.width_b)
         return brentq(lambda t: self.cdf(t) - level, *ends, xtol=close, maxiter=500)
-
-
-class Rescaled(Distribution):
-    """``shift + scale * x``, or ``shift + scale / x`` for a positive x. The scale is positive."""
-
-    def __init__(self, base: Any, shift: float, scale: float, *, reciprocal: bool) -> None:
-        self.base, self.shift, self.scale, self.reciprocal = base, shift, scale, reciprocal
-
-    def _original(self, y: Any) -> Any:
-        x = (np.asarray(y) - self.shift) / self.scale
-        return 1 / np.maximum(x, 1e-300) if self.reciprocal else x
-
-    def cdf(self, y: Any) -> Any:
-        with np.errstate(over="ignore"):
-            return (self.base.sf if self.reciprocal else self.base.cdf)(self._original(y))
-
-    def ppf(self, q: Any) -> Any:
-        if self.reciprocal:
-            return self.shift + self.scale / np.maximum(self.base.ppf(1 - np.asarray(q)), 1e-150)
-        return self.shift + self.scale * self.base.ppf(q)
-
-    @cached_property
-    def _moments(self) -> tuple[Any, Any]:
-        if not self.reciprocal:
-            return self.shift + self.scale * self.base.mean(), self.scale**2 * self.base.var()
-        levels, weights = _LEVELS[::10], _WEIGHTS[::10] / _WEIGHTS[::10].sum()
-        y = self.ppf(levels[:, None] if np.ndim(self.base.ppf(0.5)) else levels)
-        return weights @ y, weights @ (y - weights @ y) ** 2
-
-    def mean(self) -> Any:
-        return self._moments[0]
-
-    def var(self) -> Any:
-        return self._moments[1]
-
-    def __getitem__(self, index: Any) -> "Rescaled":
-        return Rescaled(self.base[index], self.shift, self.scale, reciprocal=self.reciprocal)

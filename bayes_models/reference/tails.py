@@ -38,14 +38,14 @@ class Tails:
     nearly: bool = False
 
     @property
-    def index(self) -> Index:
+    def index(self) -> Array:
         """That of the heavier tail."""
-        return np.minimum(self.lower, self.upper)
+        return np.asarray(np.minimum(self.lower, self.upper))
 
     @property
     def missing(self) -> str | None:
         """What does not exist: "mean or sd", "sd" or None."""
-        least = np.min(self.index)
+        least = self.index.min()
         return "mean or sd" if least <= 1 else "sd" if least <= 2 else None
 
     def power(self, exponent: float) -> "Tails":
@@ -59,7 +59,7 @@ class Tails:
             np.minimum(self.lower, other.lower),
             np.minimum(self.upper, other.upper),
             np.minimum(self.zero, other.zero),
-            min(self, other, key=lambda each: np.min(each.index)).cause,
+            min(self, other, key=lambda each: each.index.min()).cause,
         )
 
     def negated(self) -> "Tails":
@@ -107,9 +107,14 @@ class Tails:
         ]
 
 
+#: Every moment exists.
+LIGHT = Tails()
+
+
 def heaviest_of(tails: Sequence[Tails]) -> Tails:
     """Of the sum of several quantities."""
-    return reduce(Tails.plus, tails, Tails())
+    heavy = [each for each in tails if each is not LIGHT]
+    return reduce(Tails.plus, heavy) if heavy else LIGHT
 
 
 def side_by_side(tails: Sequence[Tails], size: int) -> Tails:
@@ -127,11 +132,11 @@ class Moments:
 
     parameters: Mapping[str, Tails] = field(default_factory=dict)
     #: The expected outcome of a row, and a new outcome.
-    expected: Tails = Tails()
-    outcome: Tails = Tails()
+    expected: Tails = LIGHT
+    outcome: Tails = LIGHT
     #: The same for a row of a group that was not fitted.
-    new_expected: Tails = Tails()
-    new_outcome: Tails = Tails()
+    new_expected: Tails = LIGHT
+    new_outcome: Tails = LIGHT
     #: ``exp`` of each coefficient of a regression.
     ratios: Mapping[str, Tails] = field(default_factory=dict)
 

@@ -142,8 +142,11 @@ class Result(Printable, ABC):
         def quantile(name: str, level: float, group: str | None) -> float:
             return float(self.quantiles(problem.parameters[name].labels(group)[0], level))
 
-        if groups and self._all_groups_at_once:
-            return [moments_of(problem, lambda *q: np.array([quantile(*q, g) for g in groups]))]
+        def in_each_group(name: str, level: float) -> Array:
+            return np.array([quantile(name, level, group) for group in groups or ()])
+
+        if self._all_groups_at_once:
+            return [moments_of(problem, in_each_group)]
         return [
             moments_of(part, partial(quantile, group=group))
             for group, part in zip(groups or [None], problem.split(), strict=True)
@@ -153,7 +156,7 @@ class Result(Printable, ABC):
     def _parameter_tails(self) -> dict[str, Tails]:
         return {name: self.tails(name) for name in self.problem.parameters}
 
-    @property
+    @cached_property
     def _heavy_tails(self) -> dict[str, Tails]:
         """The parameters that lack a mean or an sd in some summary row."""
         return {name: tails for name, tails in self._parameter_tails.items() if tails.missing}
