@@ -15,6 +15,7 @@ from bayes_models.inputs.rows import BY, Array
 from bayes_models.inputs.settings import probability
 from bayes_models.parameters import SUPPORTS
 from bayes_models.reference import ranking, solving
+from bayes_models.reference.distributions.base import Distribution
 from bayes_models.reference.tails import Tails
 from bayes_models.results.estimates import estimates
 from bayes_models.results.exact import ExactPosterior
@@ -174,7 +175,7 @@ class _Draws:
 class _Marginals:
     """From independent exact marginals, by integration."""
 
-    def __init__(self, marginals: ranking.Rescaled) -> None:
+    def __init__(self, marginals: Distribution) -> None:
         self.marginals = marginals
         self.notes: list[str] = []
 
@@ -192,11 +193,11 @@ class _Marginals:
         return ranking.chance_above(self.marginals[0], self.marginals[1])
 
     def difference(self, prob: float) -> Array:
-        return np.array(ranking.difference_of(self.marginals[0], self.marginals[1], _levels(prob)))
+        return ranking.difference_of(self.marginals[0], self.marginals[1], _levels(prob))
 
     def ratio(self, prob: float, floor: float) -> Array:
         a, b = self.marginals[0], self.marginals[1]
-        return np.array(ranking.ratio_of(a, b, _levels(prob), floor))
+        return ranking.ratio_of(a, b, _levels(prob), floor)
 
 
 def _levels(prob: float) -> list[float]:

@@ -117,7 +117,8 @@ def _range_to_show(problem: Problem, name: str, prior: Prior | None, ends: Array
     """The posterior, where the data point, and as much of the prior as leaves those readable."""
     width, marks = ends[1] - ends[0], list(ends)
     if starts := reference_of(problem.spec).starts:
-        peak = completed(problem, starts(summary_of(problem))[0])[name]
+        start = {key: np.asarray(x) for key, x in starts(summary_of(problem))[0].items()}
+        peak = completed(problem, start)[name]
         marks += [peak - width / 2, peak + width / 2]
     if prior is not None and prior.proper:
         bulk = span(distribution(prior).ppf)

@@ -10,6 +10,7 @@ from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import ndtr, softmax
 
 from bayes_models.formula.design import Design, Predictor
@@ -17,7 +18,8 @@ from bayes_models.formula.terms.base import Term
 from bayes_models.inputs.rows import Array
 from bayes_models.problem import Problem
 from bayes_models.reference.density import log_likelihood, summary_of
-from bayes_models.reference.distributions.base import Closed, Distribution, Powered, Stack
+from bayes_models.reference.distributions.base import Distribution, Seed, Size
+from bayes_models.reference.distributions.base import Index as Selection
 from bayes_models.reference.interface import reference_of
 from bayes_models.reference.tails import (
     FEW_GROUPS,
@@ -212,10 +214,21 @@ class WithTails(Distribution):
 
     def __init__(self, base: Distribution, tails: Tails) -> None:
         self.base, self.tails, self.discrete = base, tails, base.discrete
-        self.logpdf, self.cdf, self.ppf = base.logpdf, base.cdf, base.ppf
+
+    def logpdf(self, x: ArrayLike) -> Array:
+        return self.base.logpdf(x)
+
+    def cdf(self, x: ArrayLike) -> Array:
+        return self.base.cdf(x)
+
+    def ppf(self, q: ArrayLike) -> Array:
+        return self.base.ppf(q)
+
+    def rvs(self, size: Size = None, random_state: Seed = None) -> Array:
+        return self.base.rvs(size, random_state)
 
     @cached_property
-    def _moments(self) -> tuple[Index, Index]:
+    def _moments(self) -> tuple[Array, Array]:
         mean, variance = self.base.mean(), self.base.var()
         if not self.tails.nearly or np.isfinite(variance).all():
             return mean, variance
@@ -224,12 +237,11 @@ class WithTails(Distribution):
         x = self.base.ppf(ndtr(scores[:, None] if np.ndim(mean) else scores))
         return weights @ x, weights @ (x - weights @ x) ** 2
 
-    def mean(self) -> Index:
+    def mean(self) -> Array:
         return self.tails.mean(self._moments[0])
 
-    def var(self) -> Index:
+    def var(self) -> Array:
         return self.tails.sd(np.sqrt(self._moments[1])) ** 2
 
-    def __getitem__(self, index: int | Array) -> "WithTails":
-        assert isinstance(self.base, Closed | Powered | Stack)
+    def __getitem__(self, index: Selection) -> "WithTails":
         return WithTails(self.base[index], self.tails.at(index))

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import cached_property, partial
-from typing import Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,7 +9,7 @@ from scipy.optimize import brentq
 from scipy.special import ndtr
 
 from bayes_models.inputs.rows import Array
-from bayes_models.reference.distributions.base import Distribution
+from bayes_models.reference.distributions.base import Distribution, Index
 
 #: A quadrature rule in the quantile: ``_WEIGHTS @ g(ppf(_LEVELS))`` is about the mean of g(x).
 _SCORES = np.linspace(-7, 7, 561)
@@ -19,30 +18,19 @@ _CELLS = 2_000_000
 _MOST_RIVALS = 2000
 
 
-class Marginals(Protocol):
-    """Distributions side by side, along the last axis of each argument and result."""
-
-    def cdf(self, x: ArrayLike, /) -> Array: ...
-    def sf(self, x: ArrayLike, /) -> Array: ...
-    def ppf(self, q: ArrayLike, /) -> Array: ...
-    def mean(self) -> Array: ...
-    def var(self) -> Array: ...
-    def __getitem__(self, index: int | np.integer | Array, /) -> "Marginals": ...
-
-
 class Rescaled(Distribution):
     """``shift + scale * x``, or ``shift + scale / x`` for a positive x. The scale is positive."""
 
-    def __init__(self, base: Marginals, shift: float, scale: float, *, reciprocal: bool) -> None:
+    def __init__(self, base: Distribution, shift: float, scale: float, *, reciprocal: bool) -> None:
         self.base, self.shift, self.scale, self.reciprocal = base, shift, scale, reciprocal
 
     def _original(self, y: ArrayLike) -> Array:
         x = (np.asarray(y) - self.shift) / self.scale
         return 1 / np.maximum(x, 1e-300) if self.reciprocal else x
 
-    def cdf(self, y: ArrayLike) -> Array:
+    def cdf(self, x: ArrayLike) -> Array:
         with np.errstate(over="ignore"):
-            return (self.base.sf if self.reciprocal else self.base.cdf)(self._original(y))
+            return (self.base.sf if self.reciprocal else self.base.cdf)(self._original(x))
 
     def ppf(self, q: ArrayLike) -> Array:
         if self.reciprocal:
@@ -63,11 +51,11 @@ class Rescaled(Distribution):
     def var(self) -> Array:
         return self._moments[1]
 
-    def __getitem__(self, index: int | np.integer | Array) -> "Rescaled":
+    def __getitem__(self, index: Index) -> "Rescaled":
         return Rescaled(self.base[index], self.shift, self.scale, reciprocal=self.reciprocal)
 
 
-def best_of(marginals: Marginals, sign: float) -> tuple[Array, Array]:
+def best_of(marginals: Distribution, sign: float) -> tuple[Array, Array]:
     """For an array of distributions: the chance that each is the largest of ``sign * x``, and
     the expected shortfall from the largest.
 
@@ -114,7 +102,7 @@ def best_of(marginals: Marginals, sign: float) -> tuple[Array, Array]:
     return chances / chances.sum(), top - means
 
 
-def shortfall_of(marginals: Marginals, sign: float, which: int) -> float:
+def shortfall_of(marginals: Distribution, sign: float, which: int) -> float:
     """The expected shortfall of one of them, also where its own mean is infinite.
 
     It is the integral of F - M, with F its own distribution function and M that of the largest.
@@ -129,7 +117,7 @@ def shortfall_of(marginals: Marginals, sign: float, which: int) -> float:
     return float(np.trapezoid((own.cdf(x) if sign > 0 else own.sf(-x)) * beaten, x))
 
 
-def _log_below(some: Marginals, x: Array, sign: float) -> Array:
+def _log_below(some: Distribution, x: Array, sign: float) -> Array:
     """The log chance that ``sign * value`` is below x, as (x, distribution)."""
     chances = some.cdf(x[:, None]) if sign > 0 else some.sf(-x[:, None])
     return np.log(np.clip(chances, 1e-300, 1))
@@ -140,14 +128,14 @@ def chance_above(a: Distribution, b: Distribution) -> float:
     return 1 - _Gap(a, b, logs=False).cdf(0.0)
 
 
-def difference_of(a: Distribution, b: Distribution, levels: list[float]) -> list[float]:
+def difference_of(a: Distribution, b: Distribution, levels: list[float]) -> Array:
     """The mean, the sd and the quantiles of ``a - b``."""
     gap = _Gap(a, b, logs=False)
     with np.errstate(invalid="ignore"):
-        return [a.mean() - b.mean(), np.sqrt(a.var() + b.var()), *map(gap.ppf, levels)]
+        return np.array([a.mean() - b.mean(), np.sqrt(a.var() + b.var()), *map(gap.ppf, levels)])
 
 
-def ratio_of(a: Distribution, b: Distribution, levels: list[float], floor: float) -> list[float]:
+def ratio_of(a: Distribution, b: Distribution, levels: list[float], floor: float) -> Array:
     """The same for ``a / b``, both positive. The moments leave out values of b below ``floor``."""
     below = b.ppf(_LEVELS)
     kept = below > floor
@@ -157,7 +145,7 @@ def ratio_of(a: Distribution, b: Distribution, levels: list[float], floor: float
         variance = weights @ (inverse - centre) ** 2
         sd = np.sqrt(a.var() * (variance + centre**2) + a.mean() ** 2 * variance)
     gap = _Gap(a, b, logs=True)
-    return [a.mean() * centre, sd, *(np.exp(gap.ppf(level)) for level in levels)]
+    return np.array([a.mean() * centre, sd, *(np.exp(gap.ppf(level)) for level in levels)])
 
 
 class _Gap:

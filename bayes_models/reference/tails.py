@@ -16,6 +16,7 @@ import numpy as np
 from bayes_models.inputs.rows import Array
 from bayes_models.priors import Prior
 from bayes_models.reference import Summary
+from bayes_models.reference.distributions.base import Index as Selection
 
 #: A tail index: one number, or one for each group or level.
 type Index = float | Array
@@ -74,7 +75,7 @@ class Tails:
         """Of this scale times a standard normal."""
         return Tails(self.upper, self.upper, cause=self.cause)
 
-    def at(self, position: int | Array) -> "Tails":
+    def at(self, position: Selection) -> "Tails":
         """Of some of the groups or levels."""
         ends = (self.lower, self.upper, self.zero)
         lower, upper, zero = (np.asarray(end)[position] if np.ndim(end) else end for end in ends)

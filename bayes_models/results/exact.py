@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ from bayes_models.inputs.settings import choice, probability, refuse_if_too_many
 from bayes_models.problem import Problem
 from bayes_models.problem.problem import require_rows
 from bayes_models.reference import solving
-from bayes_models.reference.distributions.base import Stack
+from bayes_models.reference.distributions.base import Distribution, Stack
 from bayes_models.reference.moments import WithTails
 from bayes_models.reference.propriety import check_posterior, solves_together
 from bayes_models.reference.solution import Solution
@@ -32,7 +32,7 @@ class ExactPosterior(Result):
         together = solving.closed_form(problem) if grouped and solves_together(problem) else None
         solutions = [together] if together else [solution for _, solution in self.parts]
         self.method, self.error = solutions[0].method, max(each.error for each in solutions)
-        self._marginals: Mapping[str, Any] = solutions[0].marginals
+        self._marginals: Mapping[str, Distribution] = solutions[0].marginals
         if grouped and not together:
             self._marginals = {
                 n: Stack([s.marginals[n] for s in solutions]) for n in problem.parameters
@@ -43,7 +43,7 @@ class ExactPosterior(Result):
         """The problem and the solution of each group of ``by=``; without it, just one."""
         return [(part, solving.solve(part)) for part in self.problem.split()]
 
-    def __getitem__(self, label: str) -> Any:
+    def __getitem__(self, label: str) -> Distribution:
         """The marginal of a summary row; or, by a parameter's name, those of all its rows."""
         marginal = self._marginal(label)
         if self.method == "conjugate":
@@ -58,7 +58,7 @@ class ExactPosterior(Result):
             tails = self._parameter_tails[name].at(position)
         return WithTails(marginal, tails) if tails.missing or tails.nearly else marginal
 
-    def _marginal(self, label: str) -> Any:
+    def _marginal(self, label: str) -> Distribution:
         if label in self._marginals:
             return self._marginals[label]
         name, *indexes = self.locate(label)
@@ -99,7 +99,7 @@ class ExactPosterior(Result):
     def _summaries(self) -> dict[tuple[float, str], pd.DataFrame]:
         return {}
 
-    def prob(self, label: str, lower: float = -np.inf, upper: float = np.inf) -> float:
+    def prob(self, label: str, lower: float = -np.inf, upper: float = np.inf) -> float | Array:
         """The probability that a parameter lies from ``lower`` to ``upper``."""
         return self[label].prob(lower, upper)
 
