@@ -5,7 +5,7 @@ LOWEST := .venv-lowest
 CANDIDATES := $(PYTHON) python3 python3.12 python3.13 python3.14 python
 PYTEST := pytest -n auto --maxprocesses 4 --dist loadfile
 
-.PHONY: demo test test-lowest lint bench study docs
+.PHONY: demo test test-lowest lint bench study prior-study docs
 
 demo: $(VENV)/.core
 	$(BIN)/bayes-models demo $(ARGS)
@@ -28,6 +28,9 @@ bench: $(VENV)/.bench
 
 study: $(VENV)/.core
 	$(BIN)/python -m benchmarks.validation_study $(ARGS)
+
+prior-study: $(VENV)/.test
+	$(BIN)/python -m benchmarks.prior_study $(ARGS)
 
 docs: $(VENV)/.core
 	$(BIN)/python docs/generate.py
