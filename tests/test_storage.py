@@ -18,8 +18,12 @@ from tests.helpers import run_python
 from tests.helpers_draws import with_draws
 
 FIXTURES = Path(__file__).parent / "fixtures"
-#: What the release that wrote each file gave for it.
-RELEASED = json.loads((FIXTURES / "expected_v1.json").read_text())
+#: By file, what the code that wrote it gave.
+RECORDED = {
+    f"{name}_v{version}": answers
+    for version in (1, 2)
+    for name, answers in json.loads((FIXTURES / f"expected_v{version}.json").read_text()).items()
+}
 
 
 @pytest.fixture(scope="module")
@@ -87,20 +91,23 @@ def test_version_1_regression():
     assert fit.validate().density == "pass"
 
 
-@pytest.mark.parametrize("path", sorted(FIXTURES.glob("*_v1.nc")), ids=lambda path: path.stem)
-def test_version_1_opens_whole_and_saves_again(path, tmp_path):
+@pytest.mark.parametrize("path", sorted(FIXTURES.glob("*.nc")), ids=lambda path: path.stem)
+def test_every_format_opens_whole_and_saves_again(path, tmp_path):
     old = bm.load(path)
     fit = bm.load(old.save(tmp_path / "again.nc"))
     assert xr.load_datatree(tmp_path / "again.nc").attrs["bayes_models_format"] == 2
     assert str(fit) == str(old)
     assert fit.idata.identical(old.idata)
-    if released := RELEASED.get(path.stem.removesuffix("_v1")):
-        assert fit.priors == released["priors"]
-        assert dict(fit.summary()["mean"]) == approx(released["means"])
-        made = fit.predict(released["new_rows"], kind="mean", **released["inputs"])
-        assert list(made["mean"]) == approx(released["predicted"])
-    # The report validates and plots. The density check holds only under the priors of the fit.
-    assert "Density check: pass" in fit.report(tmp_path / "page.html").read_text()
+    if recorded := RECORDED.get(path.stem):
+        assert fit.priors == recorded["priors"]
+        assert dict(fit.summary()["mean"]) == approx(recorded["means"])
+        made = fit.predict(recorded["new_rows"], kind="mean", **recorded["inputs"])
+        assert list(made["mean"]) == approx(recorded["predicted"])
+    # The density check holds only under the priors of the fit.
+    if path.stem.endswith("_v1"):
+        assert "Density check: pass" in fit.report(tmp_path / "page.html").read_text()
+    else:
+        assert fit.validate().density == "pass"
 
 
 def test_a_streamed_fit_of_version_1_takes_more_rows():
