@@ -31,7 +31,7 @@ def test_a_checkout_reads_the_top_level_file():
 
 
 def test_a_model_from_outside_gets_everything():
-    assert bm.register(ROOT / "docs/example/models.yaml") == ["rayleigh"]
+    assert bm.register(ROOT / "docs/example/models.yaml") == ["rayleigh", "amounts"]
     assert "calibrates" in bm.check_model("rayleigh")
     y = np.array([3.0, 4, 8])
     scale = bm.exact("rayleigh", y=y)["scale"]

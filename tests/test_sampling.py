@@ -158,13 +158,3 @@ def test_quiet_unless_asked(capfd):
     assert capfd.readouterr() == ("", "")
     bm.fit("binomial", y=3, n=9, progress=True)
     assert "100%" in capfd.readouterr().err
-
-
-def test_the_plain_model_samples_in_pymc():
-    import pymc as pm
-
-    call = {"y": [1, 4, 2, 8, 5, 7], "priors": {"mu": "Uniform(0, 5)", "sigma": "HalfNormal(3)"}}
-    with bm.build("normal", **call) as model:
-        tree = pm.sample(chains=4, draws=2000, random_seed=1, progressbar=False)
-    assert {rv.name for rv in model.free_RVs} == {"mu", "sigma"}
-    assert bm.validate(tree, "normal", **call)

@@ -60,11 +60,11 @@ class PlainModel:
             name += "_"
         return name
 
-    def dims(self, axes: tuple[Axis, ...]) -> list[str] | None:
+    def dims(self, axes: tuple[Axis, ...]) -> tuple[str, ...] | None:
         """Add the coordinates of these axes."""
         for axis in axes:
             self.pymc.add_coord(self.unused(axis.name), axis.levels)
-        return [self.unused(axis.name) for axis in axes] or None
+        return tuple(self.unused(axis.name) for axis in axes) or None
 
     def variable(self, name: str, prior: Prior, like: Parameter | None = None) -> Tensor:
         """A free variable with a prior, and the shape of a parameter."""

@@ -40,12 +40,12 @@ def _constants(arrays: Statistics) -> Tensors:
     return {name: pt.as_tensor(np.array(values)) for name, values in arrays.items()}
 
 
-def _rows(model: PlainModel) -> str:
+def _rows(model: PlainModel) -> tuple[str]:
     """The name of the dimension of the rows, which is no axis's name."""
     axes = {axis.name for each in model.problem.parameters.values() for axis in each.axes}
     name = model.unused("data_row" if "row" in axes else "row")
     model.pymc.add_coord(name, np.arange(model.problem.rows.count))
-    return name
+    return (name,)
 
 
 def _observe(model: PlainModel, distribution: Distribution, data: Tensors, values: Tensors) -> None:

@@ -1,6 +1,7 @@
-"""Judge a run by ArviZ's R-hat and effective sample sizes, its divergences and its stuck chains."""
+"""Judge a run by ArviZ's R-hat and effective sample sizes, its divergences and its stuck chains.
 
-from collections.abc import Mapping
+R-hat and ESS are the rank-normalised ones of Vehtari et al. (2021), Bayesian Analysis 16.
+"""
 
 import numpy as np
 from arviz_stats.base import array_stats
@@ -12,6 +13,8 @@ from bayes_models.sampling.run import Diagnostics
 
 ENOUGH_ESS = 400
 MIXING = ("ess_bulk", "ess_tail", "r_hat")
+#: ArviZ takes 2 ms for each element, which for many groups would be longer than the sampling.
+MOST_EXAMINED = 32
 
 
 def mixing_of(draws: Array) -> Array:
@@ -27,12 +30,40 @@ def mixing_of(draws: Array) -> Array:
     return np.array(rows, np.float64)
 
 
+def examined(draws: Array) -> Array:
+    """The positions of the elements to diagnose: all, or of a long vector the most suspect.
+
+    Suspicion is by what takes one pass over the draws: how alike successive draws and their
+    distances from the mean are, and how far the chains' means and spreads lie apart.
+    """
+    series = draws.reshape(*draws.shape[:2], -1)
+    if series.shape[2] <= MOST_EXAMINED:
+        return np.arange(series.shape[2])
+    signs = []
+    for start in range(0, series.shape[2], 256):
+        values, found = series[..., start : start + 256], []
+        for _ in ("the values", "their distances from the mean"):
+            values = values - values.mean(axis=(0, 1))
+            variance = np.einsum("cdk,cdk->k", values, values)
+            found.append(np.einsum("cdk,cdk->k", values[:, 1:], values[:, :-1]) / variance)
+            found.append(values.mean(axis=1).var(axis=0) / variance)
+            values = np.abs(values)
+        signs.append(found)
+    worst_first = np.argsort(-np.nan_to_num(np.hstack(signs), nan=np.inf), axis=1)
+    return np.unique(worst_first[:, : MOST_EXAMINED // len(worst_first)])
+
+
 def diagnose(
-    problem: Problem, draws: Values, mixing: Mapping[str, Array], statistics: Values
-) -> tuple[Diagnostics, bool]:
-    """The diagnostics of the sampled parameters, and whether stronger settings could help."""
-    names = problem.sampled
-    labels = [label for name in names for label in problem.parameters[name].labels()]
+    problem: Problem, draws: Values, statistics: Values
+) -> tuple[Diagnostics, Values, bool]:
+    """The diagnostics of the sampled parameters, the `mixing_of` those that were examined whole,
+    and whether stronger settings could help.
+    """
+    names, mixing, labels = problem.sampled, {}, []
+    for name in names:
+        chosen, all_labels = examined(draws[name]), problem.parameters[name].labels()
+        mixing[name] = mixing_of(draws[name][..., chosen] if draws[name].ndim > 2 else draws[name])
+        labels += [all_labels[i] for i in chosen]
     bulk, tail, r_hat = np.concatenate([mixing[name] for name in names]).T
     ess = np.nan_to_num(np.minimum(bulk, tail))
     r_hat = np.nan_to_num(r_hat, nan=np.inf, posinf=np.inf)
@@ -50,7 +81,7 @@ def diagnose(
     if r_hat[worst] > limit[worst]:
         problems.append(
             f"The chains disagree about {labels[worst]} (R-hat {r_hat[worst]:.3f}, above "
-            f"{limit[worst]}). Ask for more draws; if that does not help, use firmer priors."
+            f"{limit[worst]}). Ask for more draws; if that does not help, use narrower priors."
         )
     if ess[least] < ENOUGH_ESS:
         problems.append(
@@ -60,7 +91,7 @@ def diagnose(
     if divergences:
         problems.append(
             f"{divergences:,} of {total:,} draws diverged, so a part of the posterior may be "
-            "missed. Firmer priors or a simpler model usually cure this."
+            "missed. Narrower priors or a simpler model usually cure this."
         )
     # A short run has a high R-hat and a low ESS however well it mixes.
     slack = 10 * max(1 / length - 1 / 1000, 0)
@@ -77,4 +108,5 @@ def diagnose(
         or ess.min() < min(ENOUGH_ESS, total / 10)
     )
     found = Diagnostics(problems, trustworthy, float(r_hat.max()), float(ess.min()), divergences)
-    return found, improvable
+    whole = {n: x for n, x in mixing.items() if len(x) == problem.parameters[n].size}
+    return found, whole, improvable

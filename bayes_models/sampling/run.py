@@ -76,7 +76,7 @@ class Run:
     unconstrained: Values
     #: Sampler statistics under ArviZ's names, as (chain, draw).
     stats: Values
-    #: For each sampled parameter, a row of bulk ESS, tail ESS and R-hat for each level.
+    #: For each sampled parameter but a long vector, each element's bulk ESS, tail ESS and R-hat.
     mixing: Values
     diagnostics: Diagnostics
     probes: Probes

@@ -10,7 +10,7 @@ from bayes_models.errors import ConvergenceError
 from bayes_models.inputs.settings import MOST_VALUES
 from bayes_models.problem import Problem
 from bayes_models.sampling import covering
-from bayes_models.sampling.diagnostics import diagnose, mixing_of
+from bayes_models.sampling.diagnostics import diagnose
 from bayes_models.sampling.modes import Mode, find_modes, unit_normal
 from bayes_models.sampling.nuts import Effort, run_nuts
 from bayes_models.sampling.probes import NO_PROBES, probe
@@ -120,8 +120,7 @@ def _run(
     outputs, statistics = run_nuts(transport, settings, effort, seed, report)
     draws = dict(target.parameters(outputs))
     logs = {name: each for name, each in target.logs(outputs).items() if np.isfinite(each).all()}
-    mixing = {name: mixing_of((draws | logs)[name]) for name in target.problem.sampled}
-    diagnostics, improvable = diagnose(target.problem, draws | logs, mixing, statistics)
+    diagnostics, mixing, improvable = diagnose(target.problem, draws | logs, statistics)
     return Run(draws, logs, statistics, mixing, diagnostics, NO_PROBES), improvable
 
 

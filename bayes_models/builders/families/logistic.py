@@ -6,7 +6,7 @@ from bayes_models.inputs.rows import Rows
 
 
 def distribution(data: Tensors, values: Tensors) -> Tensor:
-    return pm.Binomial.dist(data["n"], logit_p=values["eta"])
+    return pm.Binomial.dist(data["n"].astype("int64"), logit_p=values["eta"])
 
 
 def statistics(rows: Rows, design: DesignRows) -> ReducedRows:

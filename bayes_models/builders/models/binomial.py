@@ -8,7 +8,7 @@ merge = add
 
 
 def distribution(data: Tensors, values: Tensors) -> Tensor:
-    return pm.Binomial.dist(data["n"], values["theta"])
+    return pm.Binomial.dist(data["n"].astype("int64"), values["theta"])
 
 
 def statistics(rows: Rows) -> Statistics:

@@ -10,7 +10,7 @@ from bayes_models.parameters import Values
 
 
 def distribution(data: Tensors, values: Tensors) -> Tensor:
-    return pm.Binomial.dist(data["n"], values["theta"][data["group"]])
+    return pm.Binomial.dist(data["n"].astype("int64"), values["theta"][data["group"]])
 
 
 def population(data: Tensors, values: Tensors) -> Tensor:

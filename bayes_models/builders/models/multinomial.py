@@ -8,7 +8,8 @@ from bayes_models.inputs.rows import Rows
 def distribution(data: Tensors, values: Tensors) -> Tensor:
     """A category's share is split evenly among its rows."""
     rows_in = pt.bincount(data["category"])[data["category"]]
-    return pm.Multinomial.dist(data["y"].sum(), values["theta"][data["category"]] / rows_in)
+    shares = values["theta"][data["category"]] / rows_in
+    return pm.Multinomial.dist(data["y"].sum().astype("int64"), shares)
 
 
 def statistics(rows: Rows) -> Statistics:
