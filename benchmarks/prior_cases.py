@@ -375,7 +375,8 @@ def poisson_regression(rng):
     exposure = between(rng, 1e-3, 1e9) * rng.lognormal(0, 1, len(eta))
     eta += np.log(between(rng, 30, 1e6) / (exposure @ np.exp(eta)))
     y = rng.poisson(exposure * np.exp(eta))
-    if regression.has_enough(y) and (
+    # Hundreds of events in one row say little about a slope.
+    if regression.has_enough(np.minimum(y, EVENTS / 2)) and (
         found := regression.glm(y, sm.families.Poisson(), eta, exposure=exposure)
     ):
         return regression.case(*found, {"y": y, "t": exposure}, {"exposure": "t"})

@@ -262,77 +262,24 @@ def test_an_outcome_of_categories_has_no_intercept(data):
         problem_of("f ~ x", data, spec, {"cutpoint": "HalfNormal(1)"})
 
 
-WAVES = """
-import ast
-from dataclasses import dataclass, replace
-
-import numpy as np
-
-from bayes_models.formula.evaluation import values_of
-from bayes_models.formula.expressions import Expression, read_expression
-from bayes_models.formula.matrix import Matrix
-from bayes_models.formula.terms.base import Scale, Term, WrittenTerm
-from bayes_models.parameters import Parameter
-from bayes_models.priors import make_prior
-
-
-@dataclass(frozen=True)
-class Sines:
-    x: Expression
-    labels = ("sine1", "sine2")
-    plain = {}
-    hides_intercept = False
-
-    def values_on(self, frame):
-        return np.sin(np.outer(values_of(self.x, frame), [1, 2]))
-
-
-class Waves(Term):
-    kind = "waves"
-    effects = property(lambda self: [self.prefix + name for name in self.matrix.columns])
-    scales = property(lambda self: [Scale(abs, (f"{self.prefix}height",))] * 2)
-
-    def parameters(self):
-        effects = [Parameter(name, "real", "latent", (self.axis,)) for name in self.effects]
-        return [Parameter(f"{self.prefix}height", "positive"), *effects]
-
-    def default_priors(self, unit):
-        return {f"{self.prefix}height": make_prior("HalfNormal", unit)}
-
-    def on(self, frame):
-        return replace(self, index=np.zeros(len(frame), int), matrix=self.matrix.on(frame))
-
-
-class WrittenWaves(WrittenTerm):
-    @classmethod
-    def read(cls, summand):
-        if not summand.startswith("waves("):
-            return []
-        x = read_expression(ast.unparse(ast.parse(summand, mode="eval").body.args[0]))
-        return [cls(text=summand, factors=(x,), dates=x.columns, fixed=(x.code,))]
-
-    def make(self, frame, prefix):
-        recipe = Sines(self.factors[0])
-        matrix = Matrix(recipe.values_on(frame), recipe.labels, recipe)
-        return Waves("waves", ("all",), np.zeros(len(frame), int), matrix, prefix)
-"""
-
-
-def test_a_new_kind_of_term_is_one_file(tmp_path):
-    (tmp_path / "waves.py").write_text(WAVES)
+def test_a_new_kind_of_term_is_one_file_on_each_side(tmp_path):
+    folder = Path(__file__).with_name("example_term")
     code = f"""
-import json, pandas as pd
+import json, numpy as np, pandas as pd, bayes_models as bm
 from bayes_models.formula import terms
-from bayes_models.problem.preparation import prepare
-terms.__path__.append({str(tmp_path)!r})
-data = pd.DataFrame(dict(day=pd.date_range("1970-01-01", periods=9), y=range(9)))
-problem = prepare("linear", dict(formula=["y ~ waves(day)", "sigma ~ waves(day)"]), data=data)
-new = problem.design.on(data[3:4]).terms[1].matrix.values
-print(json.dumps([list(problem.priors), new.tolist()]))
+from bayes_models.reference import terms as references
+terms.__path__.append({str(folder / "formula")!r})
+references.__path__.append({str(folder / "reference")!r})
+days = np.arange(200)
+y = np.random.default_rng(0).normal(np.sin(days) + days / 100, 0.1)
+data = pd.DataFrame(dict(day=pd.to_datetime(days, unit="D"), y=y))
+bm.fit("linear", formula="y ~ waves(day)", data=data, seed=1).save("fit.nc")
+fit = bm.load("fit.nc")
+print(json.dumps([fit.validate().density, list(fit.predict(data[3:5])["mean"])]))
 """
-    priors, new = json.loads(run_python(code))
-    assert priors == ["Intercept", "day", "height", "sigma_Intercept", "sigma_day", "sigma_height"]
-    assert new == [approx([np.sin(3), np.sin(6)])]
+    density, predicted = json.loads(run_python(code, cwd=tmp_path))
+    assert density == "pass"
+    assert predicted == approx([np.sin(3) + 0.03, np.sin(4) + 0.04], abs=0.06)
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,6 @@
 import math
 import re
 import warnings
-from collections import Counter
 from dataclasses import dataclass
 
 import formulaic
@@ -37,16 +36,6 @@ class SumRecipe:
     #: The term that each column belongs to.
     products: tuple[Product, ...]
     hides_intercept: bool
-
-    @property
-    def plain(self) -> dict[int, str]:
-        uses = Counter(name for each in self.products for f in each for name in f.columns)
-        return {
-            i: each[0].columns[0]
-            for i, (label, each) in enumerate(zip(self.labels, self.products, strict=True))
-            if [label] == [_label(f) for f in each if f.is_column] and len(each) == 1
-            if uses[each[0].columns[0]] == 1
-        }
 
     def values_on(self, frame: pd.DataFrame) -> Array:
         values, _ = _materialise(self.spec, self.terms, frame)

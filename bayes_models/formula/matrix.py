@@ -24,10 +24,6 @@ class Recipe(Protocol):
         """The term that each column belongs to."""
 
     @property
-    def plain(self) -> dict[int, str]:
-        """By position, the columns that are a column of the data on which no other depends."""
-
-    @property
     def hides_intercept(self) -> bool:
         """Whether the columns are meant for beside an intercept that is not among them."""
 
@@ -47,11 +43,6 @@ class Matrix:
     def has_intercept(self) -> bool:
         """Whether the first column is the intercept."""
         return self.columns[:1] == (INTERCEPT,)
-
-    @property
-    def plain_columns(self) -> dict[str, str]:
-        """The columns whose coefficient is the change for one unit more of a column of the data."""
-        return {self.columns[i]: name for i, name in self.recipe.plain.items()}
 
     def take(self, index: Array | slice) -> "Matrix":
         """Some of the rows."""

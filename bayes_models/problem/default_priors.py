@@ -6,7 +6,7 @@ separation. Where the data clearly show a larger effect all the same, the prior 
 it never overrules them.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -34,9 +34,12 @@ def baseline(spec: ModelSpec, rows: Rows) -> float:
 
 
 def regression_priors(
-    spec: ModelSpec, rows: RegressionRows, geometries: Sequence[Geometry]
+    spec: ModelSpec, rows: RegressionRows, geometries: Sequence[Geometry], given: Collection[str]
 ) -> dict[str, Prior]:
-    """For all that the formula brings, and for the family's parameters that have a unit."""
+    """For all that the formula brings, and for the family's parameters that have a unit.
+
+    No time is spent on the data's evidence about coefficients whose priors are all ``given``.
+    """
     response = _response(spec, rows)
     unit = 1.0 if response is None else response.unit
     priors = {
@@ -45,12 +48,16 @@ def regression_priors(
         if declared.scaled and declared.prior
     }
     for predictor, geometry in zip(rows.design.predictors, geometries, strict=True):
-        if predictor is rows.design.main:
-            priors |= _main_priors(spec, rows, response, geometry)
-        else:
+        if predictor is not rows.design.main:
             declared = spec.parameters[predictor.parameter]
             priors.pop(declared.name, None)
             priors |= _parameter_priors(declared, predictor, geometry, unit)
+            continue
+        centre = 0.0 if response is None else response.baseline
+        widths = _widths(predictor, geometry, centre, unit)
+        if response is not None and any(name not in given for name in predictor.coefficients):
+            widths = _widened(spec, rows, response, geometry, widths)
+        priors |= _priors(predictor, centre, widths, unit)
     return priors
 
 
@@ -70,22 +77,18 @@ def _response(spec: ModelSpec, rows: Rows) -> Response | None:
     return Response(family.link, y, sizes, by_median=family.centre == "median")
 
 
-def _main_priors(
-    spec: ModelSpec, rows: RegressionRows, response: Response | None, geometry: Geometry
-) -> dict[str, Prior]:
-    main = rows.design.main
-    if response is None:
-        return _priors(main, 0.0, _widths(main, geometry, 0.0, 1.0), 1.0)
-    centre, unit = response.baseline, response.unit
-    widths = _widths(main, geometry, centre, unit)
+def _widened(
+    spec: ModelSpec, rows: RegressionRows, response: Response, geometry: Geometry, widths: Array
+) -> Array:
+    """The prior sds of the main predictor's coefficients, wide enough for what the data show."""
     if response.by_median:
-        widths = _allowing_outliers(main, geometry, widths)
+        widths = _allowing_outliers(rows.design.main, geometry, widths)
     # Least squares never gives a slope beyond the outcome's sd over the predictor's.
     if response.link != "identity" or rows.groups:
-        parts = rows.split() if rows.groups else [rows]
+        parts, centre = rows.split() if rows.groups else [rows], response.baseline
         shown = [_clear_effects(spec, part, geometry, centre, widths) for part in parts]
         widths = np.maximum(widths, HEADROOM * np.max(shown, axis=0))
-    return _priors(main, centre, widths, unit)
+    return widths
 
 
 def _clear_effects(
@@ -134,6 +137,7 @@ def _parameter_priors(
 
 
 def _widths(predictor: Predictor, geometry: Geometry, centre: float, unit: float) -> Array:
+    """The usual prior sd of each coefficient."""
     # Without an intercept, the coefficients must also carry the outcome's level.
     reach = WIDTH * (unit if predictor.has_intercept else np.hypot(unit, centre))
     widths = reach / geometry.own_spread

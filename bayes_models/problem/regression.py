@@ -140,7 +140,7 @@ def _with_priors(
     design = rows.design
     each_given = _for_each_parameter(spec, design, given)
     geometries = [Geometry.of_matrix(predictor.fixed) for predictor in design.predictors]
-    defaults = regression_priors(spec, rows, geometries)
+    defaults = regression_priors(spec, rows, geometries, each_given)
     predictors = [
         _centred(predictor, geometry, each_given)
         for predictor, geometry in zip(design.predictors, geometries, strict=True)
