@@ -10,6 +10,7 @@ import numpy as np
 from bayes_models.api.calibrate import calibrate
 from bayes_models.api.fit import build, fit
 from bayes_models.api.fitted import Fit, load
+from bayes_models.builders.interface import builder_of
 from bayes_models.errors import RegistryError
 from bayes_models.outcomes import outcome_of
 from bayes_models.parameters import Values, variable_name
@@ -108,7 +109,7 @@ def converges(fitted: Fit, call: Call) -> Status:
 def validates(fitted: Fit, call: Call) -> Status:
     """The density matches the reference's, and so do the draws."""
     found, _ = confirmed_validation(fitted, call)
-    return _require(found.density == "pass" and (found or found.reference == "none"), found)
+    return _require(found.density == "pass" and found, found)
 
 
 @_check
@@ -203,10 +204,14 @@ def closed_form_matches_quadrature(fitted: Fit, call: Call) -> Status:
 
 @_check
 def builds_plain_model(fitted: Fit, call: Call) -> Status:
-    """`bm.build` names every sampled parameter."""
-    names = build(fitted.model, **call).named_vars
-    absent = [name for name in fitted.problem.sampled if variable_name(name) not in names]
-    return _require(not absent, f"no variable for {absent}")
+    """`bm.build` names every sampled parameter, and has an observed variable if it can have one."""
+    model, spec = build(fitted.model, **call), fitted.problem.spec
+    absent = [
+        name for name in fitted.problem.sampled if variable_name(name) not in model.named_vars
+    ]
+    _require(not absent, f"no variable for {absent}")
+    has_distribution = spec.family is not None or builder_of(spec).distribution is not None
+    return _require(model.observed_RVs or not has_distribution, "no observed variable")
 
 
 @_check

@@ -104,7 +104,14 @@ def regression(rng, model, n, unit):
     n, columns = int(np.clip(4 * n, 15, 1000)), rng.choice([1, 1, 4])
     z = rng.normal(size=(n, columns)) + rng.normal(size=(n, 1))
     eta = 0.3 + z @ rng.normal(0, 0.3, columns)
-    y = {
+    data = pd.DataFrame((z + rng.choice([0, 100])) * unit).add_prefix("x")
+    y = outcomes(rng, model, eta, unit)
+    return {"formula": "y ~ " + " + ".join(data), "data": data.assign(y=y)}, {}
+
+
+def outcomes(rng, model, eta, unit):
+    n = len(eta)
+    return {
         "linear": lambda: unit * rng.normal(eta),
         "robust_linear": lambda: unit * (eta + rng.standard_t(4, n)),
         "logistic": lambda: rng.random(n) < 1 / (1 + np.exp(-eta)),
@@ -112,8 +119,6 @@ def regression(rng, model, n, unit):
         "negative_binomial_regression": lambda: rng.poisson(np.exp(eta) * rng.gamma(2, 0.5, n)),
         "exponential_regression": lambda: rng.exponential(unit * np.exp(-eta)),
     }[model]()
-    data = pd.DataFrame((z + rng.choice([0, 100])) * unit).add_prefix("x")
-    return {"formula": "y ~ " + " + ".join(data), "data": data.assign(y=y)}, {}
 
 
 MAKERS = {
@@ -137,3 +142,32 @@ def random_case(seed, models=tuple(MAKERS)):
     n, unit = int(rng.choice([3, 5, 10, 30, 100, 1000, 100_000])), float(rng.choice([1e-6, 1, 1e5]))
     inputs, priors = MAKERS[model](rng, model, n, unit)
     return model, {**inputs, "priors": {k: str(v) for k, v in priors.items() if v is not None}}
+
+
+FAMILIES = tuple(model for model, maker in MAKERS.items() if maker is regression)
+#: The terms of a formula, each with its grouping column and whether x has a slope in it.
+TERMS = {
+    "(1 | g)": [("g", False)],
+    "(1 + x | g)": [("g", True)],
+    "(1 | g) + (1 | h)": [("g", False), ("h", False)],
+    "(1 | g/inner)": [("g", False), ("inner", False)],
+    "(1 + x | g) + (1 | h)": [("g", True), ("h", False)],
+}
+
+
+def random_grouped_case(seed, models=FAMILIES):
+    """As `random_case`, with group effects: few or many groups, small or large, sds near zero."""
+    rng = np.random.default_rng(seed)
+    model, terms = models[seed % len(models)], rng.choice(list(TERMS))
+    groups, unit = rng.choice([4, 8, 20, 60]), float(rng.choice([1e-6, 1, 1e5]))
+    n = max(groups * rng.choice([2, 5, 20]), 30)
+    g = np.sort(np.append(np.arange(groups), rng.integers(groups, size=n - groups)))
+    data = pd.DataFrame({"g": g, "h": rng.permutation(n) % rng.choice([3, 12])})
+    data["inner"] = 3 * g + rng.integers(3, size=n)
+    x, z = rng.normal(size=n), rng.normal(size=groups)[g]
+    eta = 0.3 + 0.4 * x - 0.3 * z
+    for name, has_slope in TERMS[terms]:
+        effects = rng.choice([0.02, 0.4, 1]) * rng.normal(size=(2, data[name].max() + 1))
+        eta += effects[0, data[name]] + has_slope * effects[1, data[name]] * x / 2
+    data = data.assign(x=(x + rng.choice([0, 2000])) * unit, z=z, y=outcomes(rng, model, eta, unit))
+    return model, {"formula": f"y ~ x + z + {terms}", "data": data, "priors": {}}

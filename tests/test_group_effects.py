@@ -4,10 +4,15 @@ import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
+from scipy import sparse
 
 import bayes_models as bm
 from bayes_models.problem.preparation import prepare
-from tests.helpers import assert_mean
+from bayes_models.reference.multilevel.block_inverse import BlockInverse
+from bayes_models.reference.multilevel.posterior import MultilevelPosterior
+from benchmarks.random_cases import FAMILIES, random_grouped_case
+from benchmarks.validation_study import false_alarms, grouped_power, planted_faults
+from tests.helpers import assert_mean, assert_sound
 
 
 def grouped(rows, groups, seed=0):
@@ -23,10 +28,93 @@ def fit():
     return bm.fit("logistic", formula="y ~ x + (1 | g)", data=grouped(600, 20), seed=1)
 
 
-def test_validation_says_what_was_not_checked(fit):
+def test_every_row_gets_a_verdict(fit):
     found = fit.validate()
-    assert (found.verdict, found.reference, found.density) == ("inconclusive", "none", "pass")
-    assert "Not checked" in found.reasons[0]
+    assert (found.verdict, found.reference, found.density) == ("pass", "score identities", "pass")
+    assert list(found.table.index) == list(fit.labels)
+    assert found.table[["z_mean", "z_sd"]].notna().all(axis=None)
+    with pytest.raises(bm.NoReferenceError, match="need none"):
+        found.plot()
+
+
+def test_a_small_study_of_correct_fits():
+    verdicts = false_alarms(range(len(FAMILIES)), FAMILIES, case=random_grouped_case)
+    assert verdicts["fail"] == 0
+    assert verdicts["pass"] >= len(FAMILIES) - 1
+
+
+def test_a_small_study_of_power():
+    assert np.mean(list(grouped_power(range(1)).values())) >= 0.9
+
+
+def test_planted_faults():
+    verdicts = {fault: found.verdict for fault, found in planted_faults().items()}
+    assert verdicts == {**dict.fromkeys(verdicts, "fail"), "none": "pass"}
+
+
+def test_one_wrong_effect_is_named_and_short_chains_do_not_pass(fit):
+    call = {"formula": "y ~ x + (1 | g)", "data": grouped(600, 20)}
+    draws = {label: fit.chains(label) for label in fit.labels}
+    for length in (20, 75):
+        short = {label: each[:, :length] for label, each in draws.items()}
+        assert bm.validate(short, "logistic", **call).verdict == "inconclusive"
+    draws["Intercept|g[7]"] = draws["Intercept|g[7]"] + 0.2 * draws["Intercept|g[7]"].std()
+    assert bm.validate(draws, "logistic", **call).reasons[0].startswith("Intercept|g[7]: mean 0.")
+
+
+def measurements():
+    rng, g = np.random.default_rng(0), np.repeat(np.arange(8), 8)
+    x, effects = rng.normal(size=64), rng.normal(size=8)[g]
+    return pd.DataFrame({"x": x, "g": g, "y": 30 + x + effects + rng.normal(0, 0.5, 64)})
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        {"priors": {"Intercept": "Uniform(0, 100)", "x": "HalfNormal(2)"}},
+        {"priors": {"x": "Laplace(1, 0.1)", "sd(Intercept|g)": "Uniform(0, 1)"}},
+        {"priors": {"joint": "NormalInverseGamma(0, 0.01, 2, 1)"}},
+        {"formula": ["y ~ x + (1 | g)", "sigma ~ x + (1 | g)"]},
+    ],
+)
+def test_bounded_and_kinked_priors_and_a_second_predictor(call):
+    assert_sound(
+        bm.fit("linear", seed=1, **{"formula": "y ~ x + (1 | g)", **call}, data=measurements())
+    )
+
+
+def test_draws_that_keep_to_one_mode_fail():
+    data = measurements()
+    mirrored = pd.concat(
+        [data.assign(x=data["x"] * sign, y=data["y"] + 5 * data["x"]) for sign in (1, -1)]
+    )
+    # Either the intercept is near 30, or it is near 0 and the effects are huge.
+    sd, conflict = (
+        "sd(Intercept|g)",
+        {"Intercept": "Normal(0, 4)", "sd(Intercept|g)": "HalfCauchy(1)"},
+    )
+    for model, rows, priors, held in [
+        ("robust_linear", mirrored, {"nu": "Gamma(20, 40)"}, {"x": "Normal(6, 0.5)"}),
+        ("linear", data, conflict, {sd: "Truncated(HalfCauchy(1), 0, 6)"}),
+    ]:
+        call = {"formula": "y ~ x + (1 | g)", "data": rows}
+        fit = bm.fit(model, priors={**priors, **held}, seed=1, **call)
+        found = bm.validate(fit, model, priors=priors, **call)
+        assert found.verdict == "fail"
+        assert "another mode" in found.reasons[0]
+
+
+@pytest.mark.parametrize("terms", ["(1 + x | g) + (1 | h)", "(1 | h/g)"])
+def test_the_block_inverse_is_the_inverse(terms):
+    problem = prepare("logistic", {"formula": f"y ~ x + {terms}"}, data=grouped(900, 100))
+    posterior = MultilevelPosterior(problem)
+    matrix = posterior.matrices["eta"]
+    precision = (matrix.T @ matrix + sparse.eye_array(posterior.size)).tocsr()
+    found = BlockInverse(precision, [block.shape for block in posterior.blocks])
+    inverse, root = np.linalg.inv(precision.toarray()), found.root().toarray()
+    assert np.allclose(found.times(np.eye(posterior.size)), inverse)
+    assert np.allclose(root @ root.T, inverse)
+    assert found.log_determinant == approx(np.linalg.slogdet(inverse).logabsdet)
 
 
 def test_new_groups_are_independent_draws_from_the_population(fit):
@@ -43,14 +131,14 @@ def test_new_groups_are_independent_draws_from_the_population(fit):
 
 def test_few_rows_in_each_group():
     few = bm.fit("logistic", formula="y ~ x + (1 | g)", data=grouped(400, 200), seed=1)
-    assert few.diagnostics.ok, few.diagnostics
+    assert_sound(few)
 
 
 @pytest.mark.parametrize("groups", ["(1 | g) + (1 | h)", "(1 | h/g)"])
 def test_crossed_and_nested(groups):
     both = bm.fit("logistic", formula=f"y ~ x + {groups}", data=grouped(500, 8), seed=1)
     assert both.diagnostics.ok, both.diagnostics
-    assert both.validate().density == "pass"
+    assert both.validate()
     assert sum(label.startswith("sd(") for label in both.labels) == 2
 
 
@@ -82,7 +170,7 @@ def test_radon_agrees_with_pymc_by_hand(table):
     formula = "log_radon ~ floor_measure + (1 + floor_measure | county_idx)"
     fit = bm.fit("linear", formula=formula, data=radon, priors=priors, seed=1)
     assert fit.diagnostics.ok, fit.diagnostics
-    assert fit.validate().density == "pass"
+    assert fit.validate()
 
     county, floor = radon["county_idx"].to_numpy() - 1, radon["floor_measure"].to_numpy()
     with pm.Model():

@@ -32,7 +32,8 @@ class Validation(Printable):
         What is off and by how much, or why there is no verdict. Empty for a pass.
     table
         For each parameter the draws' mean, sd and 95% interval, the ``exact_`` ones, and the
-        gaps in Monte Carlo errors: ``z_mean``, ``z_sd``, ``z_quantile`` and ``z_cdf``.
+        gaps in Monte Carlo errors: ``z_mean``, ``z_sd``, ``z_quantile`` and ``z_cdf``. Score
+        identities give only the draws' columns and the first two gaps.
     density
         The density check: ``"pass"``, ``"fail"`` or ``"not checked"``.
     threshold
@@ -54,12 +55,23 @@ class Validation(Printable):
     def __bool__(self) -> bool:
         return self.verdict == "pass"
 
+    @property
+    def scale_of_gaps(self) -> str:
+        """How to read the table's gaps, in a sentence."""
+        effects = (
+            f", or {self.effects_threshold:.1f} for a group effect,"
+            if self.effects_threshold
+            else ""
+        )
+        return f"Gaps are in Monte Carlo errors; beyond {self.threshold:.1f}{effects} is a failure."
+
     def plot(self) -> "Figure":
         """The draws over the reference's density."""
         from bayes_models.validation.plots import plot_validation
 
         if not self.pairs:
-            raise NoReferenceError("There is no reference posterior to draw. " + self.reasons[0])
+            why = self.reasons[0] if self.table.empty else "Score identities need none: see .table."
+            raise NoReferenceError(f"There is no reference posterior to draw. {why}")
         title = f"Draws against the {self.reference} reference: {self.verdict}"
         return plot_validation(title, list(self.table.index), self.pairs)
 
@@ -67,12 +79,14 @@ class Validation(Printable):
         """The verdict, the table and the reasons."""
         basis = f"reference: {self.reference}; density check: {self.density}"
         head = f"Validation: {self.verdict} ({basis})"
-        other = "reference" if self.reference == "importance" else "exact"
+        sides = {"": "draws"}
+        if self.table["exact_mean"].notna().any() or self.table["exact_lower"].notna().any():
+            sides["exact_"] = "reference" if self.reference == "importance" else "exact"
         cells = [["", "", "mean", "sd", "2.5%", "97.5%", "largest gap"]]
         for label, row in self.table.head(MOST_ROWS // 2).iterrows():
             gap = row[["z_mean", "z_sd", "z_quantile", "z_cdf"]].abs().max()
             spread = min(row["sd"], row["upper"] - row["lower"])
-            for side, prefix in (("draws", ""), (other, "exact_")):
+            for prefix, side in sides.items():
                 values = [row[prefix + name] for name in ("mean", "sd", "lower", "upper")]
                 shown = ["" if pd.isna(value) else number(value, spread) for value in values]
                 cells.append([*(("", side) if prefix else (str(label), side)), *shown])
@@ -81,7 +95,5 @@ class Validation(Printable):
         if len(self.table):
             more = len(self.table) - MOST_ROWS // 2
             lines += [cells, *([f"({more:,} more in .table)"] if more > 0 else [])]
-            lines.append(
-                f"Gaps are in Monte Carlo errors; beyond {self.threshold:.1f} is a failure."
-            )
+            lines.append(self.scale_of_gaps)
         return [*lines, *(f"- {reason}" for reason in self.reasons)]

@@ -18,6 +18,7 @@ from bayes_models.validation.importance import PoorWeightsError, by_importance
 from bayes_models.validation.joint import compare_joint
 from bayes_models.validation.marginals import compare_marginals
 from bayes_models.validation.result import Validation, Verdict
+from bayes_models.validation.scores import check_by_scores
 
 #: The chance that a correct sampler fails any of a validation's comparisons.
 FALSE_ALARM = 0.001
@@ -92,9 +93,8 @@ def _compare(draws: Draws, found: Evidence, density_matches: bool) -> str:
     try:
         reference_of(draws.problem.spec)
         if draws.problem.design and draws.problem.design.terms:
-            raise NoReferenceError(
-                "There is no reference posterior for a model with group effects."
-            )
+            check_by_scores(draws, found)
+            return "score identities"
         solution, sample = _reference_posterior(draws)
     except NoReferenceError as error:
         doubt = f"{error} Not checked: whether the draws follow the posterior."

@@ -85,7 +85,8 @@ def components(prior: Prior) -> list[Prior]:
     return components(prior["dist"]) if prior.family == "Truncated" else [prior]
 
 
-def _has_quantiles(prior: Prior) -> bool:
+def has_quantiles(prior: Prior) -> bool:
+    """Whether a prior of one number is proper, and does not depend on another parameter."""
     return prior.proper and prior.family != "NormalGivenVariance"
 
 
@@ -96,7 +97,7 @@ def _single_numbers(space: Coordinates) -> list[str]:
 def _prior_medians(space: Coordinates) -> Values:
     """Priors that the data contradict can hold a mode of their own."""
     priors = {name: space.problem.priors[name] for name in _single_numbers(space)}
-    return {name: distribution(p).ppf(0.5) for name, p in priors.items() if _has_quantiles(p)}
+    return {name: distribution(p).ppf(0.5) for name, p in priors.items() if has_quantiles(p)}
 
 
 def _starts_in_priors(space: Coordinates, best: Mode) -> list[tuple[Array, Array]]:
@@ -110,7 +111,7 @@ def _starts_in_priors(space: Coordinates, best: Mode) -> list[tuple[Array, Array
         one_peak = len(parts) == 1 and parts[0].family != "Interpolated"
         if one_peak and space.problem.design and best.height > -np.inf:
             continue
-        for part in filter(_has_quantiles, parts):
+        for part in filter(has_quantiles, parts):
             for level in np.linspace(0.05, 0.95, 10) if part.family == "Interpolated" else [0.5]:
                 quantiles = distribution(part).ppf(level + np.array([-0.04, 0, 0.04]))
                 low, middle, high = space.range_of(name).position(quantiles)

@@ -1,0 +1,301 @@
+"""Test the draws of a regression with terms by score identities, with no reference posterior.
+
+``identities`` gives functions whose posterior mean is zero. To test the mean of a parameter, it is
+regressed on them. The fitted value then follows the parameter from draw to draw, and has a known
+mean, zero, where the parameter's own is unknown. The regression's R squared is the share of the
+draws' information that the test keeps, so the verdict knows what it could have missed. The spread
+is tested in the same way, through the parameter's square.
+
+Everything that is tuned or fitted uses one half of the draws, and is applied to the other.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import ndtri, stdtr
+
+from bayes_models.errors import NoReferenceError
+from bayes_models.inputs.rows import Array
+from bayes_models.parameters import SUPPORTS
+from bayes_models.priors import Prior
+from bayes_models.reference.density import marginal_prior
+from bayes_models.reference.integration.coordinates import Range
+from bayes_models.reference.integration.modes import components
+from bayes_models.reference.multilevel.modes import other_modes
+from bayes_models.reference.multilevel.posterior import MultilevelPosterior
+from bayes_models.validation.draws import Draws
+from bayes_models.validation.evidence import (
+    Check,
+    Estimates,
+    Evidence,
+    shift_in_words,
+    stretch_in_words,
+    z_of_mean,
+)
+from bayes_models.validation.identities import Fields
+
+_FEWEST_DRAWS, _PILOT, _BATCHES = 200, 60, 100
+#: Leaving out this share of the draws moves a mean by well under its Monte Carlo error.
+_MOST_UNUSABLE = 0.005
+#: Draws times latents that are worked on at one time.
+_CELLS = 1_000_000
+#: For a normal variable, the derivatives with respect to its log sd of the mean of
+#: `Identities.spread`, and of the mean of the square of `_Bounded.value`.
+_SPREAD_SLOPE, _SQUARE_SLOPE = 1.65, 0.25
+
+
+def check_by_scores(draws: Draws, found: Evidence) -> None:
+    """Add the checks of every coefficient, hyperparameter and effect."""
+    problem = draws.problem
+    for name, prior in problem.priors.items():
+        if _jumps(prior):
+            raise NoReferenceError(
+                f"The prior of {name} jumps inside its range, and score identities, by which group "
+                "effects are checked, need a continuous density."
+            )
+    if np.prod(draws.shape) < _FEWEST_DRAWS:
+        raise NoReferenceError(f"Score identities need at least {_FEWEST_DRAWS} draws.")
+    posterior = MultilevelPosterior(problem)
+    found.faults += _outside_priors(posterior, draws)
+    try:
+        usable = _usable(posterior, draws)
+        series = _Series.of(posterior, usable)
+    except np.linalg.LinAlgError:
+        raise NoReferenceError("The reference could not be evaluated at the draws.") from None
+    _check_other_modes(posterior, usable, series.h, found)
+    found.checks += _parameter_checks(posterior, usable, series)
+    found.checks += _effect_checks(posterior, draws, series)
+    for name in draws.values:
+        found.exact |= dict.fromkeys(problem.parameters[name].labels(draws.group), Estimates())
+
+
+def _jumps(prior: Prior) -> bool:
+    """Whether a component of a mixture starts or ends inside the prior's range."""
+    lower, upper = prior.support
+    parts = prior["comp_dists"] if prior.family == "Mixture" else ()
+    ends = [end for part in (*parts, *components(prior)) for end in part.support]
+    return any(lower < end < upper for end in ends)
+
+
+def _outside_priors(posterior: MultilevelPosterior, draws: Draws) -> Iterator[str]:
+    """Identities hold for the part of a posterior that is within bounds, so cannot show this."""
+    for name in posterior.hyper.names:
+        if prior := marginal_prior(draws.problem, name):
+            x, (lower, upper) = draws.values[name], prior.support
+            if x.min() < x.dtype.type(lower) or x.max() > x.dtype.type(upper):
+                yield f"{name}{draws.where}: some draws lie where its prior, {prior}, has no mass."
+
+
+def _usable(posterior: MultilevelPosterior, draws: Draws) -> Draws:
+    """The draws, with the last good one in place of each that has rounded to the end of a range.
+
+    That happens to the correlation of an intercept with the slope of a predictor far from zero.
+    """
+    flat = draws.flat
+    good = np.isfinite(posterior.hyperparameters(flat)).all(axis=1)
+    rounding = max(np.finfo(flat[name].dtype).eps for name in posterior.hyper.names)
+    for block in posterior.blocks:
+        good &= np.linalg.eigvalsh(block.reference.correlation(flat))[:, 0] > 50 * rounding
+    if good.all():
+        return draws
+    if good.mean() < 1 - _MOST_UNUSABLE:
+        raise NoReferenceError(
+            f"{1 - good.mean():.1%} of the draws lie at or beyond the ends of their range, such as "
+            "a correlation of -1 or 1. If a group term has a slope, centre its predictor."
+        )
+    index = np.maximum.accumulate(np.where(good, np.arange(len(good)), good.argmax()))
+    return replace(draws, values={n: x[index.reshape(draws.shape)] for n, x in flat.items()})
+
+
+def _check_other_modes(
+    posterior: MultilevelPosterior, draws: Draws, h: Array, found: Evidence
+) -> None:
+    """Draws that keep to one of several modes satisfy every identity."""
+    flat, labels = draws.flat, [*posterior.hyper.labels, *posterior.coefficients]
+    seen = np.column_stack([h, *(flat[name] for name in posterior.coefficients)])
+    lower, upper = seen.min(axis=0) - seen.std(axis=0), seen.max(axis=0) + seen.std(axis=0)
+    pilot = np.linspace(0, len(h) - 1, _PILOT).astype(int)
+    points = posterior.split({name: each[pilot] for name, each in flat.items()})
+    try:
+        modes = list(other_modes(posterior, *points, lower, upper))
+    except np.linalg.LinAlgError:
+        found.doubts.append("The search for other modes of the posterior broke down.")
+        return
+    for place, log_ratio in modes:
+        sds = (place - seen.mean(axis=0)) / seen.std(axis=0)
+        i = np.abs(sds).argmax()
+        finding = (
+            f"{labels[i]}{draws.where}: the posterior has another mode {abs(sds[i]):.0f} sd "
+            f"{'above' if sds[i] > 0 else 'below'} the draws, which they never reach"
+        )
+        # Laplace's method gives the mass only roughly.
+        if log_ratio > -1:
+            found.faults.append(f"{finding}.")
+        elif log_ratio > -6:
+            found.doubts.append(f"{finding}. It may hold enough of the mass to matter.")
+
+
+@dataclass(frozen=True)
+class _Series:
+    """The `Identities` at every draw. Of the effects, which may be very many, only totals."""
+
+    h: Array
+    hyper_scores: Array
+    control_variates: Array
+    #: ``location``, ``spread`` and ``sd`` of the coefficients, as (3, draw, coefficient).
+    coefficients: Array
+    #: ``location`` and ``spread`` of the effects, as (2, batch of draws, effect).
+    batch_means: Array
+    #: The variances of ``location``, ``spread`` and ``standardised``, as (3, effect).
+    variances: Array
+
+    @classmethod
+    def of(cls, posterior: MultilevelPosterior, draws: Draws) -> "_Series":
+        flat, count = draws.flat, int(np.prod(draws.shape))
+        first, step = posterior.first_coefficient, max(_CELLS // posterior.size, 1)
+
+        def at(index: Array | slice) -> tuple[Array, Array]:
+            return posterior.split({name: each[index] for name, each in flat.items()})
+
+        h = posterior.hyperparameters(flat)
+        batch = np.arange(count) * min(_BATCHES, count // 10) // count
+        totals, moments = np.zeros((2, batch[-1] + 1, first)), np.zeros((2, 3, first))
+        kept = []
+        for tested, other in _halves(count):
+            pilot = np.linspace(other.start, other.stop - 1, _PILOT).astype(int)
+            fields = Fields(posterior, *at(pilot), h[other])
+            for start in range(tested.start, tested.stop, step):
+                some = slice(start, min(start + step, tested.stop))
+                each = fields.at(*at(some))
+                own = [x[:, first:].copy() for x in (each.location, each.spread, each.sd)]
+                kept.append([each.hyper_scores, each.control_variates, *own])
+                effects = np.array(
+                    [x[:, :first] for x in (each.location, each.spread, each.standardised)]
+                )
+                batches, starts = np.unique(batch[some], return_index=True)
+                totals[:, batches] += np.add.reduceat(effects[:2], starts, axis=1)
+                moments += np.array([effects.sum(axis=1), np.square(effects).sum(axis=1)]) / count
+        scores, control_variates, *own = (np.vstack(each) for each in zip(*kept, strict=True))
+        means, variances = totals / np.bincount(batch)[:, None], moments[1] - moments[0] ** 2
+        return cls(h, scores, control_variates, np.array(own), means, variances)
+
+
+def _halves(count: int) -> list[tuple[slice, slice]]:
+    """Each half of the draws, with the other half."""
+    first, second = slice(0, count // 2), slice(count // 2, count)
+    return [(first, second), (second, first)]
+
+
+class _Bounded:
+    """Standardised values squeezed into (-1, 1), so that no few draws decide a test."""
+
+    def __init__(self, x: Array) -> None:
+        scale = 2 * x.std(axis=0)
+        self.value = np.tanh((x - x.mean(axis=0)) / scale)
+        #: The derivative with respect to x.
+        self.slope = (1 - self.value**2) / scale
+
+
+def _fitted(target: Array, identities: Array) -> Array:
+    """The combination of the identities that best follows the target. Its true mean is zero."""
+    fitted = np.empty_like(target)
+    for tested, other in _halves(len(target)):
+        centred = identities[other] - identities[other].mean(axis=0)
+        products = centred.T @ centred
+        # A slight ridge, since some identities nearly repeat others.
+        ridge = np.diag(1e-9 * np.diag(products) + 1e-300)
+        fitted[tested] = identities[tested] @ np.linalg.solve(
+            products + ridge, centred.T @ target[other]
+        )
+    return fitted
+
+
+def _parameter_checks(
+    posterior: MultilevelPosterior, draws: Draws, series: _Series
+) -> Iterator[Check]:
+    """The mean and sd of each hyperparameter and coefficient."""
+    t, controls = _Bounded(series.h), series.control_variates
+    count, size = series.h.shape
+    # Less the part that is due to x, a hyperparameter's score is nearly its marginal posterior's.
+    marginal = np.empty((count, size))
+    for k, score in enumerate(series.hyper_scores.T):
+        varying = np.hstack([controls * t.value[:, [k]] ** power for power in (0, 1, 2)])
+        marginal[:, k] = score - _fitted(score, varying)
+
+    def moving(k: int, i: int, power: int) -> Array:
+        """The identity of the field that moves hyperparameter k by a power of hyperparameter i."""
+        divergence = power * t.value[:, i] ** (power - 1) * t.slope[:, i] if i == k else 0
+        return t.value[:, i] ** power * marginal[:, k] + divergence
+
+    shared = [*marginal.T, *(moving(k, k, 1) for k in range(size))]
+    flat = draws.flat
+    for name in posterior.hyper.names:
+        parameter = posterior.problem.parameters[name]
+        columns = Range(*SUPPORTS[parameter.support]).position(flat[name]).reshape(count, -1)
+        for label, x in zip(parameter.labels(draws.group), columns.T, strict=True):
+            # It is a function of the coordinates that it is most correlated with.
+            closest = np.argsort(-np.abs(np.corrcoef(x, t.value.T)[0, 1:]))[:2]
+            pairs = {pair for i in closest for k in range(size) for pair in ((i, k), (k, i))}
+            own = [moving(k, i, 1) for k, i in sorted(pairs) if k != i]
+            own += [moving(i, i, power) for i in closest for power in (2, 3)]
+            yield from _mean_and_sd(label, x, np.column_stack(shared + own), draws.shape)
+
+    for j, name in enumerate(posterior.coefficients):
+        (location, spread, sd), x = series.coefficients[:, :, j], flat[name].astype(np.float64)
+        b, own = _Bounded(x), [spread, location, location * sd, *(location * t.value.T)]
+        # The fields that move it, and the rest of x along, by a power of the coefficient itself.
+        own += [b.value**p * location - p * b.value ** (p - 1) * b.slope * sd for p in (1, 2, 3)]
+        (label,) = posterior.problem.parameters[name].labels(draws.group)
+        yield from _mean_and_sd(label, x, np.column_stack(shared + own), draws.shape)
+
+    for each in controls.T:
+        z, ess = z_of_mean(each.reshape(draws.shape), 0, each.var())
+        finding = "joint structure: their spread does not suit the other parameters"
+        yield Check(f"The group effects{draws.where}", "joint", z, ess, finding, of_effects=True)
+
+
+def _mean_and_sd(label: str, x: Array, identities: Array, shape: tuple[int, int]) -> list[Check]:
+    value = _Bounded(x).value
+
+    def test(target: Array) -> tuple[float, float, float]:
+        """z, the ESS that is left, and the error in the target's mean that this points to."""
+        fitted = _fitted(target, identities)
+        z, ess = z_of_mean(fitted.reshape(shape), 0, fitted.var())
+        r = max(np.corrcoef(fitted, target)[0, 1], 1e-3)
+        return z, r**2 * ess, fitted.mean() / fitted.std() / r * target.std()
+
+    (z_mean, ess_mean, shift), (z_sd, ess_sd, excess) = test(value), test(value**2)
+    ratio = np.exp(np.clip(excess / _SQUARE_SLOPE, -3, 3))
+    return [
+        Check(label, "mean", z_mean, ess_mean, shift_in_words(shift / value.std())),
+        Check(label, "sd", z_sd, ess_sd, stretch_in_words(ratio)),
+    ]
+
+
+def _effect_checks(posterior: MultilevelPosterior, draws: Draws, series: _Series) -> list[Check]:
+    """The mean and sd of each effect given the hyperparameters, with errors from batch means."""
+    batches, count = series.batch_means.shape[1], len(series.h)
+    means = series.batch_means.mean(axis=1)
+    errors = np.maximum(
+        series.batch_means.var(axis=1, ddof=1) / batches, series.variances[:2] / count
+    )
+    ratios = means / np.sqrt(errors)
+    # Each is Student's t, and is put on the normal scale where that does not overflow.
+    z = -np.sign(ratios) * np.maximum(ndtri(stdtr(batches - 1, -np.abs(ratios))), -np.abs(ratios))
+    # By Stein's identity again, ``location`` has covariance 1 with ``standardised``.
+    ess = 1 / (errors[0] * series.variances[2])
+    stretches = np.exp(np.clip(means[1] / _SPREAD_SLOPE, -3, 3))
+    shifts = means[0] / np.sqrt(series.variances[2])
+
+    checks = []
+    for block in posterior.blocks:
+        places = block.of(np.arange(posterior.size)).T
+        for name, column in zip(block.reference.term.effects, places, strict=True):
+            labels = posterior.problem.parameters[name].labels(draws.group)
+            for label, i in zip(labels, column, strict=True):
+                checks += [
+                    Check(label, "mean", z[0, i], ess[i], shift_in_words(shifts[i]), True),
+                    Check(label, "sd", z[1, i], ess[i], stretch_in_words(stretches[i]), True),
+                ]
+    return checks
