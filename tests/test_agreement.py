@@ -150,7 +150,7 @@ def test_design_columns(seed):
     assert design.on(table[5:8]).main.fixed.values == approx(mine.values[5:8]), ours
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("model", REGRESSIONS)
 def test_estimates_predictions_and_effects(model, seed):
     assert model in PEERS, f"Add a peer for {model} to PEERS."

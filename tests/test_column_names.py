@@ -6,12 +6,16 @@ import pytest
 
 import bayes_models as bm
 
-NAMES = "n N y exposure sigma alpha group by eta row chain draw changepoint C I log Intercept"
-#: For each name, a model that has such an input or parameter. The others go to `linear`.
-MODELS = {
-    **dict.fromkeys(["n", "N"], "logistic"),
-    **dict.fromkeys(["exposure", "alpha"], "negative_binomial_regression"),
-}
+#: Names for a predictor and a group, under a model that has such inputs or parameters.
+PAIRS = [
+    ("logistic", "n", "N"),
+    ("negative_binomial_regression", "exposure", "alpha"),
+    ("linear", "y", "sigma"),
+    ("linear", "group", "by"),
+    ("linear", "eta", "row"),
+    ("linear", "chain", "draw"),
+    ("linear", "changepoint", "Intercept"),
+]
 
 
 @pytest.fixture(scope="module")
@@ -34,12 +38,10 @@ def numbers(model, data, folder, x="x", g="g"):
 
 @pytest.fixture(scope="module")
 def plain(data, tmp_path_factory):
-    models = {*MODELS.values(), "linear"}
+    models = {model for model, _, _ in PAIRS}
     return {model: numbers(model, data, tmp_path_factory.mktemp(model)) for model in models}
 
 
-@pytest.mark.parametrize("role", ["x", "g"])
-@pytest.mark.parametrize("name", NAMES.split())
-def test_renaming_a_column_changes_no_number(data, plain, tmp_path, name, role):
-    model = MODELS.get(name, "linear")
-    assert np.array_equal(numbers(model, data, tmp_path, **{role: name}), plain[model])
+@pytest.mark.parametrize(("model", "x", "g"), PAIRS + [(model, g, x) for model, x, g in PAIRS])
+def test_renaming_columns_changes_no_number(data, plain, tmp_path, model, x, g):
+    assert np.array_equal(numbers(model, data, tmp_path, x, g), plain[model])

@@ -56,48 +56,36 @@ def assign(
         for name, parameter in _declared(spec, rows).items()
         if name not in modelled and parameter.source not in modelled
     }
-    found = {**(extra or {}), **declared}
-    parameters = dict(sorted(found.items(), key=lambda item: item[1].levels is not None))
-    defaults = count_priors(spec, rows) if defaults is None else defaults
-    priors = {name: prior for name in declared if (prior := spec.parameters[name].prior)}
-    priors.update(defaults)
-    original, given, stated = given, dict(given), {}
-    if spec.joint and JOINT in given:
-        stated[JOINT] = str(given[JOINT])
-        given = _split_joint(spec.joint, given, parameters)
-        covered = {name for name, p in given.items() if p.family == "NormalGivenVariance"}
-        covered.add(spec.joint)
-    else:
-        covered = set()
+    # Single numbers come first in a summary.
+    parameters = dict(sorted({**(extra or {}), **declared}.items(), key=lambda p: bool(p[1].axes)))
+    in_registry = {name: prior for name in declared if (prior := spec.parameters[name].prior)}
+    priors = {**in_registry, **(count_priors(spec, rows) if defaults is None else defaults)}
+    from_data = {name for name in priors if priors[name] != in_registry.get(name)} - given.keys()
 
-    twins = [name for name, p in parameters.items() if p.role == "derived"]
-    for name in given:
-        if name in parameters and name not in [*priors, *twins]:
-            raise PriorError(f"{name!r} takes no prior of its own: the model supplies it.")
-        if name not in [*priors, *twins]:
-            choices = [*priors, *twins, *([JOINT] if spec.joint else [])]
-            raise PriorError(f"In priors: {unknown('parameter', name, choices)}")
-    for name in twins:
-        if name in given:
-            _swap(name, parameters, priors, given)
-    priors.update(given)
+    each_given, stated, in_joint = given, {}, set()
+    if spec.joint and JOINT in given:
+        parts = _split_joint(spec.joint, given, parameters)
+        stated[JOINT], in_joint = str(given[JOINT]), set(parts)
+        each_given = parts | {name: prior for name, prior in given.items() if name != JOINT}
+    _refuse_misplaced(spec, each_given, parameters, priors)
+    for name in [name for name, p in parameters.items() if p.role == "derived"]:
+        if name in each_given:
+            _make_free(name, parameters, priors, each_given)
+    priors |= each_given
 
     notes = []
-    for name, prior in priors.items():
-        if name in parameters and name not in covered:
-            priors[name] = _fitted(parameters[name], prior)
-            if priors[name].family == "Truncated" and priors[name] != prior:
-                notes.append(
-                    f"The prior for {name} was cut to its possible values: {priors[name]}."
-                )
-    order = [name for name in [*parameters, *priors] if name in priors and name not in covered]
-    for name in order:
-        declared_prior = spec.parameters[name].prior if name in declared else None
-        from_data = name not in given and defaults.get(name, declared_prior) != declared_prior
-        stated[name] = _rounded(priors[name]) if from_data else str(priors[name])
+    for name in dict.fromkeys([*parameters, *priors]):
+        if name not in priors or name in in_joint:
+            continue
+        prior = (
+            _within_support(parameters[name], priors[name]) if name in parameters else priors[name]
+        )
+        if prior.family == "Truncated" and prior != priors[name]:
+            notes.append(f"The prior for {name} was cut to its possible values: {prior}.")
+        priors[name], stated[name] = prior, _rounded(prior) if name in from_data else str(prior)
     if rows.dropped:
         notes.append(f"Dropped {rows.dropped:,} row{'s' * (rows.dropped > 1)} with missing values.")
-    return Problem(spec, rows, parameters, priors, original, stated, tuple(notes))
+    return Problem(spec, rows, parameters, priors, given, stated, tuple(notes))
 
 
 def reassign(problem: Problem, rows: Rows) -> Problem:
@@ -156,7 +144,23 @@ def _declared(spec: ModelSpec, rows: Rows) -> dict[str, Parameter]:
     return parameters
 
 
-def _swap(
+def _refuse_misplaced(
+    spec: ModelSpec,
+    given: Mapping[str, Prior],
+    parameters: Mapping[str, Parameter],
+    defaults: Mapping[str, Prior],
+) -> None:
+    """A prior goes where there is a default, or on a twin such as ``sigma2`` for ``sigma``."""
+    keys = dict.fromkeys([*defaults, *(name for name, p in parameters.items() if p.source)])
+    for name in given:
+        if name in parameters and name not in keys:
+            raise PriorError(f"{name!r} takes no prior of its own: the model supplies it.")
+        if name not in keys:
+            choices = [*keys, *([JOINT] if spec.joint else [])]
+            raise PriorError(f"In priors: {unknown('parameter', name, choices)}")
+
+
+def _make_free(
     name: str,
     parameters: dict[str, Parameter],
     priors: dict[str, Prior],
@@ -185,10 +189,10 @@ def _split_joint(
     for name in given:
         if name in parts:
             raise PriorError(f"The joint prior already covers {name}: give one or the other.")
-    return {**parts, **{name: prior for name, prior in given.items() if name != JOINT}}
+    return parts
 
 
-def _fitted(parameter: Parameter, prior: Prior) -> Prior:
+def _within_support(parameter: Parameter, prior: Prior) -> Prior:
     """The prior as it applies to this parameter, whose possible values it must respect."""
     name = parameter.name
     lower, upper = SUPPORTS[parameter.support]
