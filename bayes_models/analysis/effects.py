@@ -12,7 +12,6 @@ import pandas as pd
 
 from bayes_models.analysis import changes
 from bayes_models.analysis.prediction import tails_of
-from bayes_models.analysis.prediction import typical_curve as typical_curve
 from bayes_models.analysis.row_values import mean_outcomes, unit_rows
 from bayes_models.errors import DataError
 from bayes_models.formatting import ESTIMATES
