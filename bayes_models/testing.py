@@ -199,7 +199,9 @@ def closed_form_matches_quadrature(fitted: Fit, call: Call) -> Status:
     if closed.log_integral is None or not all(prior.proper for prior in problem.priors.values()):
         return "passed"
     assert numeric.log_integral is not None
-    return _require(abs(closed.log_integral - numeric.log_integral) < 1e-6, "the evidence differs")
+    return _require(
+        np.abs(closed.log_integral - numeric.log_integral) < 1e-6, "the evidence differs"
+    )
 
 
 @_check

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
-from scipy import sparse
+from scipy import sparse, special, stats
 
 import bayes_models as bm
 from bayes_models.problem.preparation import prepare
@@ -188,3 +188,51 @@ def test_radon_agrees_with_pymc_by_hand(table):
     for label, name in zip([*ours, "Intercept|county_idx[1]"], names, strict=True):
         assert_mean(fit, label, theirs.loc[name, "mean"], theirs.loc[name, "mcse_mean"])
         assert fit.draws(label).std() == approx(theirs.loc[name, "sd"], rel=0.12)
+
+
+@pytest.mark.parametrize("intercept", ["Normal(28, 3)", None])
+def test_the_exact_posterior_is_that_of_the_dense_multivariate_normal(intercept):
+    data = measurements()[3:]
+    priors = {"x": "Normal(0, 2)", "sigma": "LogNormal(0, 1)", "sd(Intercept|g)": "LogNormal(0, 1)"}
+    priors |= {"Intercept": intercept} if intercept else {}
+    post = bm.exact("linear", formula="y ~ x + (1 | g)", data=data, priors=priors)
+    prior, at = post.problem.priors["Intercept"], 0 if intercept else data["x"].mean()
+    y, x, same = (
+        data["y"].to_numpy(),
+        data["x"].to_numpy() - at,
+        np.equal.outer(*[data["g"].values] * 2),
+    )
+    # The trapezoid rule in log sigma and log sd, which converges fast for so smooth a density.
+    logs = np.stack(np.meshgrid(np.linspace(-1.5, 0.2, 26), np.linspace(-2, 2.5, 36)), -1).reshape(
+        -1, 2
+    )
+    errors, groups = np.exp(2 * logs.T)[..., None, None]
+    covariance = errors * np.eye(len(y)) + groups * same + prior["sigma"] ** 2 + 4 * np.outer(x, x)
+    solved = np.linalg.solve(covariance, y - prior["mu"])
+    log_mass = stats.norm.logpdf(logs).sum(axis=1) - solved @ (y - prior["mu"]) / 2
+    log_mass -= np.linalg.slogdet(2 * np.pi * covariance).logabsdet / 2
+    weights = special.softmax(log_mass)
+    assert post.log_evidence == approx(
+        special.logsumexp(log_mass) + np.log(1.7 / 25 * 4.5 / 35), abs=1e-5
+    )
+    slope = 4 * solved @ x
+    right = {
+        "sigma": np.exp(logs[:, 0]),
+        "sd(Intercept|g)": np.exp(logs[:, 1]),
+        "x": slope,
+        "Intercept": prior["mu"] + prior["sigma"] ** 2 * solved.sum(axis=1) - at * slope,
+        "Intercept|g[0]": groups.ravel() * (solved @ same[0]),
+    }
+    for label, means in right.items():
+        assert post[label].mean() == approx(weights @ means, abs=1e-5)
+    variance = 4 - 16 * np.linalg.solve(covariance, x) @ x + (slope - weights @ slope) ** 2
+    assert post["x"].var() == approx(weights @ variance, rel=1e-4)
+
+
+def test_exact_draws_satisfy_the_score_identities():
+    data = measurements().assign(h=np.arange(64) % 3)
+    call = {"formula": "y ~ x + (1 | g) + (0 + x | h)", "data": data}
+    draws = bm.exact("linear", **call).sample(4000, seed=1)
+    assert bm.validate({label: each.to_numpy() for label, each in draws.items()}, "linear", **call)
+    with pytest.raises(bm.NoReferenceError, match="one column"):
+        bm.exact("linear", formula="y ~ x + (1 + x | g)", data=data)

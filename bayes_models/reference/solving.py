@@ -18,6 +18,11 @@ from bayes_models.reference.integration.quadrature import (
     can_integrate,
 )
 from bayes_models.reference.interface import reference_of
+from bayes_models.reference.multilevel.gaussian import (
+    MOST,
+    by_integrating_effects,
+    can_integrate_effects,
+)
 from bayes_models.reference.simulation import require_proper
 from bayes_models.reference.solution import Solution
 
@@ -42,6 +47,8 @@ def solve(problem: Problem, *, with_data: bool = True) -> Solution:
     """The posterior of a problem without ``by=``; or, without data, its prior."""
     if found := closed_form(problem, with_data=with_data):
         return found
+    if problem.design and problem.design.terms:
+        return _with_group_effects(problem, with_data)
     if not can_integrate(problem):
         raise NoReferenceError(
             f"There is no exact posterior for this {problem.spec.name}: it has no closed form "
@@ -49,6 +56,18 @@ def solve(problem: Problem, *, with_data: bool = True) -> Solution:
             "Use bm.fit, whose validate() checks what it can."
         )
     return with_all_marginals(problem, by_quadrature(problem, with_data=with_data))
+
+
+def _with_group_effects(problem: Problem, with_data: bool) -> Solution:
+    if not with_data:
+        raise NoReferenceError("With group effects there is no exact prior predictive. Use bm.fit.")
+    if can_integrate_effects(problem):
+        return with_all_marginals(problem, by_integrating_effects(problem))
+    raise NoReferenceError(
+        "With group effects there is an exact posterior only for a normal outcome, normal or flat "
+        f"priors on the coefficients, and one term of one column and up to {MOST[1][0]} levels, or "
+        "two small ones. Use bm.fit, whose validate() checks any of them."
+    )
 
 
 def conditional(problem: Problem, values: Values, level: slice | list[int] = slice(None)) -> Closed:

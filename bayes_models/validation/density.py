@@ -35,7 +35,8 @@ def density_mismatch(problem: Problem, probes: Probes) -> float | None:
         values[name] = np.concatenate([x, *moved])
     reference, *others = _log_density(problem, values).reshape(-1, count)
     rounding = np.abs(others - reference).max(axis=0) + 1e-13 * np.abs(reference)
-    slack = _TOLERANCE + 4 * (rounding + probes.error)
+    # A probe's error is the gap between two finite differences, which can be small by chance.
+    slack = _TOLERANCE + 4 * rounding + 20 * probes.error
     difference = probes.log_density - reference
     usable = np.isfinite(difference) & (slack < 0.5)
     if usable.sum() < 3:

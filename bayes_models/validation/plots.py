@@ -1,6 +1,7 @@
 """Plots of a validation and of a calibration."""
 
 from collections.abc import Mapping
+from functools import partial
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -30,7 +31,7 @@ def plot_validation(
     for axis, (label, (draws, marginal)) in zip(axes, pairs.items(), strict=True):
         both = [
             span(marginal.ppf),
-            span(lambda levels, x=draws: np.quantile(x, levels, method="nearest")),
+            span(partial(np.quantile, draws, method="nearest")),
         ]
         ends = np.array([np.min(both), np.max(both)])
         histogram(axis, draws, ends, marginal.discrete, label="draws")

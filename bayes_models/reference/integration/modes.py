@@ -43,7 +43,7 @@ def find_modes(
         found = [known]
     best = max(found, key=lambda mode: mode.height)
 
-    found += [newton(log_density, *start) for start in _starts_in_priors(space, best)]
+    found += [newton(log_density, *start) for start in starts_in_priors(space, best)]
     if problem.design:
         points.append(_point(space, _prior_medians(space)))
     if guesses is None and not _has_concave_likelihood(space, best):
@@ -54,7 +54,11 @@ def find_modes(
             high = heights[i] > max(mode.height for mode in found) - NEGLIGIBLE - 2 * size
             if high and len(found) < _MOST_MODES and not _explained(ends[i], heights[i], found):
                 found.append(newton(log_density, ends[i], best.axes))
+    return distinct(found)
 
+
+def distinct(found: list[Mode]) -> list[Mode]:
+    """Without repeats or negligible modes, the heaviest first."""
     modes: list[Mode] = []
     for mode in sorted(found, key=lambda mode: -mode.height):
         same = (max(m.distance(mode.centre), mode.distance(m.centre)) < 1 for m in modes)
@@ -100,7 +104,7 @@ def _prior_medians(space: Coordinates) -> Values:
     return {name: distribution(p).ppf(0.5) for name, p in priors.items() if has_quantiles(p)}
 
 
-def _starts_in_priors(space: Coordinates, best: Mode) -> list[tuple[Array, Array]]:
+def starts_in_priors(space: Coordinates, best: Mode) -> list[tuple[Array, Array]]:
     """The best mode with one parameter moved into a component of its prior, and axes for there.
 
     A regression can have many parameters, so it gets these only for a prior with several peaks.

@@ -46,11 +46,17 @@ def by_quadrature(problem: Problem, *, with_data: bool = True) -> Solution:
     density: LogDensity = partial(space.log_posterior, likelihood=likelihood)
     with np.errstate(all="ignore"):
         modes = find_modes(density, space)
-        if not modes:
-            raise NoReferenceError("The posterior density is zero wherever it was tried.")
         if len(modes) == 1 and len(space.names) > 1 and cost_of(problem) > 100:
             quicker = interpolated(likelihood, density, modes[0])
             density = partial(space.log_posterior, likelihood=quicker or likelihood)
+    return around_modes(space, density, modes)
+
+
+def around_modes(space: Coordinates, density: LogDensity, modes: list[Mode]) -> Solution:
+    """Integrate a log density whose modes are known."""
+    if not modes:
+        raise NoReferenceError("The posterior density is zero wherever it was tried.")
+    with np.errstate(all="ignore"):
         frames = _frames(modes)
         grids = [_integrate(density, space, modes, frame) for frame in frames]
         error = max(grid.error for grid in grids)

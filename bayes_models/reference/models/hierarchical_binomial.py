@@ -63,7 +63,7 @@ def tails(summary: Summary, priors: Mapping[str, Prior]) -> Summary:
 def tail_indexes(given: Given) -> Moments:
     prior_hits = given.lowest("mean") * given.lowest("concentration")
     hits = given.summary["hits"]
-    mean = given.proportion("mean", np.count_nonzero(hits))
+    mean = given.proportion("mean", int(np.count_nonzero(hits)))
     return Moments({"mean": mean, "theta": Tails(zero=prior_hits + hits)})
 
 

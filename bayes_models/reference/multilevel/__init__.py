@@ -7,4 +7,5 @@ rest: sds, correlations and the family's parameters, in unconstrained coordinate
 - ``posterior``: the log density of (h, x), and its gradient.
 - ``laplace``: the normal approximation to x given h, with ``block_inverse`` for its algebra.
 - ``modes``: a search for other modes.
+- ``gaussian``: the exact posterior, where the outcome is normal and the terms are small.
 """

@@ -89,5 +89,5 @@ class Normal:
             columns = block.shape[1]
             rows = [root[block.start + i : block.end : columns] for i in range(columns)]
             products = [[a.multiply(b).sum(axis=1) for a in rows] for b in rows]
-            of_blocks.append(np.moveaxis(products, -1, 0))
+            of_blocks.append(np.moveaxis(np.array(products), -1, 0))
         return of_blocks, root[self.posterior.first_coefficient :].power(2).sum(axis=1)

@@ -113,10 +113,11 @@ def _moves_into_priors(
         if prior.family == "Interpolated":
             targets = distribution(prior).ppf(np.linspace(0.1, 0.9, 5))
         elif len(parts) > 1:
-            targets = [distribution(part).ppf(0.5) for part in parts]
+            targets = np.array([distribution(part).ppf(0.5) for part in parts])
+        elif _CONFLICT < distribution(prior).cdf(here) < 1 - _CONFLICT:
+            continue
         else:
-            below = distribution(prior).cdf(here)
-            targets = [distribution(prior).ppf(0.5)] if min(below, 1 - below) < _CONFLICT else []
+            targets = distribution(prior).ppf(np.array([0.5]))
         position = posterior.hyper.range_of(name).position
         changes = position(targets) - position(here)
         yield from ((name, float(change)) for change in changes if np.isfinite(change))
