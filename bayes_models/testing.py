@@ -10,11 +10,12 @@ import numpy as np
 from bayes_models.api.calibrate import calibrate
 from bayes_models.api.fit import build, fit
 from bayes_models.api.fitted import Fit, load
+from bayes_models.api.preparing import reducers_of
 from bayes_models.builders.interface import builder_of
 from bayes_models.errors import RegistryError
 from bayes_models.outcomes import outcome_of
 from bayes_models.parameters import Values, variable_name
-from bayes_models.problem.streaming import merged, reduced_now, reduces
+from bayes_models.problem.streaming import Reduced
 from bayes_models.reference import density, solving
 from bayes_models.reference.integration.quadrature import by_quadrature, can_integrate
 from bayes_models.reference.interface import reference_of
@@ -135,12 +136,12 @@ def ignores_row_order(fitted: Fit, call: Call) -> Status:
 @_check
 def merges_batches(fitted: Fit, call: Call) -> Status:
     """Both sides' merged reductions of two batches are those of all the rows."""
-    spec, rows = fitted.problem.spec, fitted.problem.rows
-    if not reduces(spec) or rows.count == 1:
+    reducers, rows = reducers_of(fitted.problem.spec), fitted.problem.rows
+    if not reducers or rows.count == 1:
         return "skipped"
-    cut, (_, whole) = max(rows.count // 3, 1), reduced_now(spec, rows)
-    batches = (reduced_now(spec, rows.take(part)) for part in np.s_[:cut, cut:])
-    for side, reduction in merged(spec, *batches)[1].items():
+    cut, whole = max(rows.count // 3, 1), Reduced.of(rows, reducers).sides
+    first, second = (Reduced.of(rows.take(part), reducers) for part in np.s_[:cut, cut:])
+    for side, reduction in first.merged(second, reducers).sides.items():
         for name, value in reduction.items():
             _require(np.allclose(value, whole[side][name], 1e-10, 0), f"{side} differ in {name}")
     return "passed"

@@ -7,7 +7,7 @@ from pytest import approx
 from scipy import stats
 
 from bayes_models.problem.preparation import prepare
-from bayes_models.sampling import sampler
+from bayes_models.sampling import strategies
 from bayes_models.sampling.covering import cover
 from bayes_models.sampling.modes import find_modes
 from bayes_models.sampling.nuts import run_nuts
@@ -16,7 +16,13 @@ from bayes_models.sampling.transport import Transport
 from bayes_models.targets.choice import target_of
 from tests.helpers import run_python
 
-EFFORTS = [sampler.LEAPFROG, sampler.EXACT_NORMAL, *sampler.CAREFUL, sampler.JUMPING[0]]
+EFFORTS = [
+    strategies.LEAPFROG,
+    strategies.EXACT_NORMAL,
+    strategies.EXACT_SHORTER,
+    *strategies.CAREFUL,
+    strategies.JUMPING[0],
+]
 
 
 @pytest.mark.parametrize("effort", EFFORTS, ids=lambda effort: effort.description)
@@ -26,7 +32,9 @@ def test_every_setting_of_nutpie_is_unbiased(effort):
     with np.errstate(all="ignore"):
         target = target_of(prepare("normal", {"y": y}))
         modes = find_modes(target)
-        transport = Transport(target, cover(target, modes) if effort in sampler.JUMPING else modes)
+        transport = Transport(
+            target, cover(target, modes) if effort in strategies.JUMPING else modes
+        )
     outputs, _ = run_nuts(
         transport, Settings(draws=50_000 // effort.thin), effort, 1, lambda _: None
     )

@@ -12,12 +12,13 @@ import arviz as az
 import numpy as np
 import pytest
 from pytest import approx
+from scipy import stats
 
 import bayes_models as bm
 from bayes_models.compile import cache
-from bayes_models.sampling import sampler
+from bayes_models.sampling import diagnostics, sampler, strategies
 from bayes_models.sampling.nuts import Effort
-from tests.helpers import run_python
+from tests.helpers import assert_mean, run_python
 
 GROUPS = {"y": np.arange(12), "n": 20, "by": np.arange(12), "seed": 3}
 FIRST_FIT = """
@@ -126,7 +127,7 @@ def test_ctrl_c_stops_a_long_fit():
 
 def test_a_poor_run_is_retried_or_refused(monkeypatch):
     monkeypatch.setattr(
-        sampler, "LEAPFROG", Effort("huge steps", 20, {"step_size_adapt_method": "50"})
+        strategies, "LEAPFROG", Effort("huge steps", 20, {"step_size_adapt_method": "50"})
     )
     fit = bm.fit("binomial", y=3, n=9, seed=1)
     assert fit.diagnostics.attempts > 1
@@ -158,3 +159,64 @@ def test_quiet_unless_asked(capfd):
     assert capfd.readouterr() == ("", "")
     bm.fit("binomial", y=3, n=9, progress=True)
     assert "100%" in capfd.readouterr().err
+
+
+def test_a_frozen_warm_up_is_noticed_and_logged(monkeypatch, caplog):
+    frozen = Effort("huge steps", 20, {"step_size_adapt_method": "500"})
+    monkeypatch.setattr(strategies, "EXACT_NORMAL", frozen)
+    monkeypatch.setattr(strategies, "CAREFUL", (frozen, strategies.LEAPFROG))
+    monkeypatch.setattr(strategies, "UNAIDED", frozen)
+    call = {"y": [5, 9, 14, 3, 8, 11, 6], "seed": 1}
+    with caplog.at_level("INFO", "bayes_models"):
+        fit = bm.fit("multinomial", **call)
+    assert (fit.diagnostics.ok, fit.diagnostics.attempts) == (True, 4)
+    assert "A chain froze in the warm-up. Trying again with ordinary steps." in caplog.messages
+    monkeypatch.setattr(sampler, "FAR_FROM_NORMAL", 0)
+    monkeypatch.setattr(strategies, "CAREFUL", (frozen, frozen))
+    with pytest.raises(bm.ConvergenceError, match="None of 4 ways.*More draws would not help"):
+        bm.fit("multinomial", **call)
+
+
+def test_progress_goes_to_the_log_where_there_is_no_screen(monkeypatch, caplog):
+    monkeypatch.setattr("bayes_models.api.progress._LOG_INTERVAL", 0)
+    bm.fit("binomial", **GROUPS)
+    assert caplog.messages[-1].startswith("Fitting binomial: 100% after")
+
+
+def test_a_latent_vector_whose_mode_is_the_tip_of_a_funnel():
+    """Centred effects, whose joint density grows without limit as their sd shrinks."""
+    from bayes_models.builders import pm
+
+    def build(model, data):
+        effects = pm.Normal("effects", 0, model.parameter("tau"), shape=8)
+        pm.Normal("y", effects, 1, observed=data["y"])
+
+    entry = {
+        "description": "Centred effects.",
+        "inputs": {"y": {"kind": "real"}},
+        "parameters": {"tau": {"support": "positive", "prior": "HalfNormal(10)"}},
+        "builder": build,
+    }
+    bm.register({"centred": entry})
+    y = np.array([9.0, -4, 2, 7, -8, 0, 5, -3])
+    fit = bm.fit("centred", y=y, seed=1)
+    tau = np.linspace(0, 60, 6001)
+    weights = stats.halfnorm.pdf(tau, 0, 10) * stats.norm.pdf(y[:, None], 0, np.hypot(1, tau)).prod(
+        0
+    )
+    assert fit.diagnostics.ok, fit.diagnostics
+    assert_mean(fit, "tau", weights @ tau / weights.sum())
+
+
+def test_the_worst_of_a_long_vector_is_among_those_examined():
+    rng = np.random.default_rng(0)
+    draws = rng.normal(size=(4, 1000, 700))
+    draws[..., 17] = np.repeat(rng.normal(size=(4, 100)), 10, axis=1)
+    draws[0, :, 333] += 0.5
+    draws[1, :, 650] *= 1.6
+    assert {17, 333, 650} < set(diagnostics.examined(draws))
+
+
+def test_too_many_draws_are_refused_before_any_memory_is_taken():
+    with pytest.raises(bm.DataError, match="sampler's statistics.*fewer draws"):
+        bm.fit("binomial", y=3, n=9, draws=20_000_000)

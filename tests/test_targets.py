@@ -22,7 +22,6 @@ from bayes_models.targets.target import log_density
 from bayes_models.validation.density import density_mismatch
 from benchmarks.wrong_transports import WRONG_TRANSPORTS
 from tests.helpers import assert_mean, assert_sound, run_python
-from tests.test_formulas import WAVES
 
 ROOT = Path(__file__).parent.parent
 REGRESSIONS = [name for name in bm.models() if bm.describe(name).family]
@@ -60,6 +59,7 @@ def factorisation(request, monkeypatch):
         ("linear", "y ~ x + (1 + x + z | h) + (1 | g)", {"Intercept": "StudentT(3, 0, 2)"}),
         ("robust_linear", ["y ~ x + (1 | g)", "sigma ~ z + (1 | h)"], {"x": "Uniform(0, 2)"}),
         ("negative_binomial_regression", "y ~ x + (1 | h/g) + (0 + x | g)", {}),
+        ("logistic", "b ~ z + (1 + x | g) + (1 | h)", {"Intercept": "Normal(1, 3)", "z": "Flat()"}),
     ],
 )
 @pytest.mark.usefixtures("factorisation")
@@ -179,34 +179,6 @@ def test_a_matrix_parameter():
         assert_mean(fit, f"mean[{a}, {b}]", y / 2)
     assert_sound(fit)
     assert bm.build("table_of_means", **call).named_vars_to_dims["mean"] == ("a", "b")
-
-
-def test_a_new_term_is_one_file_on_each_side(tmp_path):
-    for side in ("formula", "reference"):
-        (tmp_path / side).mkdir()
-    (tmp_path / "formula/waves.py").write_text(
-        WAVES.replace("Scale(abs,", "Scale(lambda x: x / 2,")
-    )
-    (tmp_path / "reference/waves.py").write_text("""
-import numpy as np
-from bayes_models.reference.terms.base import TermReference
-
-class Reference(TermReference):
-    def sds(self, values):
-        return np.stack([values["height"] / 2] * 2, axis=-1)
-""")
-    code = f"""
-import numpy as np, bayes_models as bm
-from bayes_models import formula, reference
-import bayes_models.formula.terms, bayes_models.reference.terms
-formula.terms.__path__.append({str(tmp_path / "formula")!r})
-reference.terms.__path__.append({str(tmp_path / "reference")!r})
-x = np.linspace(0, 20, 200)
-y = 3 * np.sin(x) + np.random.default_rng(0).normal(0, 0.1, 200)
-fit = bm.fit("linear", formula="y ~ waves(x)", data=dict(x=x, y=y), seed=1)
-print(fit.validate().density, round(fit.predict(dict(x=[np.pi / 2]))["mean"][0], 1))
-"""
-    assert run_python(code) == "pass 3.0"
 
 
 @pytest.mark.parametrize(

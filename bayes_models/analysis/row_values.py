@@ -14,7 +14,7 @@ from bayes_models.parameters import Values
 from bayes_models.problem import Problem
 from bayes_models.reference.density import CELLS, count_of, pointwise
 from bayes_models.reference.regression import effects_from
-from bayes_models.reference.simulation import draw_population, simulate
+from bayes_models.reference.simulation import draw_population, expected, simulate
 
 
 def places_by_group(rows: Rows) -> list[Array]:
@@ -55,24 +55,12 @@ def mean_outcomes(
     outcome = outcome_of(problem.spec)
     categories = outcome.categories(rows)
     if categories is None:
-        return _expected(problem, values, rows, linear)[..., None]
+        return expected(problem, values, rows, linear)[..., None]
     chances = []
     for position in range(len(categories)):
         alike = replace(rows, values={**rows.values, outcome.name: np.full(rows.count, position)})
         chances.append(np.exp(pointwise(problem.with_rows(alike), values, linear)))
     return np.stack(chances, axis=-1)
-
-
-def _expected(
-    problem: Problem, values: Values, rows: Rows, linear: Mapping[str, Array] | None
-) -> Array:
-    from bayes_models.reference.density import for_rows
-    from bayes_models.reference.interface import reference_of
-
-    reference, shaped = reference_of(problem.spec), for_rows(problem, rows, values, linear)
-    own = reference.expected
-    mean = own(rows, shaped) if own else reference.outcome(rows, shaped).mean()
-    return np.broadcast_to(mean, (count_of(values), rows.count))
 
 
 def new_outcomes(problem: Problem, values: Values, rows: Rows, rng: np.random.Generator) -> Array:

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from bayes_models.api.executors import progress_bar, run_all, seed_from
+from bayes_models.api.executors import run_all, seed_from
+from bayes_models.api.progress import progress_bar
 from bayes_models.inputs.checks import length_of
 from bayes_models.inputs.settings import whole
 from bayes_models.inputs.tables import as_table

@@ -1,19 +1,19 @@
 """`fit` and `build`."""
 
 from collections.abc import Mapping
-from concurrent.futures import Executor
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bayes_models.api.executors import progress_bar, run_all, seed_from
+from bayes_models.api.executors import Executor, run_all, seed_from
+from bayes_models.api.preparing import problem_of
+from bayes_models.api.progress import progress_bar
 from bayes_models.errors import ConvergenceError, DataError
-from bayes_models.inputs.settings import refuse_if_too_many, whole
+from bayes_models.inputs.settings import whole
 from bayes_models.problem import Problem
-from bayes_models.problem.preparation import prepare
 from bayes_models.reference.propriety import check_posterior
-from bayes_models.sampling.run import Settings
+from bayes_models.sampling.run import MOST_HELD, Settings
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -64,7 +64,8 @@ def fit(
     seed
         The same seed gives the same draws. Without one, ``fit.seed`` records the one used.
     progress
-        By default a bar appears on long work, in a terminal or a notebook.
+        By default a bar appears on long work, in a terminal or a notebook. Elsewhere the logger
+        ``bayes_models`` gets a line every half minute.
     executor
         A `concurrent.futures` executor, for the groups of ``by``.
     **inputs
@@ -84,7 +85,9 @@ def fit(
     )
     seed = seed_from(seed)
     with progress_bar(f"Fitting {model}", progress) as report:
-        problem = _checked(prepare(model, inputs, data=data, priors=priors, by=by, missing=missing))
+        problem = _checked(
+            problem_of(model, inputs, data=data, priors=priors, by=by, missing=missing)
+        )
         _refuse_if_too_large(problem, settings)
 
         from bayes_models.api.fitted import Fit
@@ -117,7 +120,7 @@ def build(
     The arguments are those of `fit`. The outcome is an observed variable over the dimension
     ``row``, and a regression's linear predictor is ``eta``.
     """
-    problem = _checked(prepare(model, inputs, data=data, priors=priors, missing=missing))
+    problem = _checked(problem_of(model, inputs, data=data, priors=priors, missing=missing))
 
     from bayes_models.builders.plain import plain_model
 
@@ -132,11 +135,11 @@ def _refuse_if_too_large(problem: Problem, settings: Settings) -> None:
     sizes = {name: parameter.size for name, parameter in problem.parameters.items()}
     width, runs = sum(sizes.values()), len(problem.rows.groups or [None])
     kept = runs * settings.chains * settings.draws * (width + _STATISTICS_KEPT)
-    refuse_if_too_many(
-        max(kept, settings.values_held(width)),
-        "The draws, with the sampler's statistics,",
-        "Ask for fewer draws or chains; for many groups, bm.exact needs none.",
-    )
+    if (count := max(kept, settings.values_held(width))) > MOST_HELD:
+        raise DataError(
+            f"The draws, with the sampler's statistics, would be {count:,} values; the limit is "
+            f"{MOST_HELD:,}. Ask for fewer draws or chains; for many groups, bm.exact needs none."
+        )
     for name in problem.priors.keys() & sizes.keys():
         if sizes[name] > MOST_ELEMENTS:
             raise DataError(

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from bayes_models.problem.preparation import prepare
+from bayes_models.api.preparing import problem_of
 from bayes_models.reference.propriety import check_posterior
 from bayes_models.validation.outside import read_draws
 from bayes_models.validation.result import Validation
@@ -31,6 +31,6 @@ def validate(
 
     The other arguments are those of `bm.fit`.
     """
-    problem = prepare(model, inputs, data=data, priors=priors, by=by, missing=missing)
+    problem = problem_of(model, inputs, data=data, priors=priors, by=by, missing=missing)
     check_posterior(problem)
     return validate_draws(read_draws(draws, problem))

@@ -64,7 +64,8 @@ class FamilyBuilder:
     """The functions of a regression family. Only ``distribution`` is required.
 
     ``values["eta"]`` is the linear predictor, and the family's own parameters are beside it. The
-    other two functions are a shortcut, taken when only the outcome has a formula.
+    other two functions are a shortcut. One with ``statistics`` is taken only when no parameter but
+    the outcome has a formula.
     """
 
     #: That of each row's outcome. `bm.build` and the compiled density both come from it.

@@ -124,7 +124,7 @@ class SampledModel(PlainModel):
             total = precision + prior_precision
             value = near + prior_precision / total * (prior_mean - near) + steps / pt.sqrt(total)
             pm.Potential(f"{name}_prior", pm.logp(variable, value) - pt.log(total) / 2)
-        elif bounds_kind(prior) in ("real", "unit", "positive"):
+        elif transform is None or bounds_kind(prior) in ("real", "unit", "positive"):
             value = self.pymc.register_rv(variable, name, default_transform=transform)
         else:
             # PyMC's transforms cannot hold data, as these bounds are, so this is applied by hand.

@@ -24,9 +24,9 @@ def plain_model(problem: Problem) -> pm.Model:
     with model.pymc:
         if design := problem.design:
             declared = [name for name in problem.spec.parameters if name in problem.parameters]
-            values = {name: model.parameter(name) for name in declared}
+            constant = {name: model.parameter(name) for name in declared}
             predictors = {each.parameter: _predictor(model, each) for each in design.predictors}
-            values = family_values(problem.spec, values, predictors)
+            values = family_values(problem.spec, constant, predictors)
             _observe(model, family_builder_of(problem.spec).distribution, data, values)
         elif (builder := builder_of(problem.spec)).distribution and not problem.streamed:
             _add_parameters(model, builder.population, data)

@@ -11,7 +11,7 @@ graph that is the length of each free input, then each data array's address and 
 """
 
 import ctypes
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -75,7 +75,7 @@ def _repeat(
 
 
 @cache
-def _repeater() -> "ctypes._CFuncPtr":
+def _repeater() -> Callable[..., int]:
     whole = types.int64
     kind = whole(whole, whole, whole, DOUBLES, whole, DOUBLES, whole)
     code = compiled("repeat", lambda: from_python(_repeat, kind))

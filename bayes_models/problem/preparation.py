@@ -47,10 +47,6 @@ def prepare(
     spec = lookup(model)
     refuse_unknown_arguments(spec, inputs)
     given, wanted = read_priors(priors), wanted_by(spec, inputs, by)
-    if reducers is None and can_stream(data):  # until every caller uses problem_of
-        from bayes_models.api.preparing import reducers_of
-
-        reducers = reducers_of(spec)
     if reducers and can_stream(data):
         tables = batches(data, wanted)
         rows, reduced = stream(outcome_of(spec), reducers, inputs, tables, by, missing)

@@ -91,18 +91,3 @@ def stream(
         raise DataError(f"No rows are left: each of the {rows.dropped:,} has a missing value.")
     outcome.check_whole(rows)
     return rows, sides
-
-
-# Former names, until testing.py uses `Reduced`.
-def reduces(spec):  # type: ignore[no-untyped-def]
-    from bayes_models.api.preparing import reducers_of
-
-    return reducers_of(spec)
-
-
-def reduced_now(spec, rows):  # type: ignore[no-untyped-def]
-    return tuple(vars(Reduced.of(rows, reduces(spec))).values())
-
-
-def merged(spec, first, second):  # type: ignore[no-untyped-def]
-    return tuple(vars(Reduced(*first).merged(Reduced(*second), reduces(spec))).values())

@@ -1,5 +1,7 @@
 """Parameters drawn from their priors, and data drawn from parameters."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from bayes_models.errors import NoReferenceError, PriorError
@@ -9,6 +11,7 @@ from bayes_models.priors.distributions import distribution
 from bayes_models.problem import Problem
 from bayes_models.reference import regression
 from bayes_models.reference.density import completed, count_of, for_rows, outcome
+from bayes_models.reference.distributions.base import Closed
 from bayes_models.reference.interface import reference_of
 
 
@@ -76,10 +79,13 @@ def simulate(problem: Problem, values: Values, rng: np.random.Generator, rows: R
     return {problem.spec.outcome: np.asarray(drawn, np.float64)}
 
 
-def expected(problem: Problem, values: Values, rows: Rows) -> Array:
+def expected(
+    problem: Problem, values: Values, rows: Rows, linear: Mapping[str, Array] | None = None
+) -> Array:
     """The mean of the outcome, as (point, row)."""
-    if own := reference_of(problem.spec).expected:
-        mean = own(rows, for_rows(problem, rows, values))
+    reference, shaped = reference_of(problem.spec), for_rows(problem, rows, values, linear)
+    if reference.expected:
+        mean = reference.expected(rows, shaped)
     else:
-        mean = outcome(problem, rows, values).mean()
+        mean = Closed.of(reference.outcome(rows, shaped)).mean()
     return np.broadcast_to(mean, (count_of(values), rows.count))

@@ -80,12 +80,6 @@ class ModelSpec(Printable):
         return next(iter(self.inputs))
 
     @property
-    def size_input(self) -> str | None:
-        """The input that says how much lies behind each outcome: its trials or its exposure."""
-        outcome = self.inputs[self.outcome]
-        return outcome.at_most or outcome.zero_without
-
-    @property
     def builder(self) -> Any:
         """The half that NUTS samples, imported on first use."""
         return _resolve(self.builder_source)

@@ -20,6 +20,7 @@ from bayes_models.targets.target import Target, log_density
 _STEP = 1e-2
 #: A mode whose log mass is this far below the heaviest's is left out.
 _NEGLIGIBLE = 14.0
+_LATENT_DRAWS = 4
 
 
 @dataclass(frozen=True)
@@ -105,13 +106,29 @@ def _first_mode(target: Target, mode: Mode) -> Mode:
     if target.shared == target.dimension:
         return _climb(target, mode)
     is_shared = np.arange(target.dimension) < target.shared
-    for _ in range(30):
+    for turn in range(30):
         target.recentre(mode.centre)
         start = mode.centre * is_shared
         mode = _climb(target, Mode(start, mode.axes * is_shared[:, None]), iterations=6)
-        if mode.distance(start) < 0.3:
+        if turn > 1 and mode.distance(start) < 0.3:
             break
     return mode
+
+
+def marginal_density(target: Target, points: Array) -> tuple[Array, Array]:
+    """The log density and its gradient, averaged over a few fixed draws of the latent coordinates.
+
+    As a function of the shared coordinates that is a lower bound on their marginal log density,
+    and a tight one (Jordan et al. 1999, Machine Learning 37).
+    """
+    if target.shared == target.dimension:
+        return log_density(target, points)
+    draws = np.random.default_rng(0).normal(size=(_LATENT_DRAWS, target.dimension))
+    draws[:, : target.shared] = 0
+    each = (points[:, None] + np.vstack([draws, -draws])).reshape(-1, target.dimension)
+    heights, gradients = log_density(target, each)
+    shape = len(points), 2 * _LATENT_DRAWS
+    return heights.reshape(shape).mean(axis=1), gradients.reshape(*shape, -1).mean(axis=1)
 
 
 def _differ(a: Mode, b: Mode) -> bool:
@@ -119,11 +136,11 @@ def _differ(a: Mode, b: Mode) -> bool:
 
 
 def _climb(target: Target, mode: Mode, iterations: int = 100) -> Mode:
-    height = log_density(target, mode.centre[None])[0][0]
+    height = marginal_density(target, mode.centre[None])[0][0]
     if not np.isfinite(height):
         normals = np.random.default_rng(0).normal(size=(64, target.dimension))
         points = mode.centre + np.geomspace(0.1, 100, 64)[:, None] * normals
-        heights = log_density(target, points)[0]
+        heights = marginal_density(target, points)[0]
         mode, height = replace(mode, centre=points[heights.argmax()]), heights.max()
     mode = replace(mode, log_density=height)
     for _ in range(iterations if np.isfinite(height) else 0):
@@ -131,7 +148,7 @@ def _climb(target: Target, mode: Mode, iterations: int = 100) -> Mode:
         if settled and gradient @ gradient < 1e-3:
             break
         # The curvature in w is the identity, so Newton's step is the gradient.
-        higher = _line_search(target, mode, mode.moved(gradient))
+        higher = _line_search(target, mode, mode.axes @ gradient)
         if settled and higher.log_density < mode.log_density + 1e-4:
             return higher
         mode = higher
@@ -142,11 +159,11 @@ def _whiten(target: Target, mode: Mode) -> tuple[Mode, Array, bool]:
     """The mode with fresh axes, the gradient along them, and whether they barely changed."""
     k = mode.shared
     points = np.vstack([mode.centre, mode.centre + _STEP * mode.axes.T])
-    gradients = log_density(target, points)[1]
+    gradients = marginal_density(target, points)[1]
     in_w = mode.gradient_in_w(gradients)
     curvature = (in_w[0] - in_w[1:]) / _STEP
     if not np.isfinite(curvature).all():
-        return replace(mode, axes=mode.axes / 30), np.zeros(target.dimension), False
+        return replace(mode, axes=mode.axes / 30), np.zeros(k), False
 
     # The latent coordinates have unit curvature, so this is the Schur complement.
     coupling = curvature[:, k:].T
@@ -160,14 +177,14 @@ def _whiten(target: Target, mode: Mode) -> tuple[Mode, Array, bool]:
     axes[k:] -= coupling @ change
     mode = replace(mode, axes=axes)
     stretch = np.linalg.svd(change, compute_uv=False)
-    return mode, mode.gradient_in_w(gradients[0]), bool(stretch[0] < 2 and stretch[-1] > 0.5)
+    return mode, gradients[0] @ axes, bool(stretch[0] < 2 and stretch[-1] > 0.5)
 
 
 def _line_search(target: Target, mode: Mode, step: Array) -> Mode:
     """Shorten the step until it climbs, then double or halve it for as long as that is better."""
 
     def height(length: float) -> float:
-        return float(log_density(target, (mode.centre + length * step)[None])[0][0])
+        return float(marginal_density(target, (mode.centre + length * step)[None])[0][0])
 
     length, best = 1.0, height(1.0)
     while not best > mode.log_density:

@@ -8,7 +8,7 @@ import importlib.machinery
 import importlib.util
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from types import ModuleType
 
@@ -40,7 +40,7 @@ class Effort:
 
     description: str
     tune: int
-    options: dict[str, float | str] = field(default_factory=dict)
+    options: Mapping[str, float | str] = field(default_factory=dict)
     thin: int = 1
 
 

@@ -17,7 +17,7 @@ from bayes_models.sampling.transport_code import FLOOR
 NO_PROBES = Probes({}, np.empty(0), np.empty(0))
 _EPS = np.finfo(float).eps
 #: For differences, in standard deviations. The longer ones serve where the shorter lose digits.
-_STEPS = (1e-5, 1e-3, 3e-2, 30.0)
+_STEPS = (1e-5, 1e-3, 3e-2, 0.3, 30.0)
 
 
 def probe(transport: Transport) -> Probes:
@@ -32,7 +32,7 @@ def probe(transport: Transport) -> Probes:
     outputs = transport.outputs(z)
     if target.one_to_one(outputs) is None:
         return NO_PROBES
-    u = transport.displacement(z) + [modes[c].centre for c in chosen]
+    u = transport.displacement(z) + [modes[c].centre for c in chosen.tolist()]
 
     def parameters(u: Array) -> Array:
         return np.asarray(target.one_to_one(target.outputs(u)))

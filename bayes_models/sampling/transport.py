@@ -12,7 +12,7 @@ coordinate across a threshold jumps between modes (as in Warp-U: Wang, Jones and
 
 import ctypes
 from collections.abc import Sequence
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.special import ndtri
@@ -22,9 +22,9 @@ from bayes_models.compile.memory import pack
 from bayes_models.compile.routine import Routine
 from bayes_models.inputs.rows import Array
 from bayes_models.sampling import splines, transport_code
-from bayes_models.sampling.modes import Mode
+from bayes_models.sampling.modes import Mode, marginal_density
 from bayes_models.sampling.transport_code import Component, Map, Sampled
-from bayes_models.targets.target import Target, log_density
+from bayes_models.targets.target import Target
 
 #: In one or two dimensions NUTS turns back after a step or two, and successive draws stay alike.
 #: Idle standard normal coordinates, up to this many, make it run half an orbit and triple the ESS.
@@ -71,10 +71,21 @@ class Transport:
             )
         ]
 
-        self._routines, self._drawn = (target.density, target.outputs), np.zeros(1, np.int64)
-        addresses = [x for each in self._routines for x in (each.code.address, each.table.address)]
-        sizes = target.dimension, target.shared
-        fitted = Map(*sizes, *addresses, tabulated, self._drawn, len(components), components)
+        # The map holds these routines' addresses, so they must live as long as it does.
+        self._routines = target.density, target.outputs
+        self._drawn = np.zeros(1, np.int64)
+        fitted = Map(
+            dimension=target.dimension,
+            shared=target.shared,
+            density=target.density.code.address,
+            density_table=target.density.table.address,
+            outputs=target.outputs.code.address,
+            outputs_table=target.outputs.table.address,
+            steer_by_normal=tabulated,
+            drawn=self._drawn,
+            component_count=len(components),
+            components=components,
+        )
         code, table = transport_code.displacement_code(), pack(fitted)
         self._displacement = Routine(code, table, target.dimension + 1 + 2 * target.shared)
         #: What nutpie hands to each of `transport_code.nutpie_code`.
@@ -84,6 +95,15 @@ class Transport:
     def drawn(self) -> int:
         """About how many draws have been made."""
         return int(self._drawn[0])
+
+    @cached_property
+    def misfit(self) -> float:
+        """How far z is from standard normal: the sd of the log ratio of the two densities over
+        normal draws, for each square root of the dimension.
+        """
+        z = np.random.default_rng(0).normal(size=(48, self.dimension))
+        ratios = self.log_density(z) + (z**2).sum(axis=1) / 2
+        return float(np.nan_to_num(ratios.std(), nan=np.inf) / np.sqrt(self.dimension))
 
     def start(self, seed: int) -> Array:
         """A chain's first point, as widely spread as the posterior for R-hat's sake."""
@@ -114,7 +134,8 @@ class Transport:
 
 def _profile(target: Target, mode: Mode, axis: int, w: Array) -> Array:
     """The log density along one axis, less that at the mode."""
-    return log_density(target, mode.centre + w[:, None] * mode.axes[:, axis])[0] - mode.log_density
+    points = mode.centre + w[:, None] * mode.axes[:, axis]
+    return marginal_density(target, points)[0] - mode.log_density
 
 
 def _smooth_knots(target: Target, mode: Mode, axis: int) -> Array:

@@ -23,9 +23,9 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import splu
 
-from bayes_models.builders.design_rows import DesignRows
 from bayes_models.inputs.rows import Array
 from bayes_models.targets import elimination, records
+from bayes_models.targets.layout import Layout
 
 #: Elimination fills in the effects beyond the largest term's. With more than this, it is not done.
 _MOST_FILLED = 2_500
@@ -34,17 +34,16 @@ _MOST_FILLED = 2_500
 class EffectsApproximation:
     """The structure of the effects' information, and the approximation at any point."""
 
-    def __init__(self, designs: Sequence[DesignRows], terms: Sequence[records.Term]) -> None:
-        """``terms`` are in the order of their effects, the one with the most levels first."""
-        self._designs, self._terms = designs, terms
-        self.count = sum(term.level_count * term.width for term in terms)
-        self._z = [self._design_of(i, design.count) for i, design in enumerate(designs)]
-        self._blocks = self._by_level([np.ones((term.width, term.width)) for term in terms])
+    def __init__(self, layout: Layout, predictor_count: int) -> None:
+        self._columns, self._terms, self.count = layout.columns, layout.terms, layout.effect_count
+        rows = len(self._terms[0].level_of)
+        self._z = [self._design_of(i, rows) for i in range(predictor_count)]
+        self._blocks = self._by_level([np.ones((term.width, term.width)) for term in layout.terms])
         touched = (
             sparse.csr_array((np.ones(z.nnz), z.indices, z.indptr), z.shape) for z in self._z
         )
         pattern = elimination.lower_half(sum((z.T @ z for z in touched), self._blocks))
-        whole = elimination.filled(pattern, most_updates=2 * designs[0].count + 10_000)
+        whole = elimination.filled(pattern, most_updates=3 * rows + 30_000)
         self._is_exact = whole is not None
         self._pattern = elimination.lower_half(self._blocks) if whole is None else whole
         self._updates = elimination.updates_of(self._pattern)
@@ -53,7 +52,7 @@ class EffectsApproximation:
     def _design_of(self, predictor: int, rows: int) -> sparse.csr_array:
         """The matrix Z, for which ``Z @ b`` is what the effects add to a predictor."""
         own = [(t, k) for t in self._terms if t.predictor == predictor for k in range(t.width)]
-        columns = np.array([t.first + t.index * t.width + k for t, k in own], np.int64).T.ravel()
+        columns = np.array([t.first + t.level_of * t.width + k for t, k in own], np.int64).T.ravel()
         values = np.array([t.columns[k] for t, k in own]).T.ravel()
         starts = np.arange(rows + 1) * len(own)
         return sparse.csr_array((values, columns, starts), (rows, self.count))
@@ -74,14 +73,16 @@ class EffectsApproximation:
         """Q, from the values on the tape."""
         return self._by_level([values[term.precision] for term in self._terms])
 
-    def predictors(self, coefficients: Sequence[Array], b: Array) -> Array:
+    def predictors(self, values: Array, b: Array) -> Array:
         """As (predictor, row)."""
-        parts = zip(coefficients, self._designs, self._z, strict=True)
-        return np.array([beta @ design.columns + z @ b for beta, design, z in parts])
+        etas = np.array([z @ b for z in self._z])
+        for column in self._columns:
+            etas[column.predictor] += values[column.coefficient] * column.values
+        return etas
 
     def at(
         self,
-        coefficients: Sequence[Array],
+        values: Array,
         centre: Array,
         scores: Array,
         weights: Array,
@@ -90,23 +91,23 @@ class EffectsApproximation:
         """From the first derivative, and minus the second, of each row's log likelihood in each
         predictor. The slot of the dispersion, which is 1 at this point, is left to fill in.
         """
-        score, crosses = np.zeros(self.count), []
-        information = sparse.csc_array((self.count, self.count))
-        for i, (design, z) in enumerate(zip(self._designs, self._z, strict=True)):
-            weighted = sparse.csr_array(z.T * weights[i])
-            information += weighted @ z
-            crosses.append(np.reshape([weighted @ x for x in design.columns], (-1, self.count)))
-            score += z.T @ scores[i] + coefficients[i] @ crosses[-1]
+        weighted = [sparse.csr_array(z.T * w) for z, w in zip(self._z, weights, strict=True)]
+        information = sparse.csc_array(sum(zw @ z for zw, z in zip(weighted, self._z, strict=True)))
+        crosses = np.reshape(
+            [weighted[c.predictor] @ c.values for c in self._columns], (-1, self.count)
+        )
+        score = values[[column.coefficient for column in self._columns]] @ crosses
+        score += sum(z.T @ each for z, each in zip(self._z, scores, strict=True))
         if not self._is_exact:
             information, self._held = self._split(information, prior_precision)
         pattern, held = self._pattern, self._held
         entries = information[pattern.indices, elimination.columns_of(pattern)]
         return records.Effects(
-            count=self.count,
+            size=self.count,
             dispersion=-1,
             centre=centre,
             score=score,
-            cross_information=np.vstack(crosses),
+            cross_information=crosses,
             information=records.Lower(pattern.indptr, pattern.indices, entries),
             update_count=len(self._updates),
             updates=self._updates,

@@ -1,7 +1,7 @@
 """A family's log likelihood on a problem's rows, as a function of its predictors and parameters."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 #: The design's rows are taken in blocks of about this size, which fit in the processor's cache.
 _BLOCK_BYTES, _FEWEST_ROWS, _MOST_ROWS = 2**18, 512, 4096
+#: Gauss-Hermite quadrature for a standard normal.
+_NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(4)
 _compiled_families: set[str] = set()
 
 
@@ -54,7 +56,7 @@ class Likelihood:
     def of(cls, problem: Problem, main: DesignRows, *, main_alone: bool) -> "Likelihood":
         """``rows.design`` may have fewer rows than ``main``, but only if it is alone."""
         spec, builder = problem.spec, family_builder_of(problem.spec)
-        shortcut = builder.log_likelihood if main_alone else None
+        shortcut = builder.log_likelihood if main_alone or not builder.statistics else None
         if shortcut and builder.statistics:
             rows = builder.statistics(problem.rows, main)
         else:
@@ -91,7 +93,7 @@ class Likelihood:
     def blocks(self, columns: int) -> list[tuple[int, int]]:
         """The first row and the length of each block, for a design with this many columns."""
         count = self.rows.design.count
-        size = min(max(_BLOCK_BYTES // 8 // columns, _FEWEST_ROWS), _MOST_ROWS)
+        size = min(max(_BLOCK_BYTES // 8 // max(columns, 1), _FEWEST_ROWS), _MOST_ROWS)
         return [(start, min(size, count - start)) for start in range(0, count, size)]
 
 
@@ -126,23 +128,35 @@ def _compiled(
 
 
 class RowDerivatives:
-    """A likelihood on all of its rows at once, with its derivatives in each row's predictors."""
+    """A likelihood on all of its rows at once, averaged over normal noise in the main predictor.
 
-    def __init__(self, likelihood: Likelihood, units: Sequence[float]) -> None:
-        """``units`` are the size of a large change in each predictor."""
+    With the predictor's own posterior sd as the noise, these are the derivatives of a variational
+    normal approximation (Opper and Archambeau 2009, Neural Computation 21). For a group with no
+    events that lies much nearer the posterior than the approximation at the mode does.
+    """
+
+    def __init__(self, likelihood: Likelihood) -> None:
         self._routine = likelihood.on(0, likelihood.rows.design.count)
-        self._units = units
 
-    def scores(self, etas: Array, parameters: Array) -> tuple[float, Array]:
-        """The log likelihood, and its first derivatives as (predictor, row)."""
+    def _at(self, etas: Array, parameters: Array) -> tuple[float, Array]:
         found = self._routine(np.concatenate([etas.ravel(), parameters])[None])[0]
         return found[0], found[1 : 1 + etas.size].reshape(etas.shape)
 
-    def weights(self, etas: Array, parameters: Array) -> Array:
-        """Minus the second derivatives, by differences; zero where that would be negative."""
-        weights = np.empty_like(etas)
-        for i, unit in enumerate(self._units):
-            step = 1e-3 * unit * np.eye(len(etas))[i, :, None]
-            up, down = (self.scores(etas + sign * step, parameters)[1][i] for sign in (1, -1))
-            weights[i] = (down - up) / (2 * step[i])
-        return np.maximum(np.nan_to_num(weights), 0)
+    def averaged(self, etas: Array, noise: Array, parameters: Array) -> tuple[float, Array, Array]:
+        """The log likelihood, and as (predictor, row) its first derivatives and minus its second.
+
+        The last are zero where they would be negative.
+        """
+        total, scores, weights = 0.0, np.zeros_like(etas), np.zeros_like(etas)
+        for node, weight in zip(_NODES, _WEIGHTS / _WEIGHTS.sum(), strict=True):
+            moved = etas.copy()
+            moved[0] += node * noise
+            height, slopes = self._at(moved, parameters)
+            total, scores = total + weight * height, scores + weight * slopes
+            # Stein's lemma gives the average second derivative from the first.
+            weights[0] -= weight * node * slopes[0] / noise
+        for i in range(1, len(etas)):
+            step = 1e-3 * np.eye(len(etas))[i, :, None]
+            up, down = (self._at(etas + sign * step, parameters)[1][i] for sign in (1, -1))
+            weights[i] = (down - up) / 2e-3
+        return total, scores, np.maximum(np.nan_to_num(weights), 0)

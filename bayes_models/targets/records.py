@@ -41,7 +41,7 @@ class Term(NamedTuple):
     level_count: int
     width: int
     #: Each row's level, and the columns as (width, row).
-    index: Integers
+    level_of: Integers
     columns: Doubles
     #: The slots of the prior precision of one level's effects, as (width, width).
     precision: Integers
@@ -60,14 +60,14 @@ class Block(NamedTuple):
     """Rows that are taken together, with the table of the family's data for them."""
 
     start: int
-    count: int
+    length: int
     table: int
 
 
 class Rows(NamedTuple):
     """The family's routine takes each predictor on a block, and then the family's parameters."""
 
-    count: int
+    row_count: int
     predictor_count: int
     routine: int
     parameter_count: int
@@ -87,7 +87,7 @@ class Lower(NamedTuple):
 class Effects(NamedTuple):
     """The normal approximation of the effects' conditional posterior: see `effects`."""
 
-    count: int
+    size: int
     #: The slot of the dispersion, by which the prior precisions are multiplied.
     dispersion: int
     centre: Doubles

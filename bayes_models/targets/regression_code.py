@@ -37,7 +37,7 @@ def _regression(u: Doubles, out: Doubles, tasks: list[Task]) -> int:
     task = tasks[0]
     table = task.model
     tape, effects = table[0].tape, table[0].effects
-    count, shared = effects.count, tape.coordinate_count
+    count, shared = effects.size, tape.coordinate_count
     entry_count = effects.information.starts[count]
     values = allocate(2 * tape.slot_count + tape.work + 4 * count + 2 * entry_count, 8)
     d_values = advance(values, tape.slot_count)
@@ -115,7 +115,7 @@ def _sum_rows(
     """The log likelihood, forward and backward a block at a time, while that is in the cache."""
     model = table[0]
     rows = model.rows
-    most = rows.predictor_count * rows.blocks[0].count + rows.parameter_count
+    most = rows.predictor_count * rows.blocks[0].length + rows.parameter_count
     inputs = allocate(2 * most + 1, 8)
     result, scores = advance(inputs, most), advance(inputs, most + 1)
     total = 0.0
@@ -132,12 +132,15 @@ def _sum_rows(
             add_multiple(eta, values[column.coefficient], advance(column.values, start), count)
         for t in range(model.term_count):
             term = model.terms[t]
-            eta, index = advance(inputs, term.predictor * count), advance(term.index, start)
+            eta, index = advance(inputs, term.predictor * count), advance(term.level_of, start)
             for k in range(term.width):
                 z, effect = (
-                    advance(term.columns, k * rows.count + start),
+                    advance(term.columns, k * rows.row_count + start),
                     advance(b, term.first + k),
                 )
+                if term.level_count == 1:
+                    add_multiple(eta, effect[0], z, count)
+                    continue
                 for i in range(count):
                     eta[i] += z[i] * effect[index[i] * term.width]
 
@@ -152,10 +155,13 @@ def _sum_rows(
             d_values[column.coefficient] += dot(score, advance(column.values, start), count)
         for t in range(model.term_count):
             term = model.terms[t]
-            score, index = advance(scores, term.predictor * count), advance(term.index, start)
+            score, index = advance(scores, term.predictor * count), advance(term.level_of, start)
             for k in range(term.width):
-                z = advance(term.columns, k * rows.count + start)
+                z = advance(term.columns, k * rows.row_count + start)
                 d_effect = advance(d_b, term.first + k)
+                if term.level_count == 1:
+                    d_effect[0] += dot(z, score, count)
+                    continue
                 for i in range(count):
                     d_effect[index[i] * term.width] += z[i] * score[i]
     release(inputs)
@@ -198,7 +204,7 @@ def _place_effects(
     """
     model = table[0]
     effects, starts = model.effects, model.effects.information.starts
-    count, dispersion = effects.count, values[effects.dispersion]
+    count, dispersion = effects.size, values[effects.dispersion]
     add_multiple(factor, 1.0, effects.information.entries, starts[count])
     add_multiple(solved, 1.0, effects.score, count)
     for j in range(model.column_count):
@@ -250,7 +256,7 @@ def _place_effects_backward(
     """``d_b`` is used up: each solve turns it into the derivative in the stage before."""
     model = table[0]
     effects, starts = model.effects, model.effects.information.starts
-    count, dispersion = effects.count, values[effects.dispersion]
+    count, dispersion = effects.size, values[effects.dispersion]
     _solve(effects, factor, d_b)
     _subtract_outer(effects.information, count, change, d_b, d_factor)
     d_dispersion = 0.0
@@ -293,7 +299,7 @@ def _place_effects_backward(
 def _solve(effects: Effects, factor: Doubles, x: Doubles) -> None:
     """``x = T^-1 x``"""
     own, held = effects.information, effects.held
-    for j in range(effects.count):
+    for j in range(effects.size):
         x[j] = known = x[j] / factor[own.starts[j]]
         for at in range(own.starts[j] + 1, own.starts[j + 1]):
             x[own.rows[at]] -= factor[at] * known
@@ -305,8 +311,8 @@ def _solve(effects: Effects, factor: Doubles, x: Doubles) -> None:
 def _solve_transposed(effects: Effects, factor: Doubles, x: Doubles) -> None:
     """``x = T'^-1 x``"""
     own, held = effects.information, effects.held
-    for back in range(effects.count):
-        j = effects.count - 1 - back
+    for back in range(effects.size):
+        j = effects.size - 1 - back
         total = x[j]
         for at in range(own.starts[j] + 1, own.starts[j + 1]):
             total -= factor[at] * x[own.rows[at]]

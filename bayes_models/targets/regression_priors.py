@@ -33,13 +33,13 @@ class Dispersion:
 class RegressionPriors:
     """Where a prior applies at the columns' means, the slot of that name holds the value there."""
 
-    def __init__(self, problem: Problem, design: Design) -> None:
+    def __init__(self, problem: Problem, design: Design, latent: list[str]) -> None:
         self._problem, self.tape = problem, Tape()
         self._slots: dict[str, list[Slot]] = {}
         #: The coordinate of each free parameter that is a single number.
         self.coordinate: dict[str, int] = {}
         for name, parameter in problem.parameters.items():
-            if parameter.role == "free":
+            if parameter.role == "free" and name not in latent:
                 self._elements(name)
         free = dict(self._slots)
         #: Each term's Cholesky factor, by the name of its first effect.
@@ -83,13 +83,14 @@ class RegressionPriors:
         """The slots of these parameters' elements."""
         return [slot.position for name in names for slot in self._elements(name)]
 
-    def coefficients(self, predictor: Predictor, centre: Array) -> list[int]:
-        """The slots of the coefficients of the columns less ``centre``."""
-        slots = [self._elements(name)[0] for name in predictor.coefficients]
+    def coefficients(self, predictor: Predictor, centre: Array) -> dict[int, int]:
+        """The slots of the coefficients that are on the tape, by column, less ``centre``."""
+        names = enumerate(predictor.coefficients)
+        slots = {j: self._slots[name][0] for j, name in names if name in self._slots}
         if predictor.prior_at is None:
-            for j in np.flatnonzero(centre):
+            for j in np.flatnonzero(centre).tolist():
                 slots[0] += slots[j] * float(centre[j])
-        return [slot.position for slot in slots]
+        return {j: slot.position for j, slot in slots.items()}
 
     def on_link_scale(self, name: str, link: str) -> int:
         """The slot of a single number's identity, log or logit."""

@@ -1,6 +1,5 @@
 """All that the sampler knows of a model."""
 
-from collections.abc import Mapping
 from typing import Protocol
 
 import numpy as np
@@ -48,7 +47,7 @@ class Target(Protocol):
     def rough_scales(self) -> Array:
         """For each shared coordinate, the size of a large change."""
 
-    def placed(self, point: Array, guess: Mapping[str, float]) -> Array:
+    def placed(self, point: Array, guess: Values) -> Array:
         """The point, moved so that these parameters come as near to these values as they can."""
 
     def recentre(self, point: Array) -> None:

@@ -124,7 +124,7 @@ class WholeModel:
     def rough_scales(self) -> Array:
         return np.ones(self.shared)
 
-    def placed(self, point: Array, guess: Mapping[str, float]) -> Array:
+    def placed(self, point: Array, guess: Values) -> Array:
         """By narrowing a grid, since a builder may map a coordinate to its parameter in any way."""
         point = point.copy()
         for name, wanted in guess.items():

@@ -32,7 +32,9 @@ def build(model: Model, data: Tensors) -> None:
 
 
 def starts(data: Statistics) -> list[Values]:
-    return [{"tau": np.sqrt(data["y"].var() + data["variance"].min()), "mu": data["y"].mean()}]
+    return [
+        {"tau": np.sqrt(data["y"].var() + data["variance"].min()), "mu": np.array(data["y"].mean())}
+    ]
 
 
 def recover(data: Statistics, values: Values, rng: np.random.Generator) -> Values:

@@ -67,4 +67,5 @@ def recover(data: Statistics, values: Values, rng: np.random.Generator) -> Value
         each = _given_each_change(data, before[i : i + step], after[i : i + step], np.log)
         mass = np.exp(each - each.max(axis=1, keepdims=True)).cumsum(axis=1)
         chosen.append(1 + (mass < rng.random((len(mass), 1)) * mass[:, -1:]).sum(axis=1))
-    return {"changepoint": np.concatenate(chosen).reshape(values["rate_before"].shape)}
+    drawn: Array = np.concatenate(chosen).reshape(values["rate_before"].shape)
+    return {"changepoint": drawn}

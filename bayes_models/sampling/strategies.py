@@ -1,0 +1,61 @@
+"""The ways of running NUTS on a target, in the order in which they are tried."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from bayes_models.sampling import covering
+from bayes_models.sampling.modes import Mode, unit_normal
+from bayes_models.sampling.nuts import Effort
+from bayes_models.sampling.transport import Transport
+from bayes_models.targets.target import Target
+
+# nutpie's mindepth would lengthen short trajectories, but it biases the draws (by over 20% in the
+# variance at target_accept=0.99). Small models are padded instead: see `transport`.
+LEAPFROG = Effort("ordinary steps", 150)
+# The transport leaves a nearly standard normal, whose motion nutpie can integrate exactly. The
+# step must then be capped: at pi it would only flip signs.
+_EXACT = {"exact_normal_trajectory": True, "max_step_size": 1.5, "maxdepth": 7}
+EXACT_NORMAL = Effort("exact steps for the normal part", 150, _EXACT)
+EXACT_SHORTER = Effort("shorter exact steps", 150, {**_EXACT, "target_accept": 0.95})
+CAREFUL = (
+    Effort("shorter steps", 500, {"target_accept": 0.93, "maxdepth": 8}),
+    Effort("much shorter steps, thinned", 1000, {"target_accept": 0.99}, thin=3),
+)
+CAREFUL_WITH_EFFECTS = (
+    Effort("ordinary steps, kept short", 400, {"target_accept": 0.99, "maxdepth": 8}),
+    Effort("a straight map and the shortest steps", 600, {"target_accept": 0.998}, thin=2),
+)
+# No step is short enough to smooth a jump between components, so adapting it would never stop.
+JUMPING = tuple(
+    Effort(f"fixed steps of {step}", 150, {"step_size_adapt_method": step, "maxdepth": 7}, thin)
+    for step, thin in (("0.8", 1), ("0.3", 3), ("0.1", 7))
+)
+UNAIDED = Effort("no transport, and a long warm-up", 1500, {"target_accept": 0.9})
+
+#: Below this `Transport.misfit`, long steps do not diverge. Above the second, they may get nowhere.
+NEARLY_NORMAL, FAR_FROM_NORMAL = 0.04, 1.0
+
+
+def strategies(target: Target, modes: list[Mode]) -> Iterator[tuple[Transport, Effort]]:
+    """At most four, each more careful than the one before."""
+    has_effects = target.shared < target.dimension
+    small = 1 < target.dimension <= covering.MOST_DIMENSIONS and not has_effects
+    awkward = small and (len(modes) > 1 or len(target.first_guesses()) > 1)
+    transport = Transport(target, covering.cover(target, modes) if awkward else modes)
+    if transport.jumps:
+        yield from ((transport, effort) for effort in JUMPING)
+    elif has_effects:
+        yield transport, EXACT_NORMAL if transport.misfit < NEARLY_NORMAL else EXACT_SHORTER
+        yield transport, CAREFUL_WITH_EFFECTS[0]
+        # A spline is fitted along one line, and can steepen a wall that lies off that line.
+        yield Transport(target, modes, bend=False), CAREFUL_WITH_EFFECTS[1]
+    else:
+        yield transport, LEAPFROG if target.dimension <= 2 else EXACT_NORMAL
+        yield transport, CAREFUL[0]
+        if not small and target.problem.design is None:
+            # A builder's own latent vector can have its mode at the tip of a funnel.
+            blank = unit_normal(target)
+            yield Transport(target, [replace(blank, log_density=0.0)], bend=False), UNAIDED
+        yield transport, CAREFUL[1]
+        if small and not awkward:
+            yield Transport(target, covering.cover(target, modes)), JUMPING[-1]
