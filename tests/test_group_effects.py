@@ -62,6 +62,15 @@ def test_one_wrong_effect_is_named_and_short_chains_do_not_pass(fit):
     assert bm.validate(draws, "logistic", **call).reasons[0].startswith("Intercept|g[7]: mean 0.")
 
 
+def test_a_gross_error_does_not_hide_in_its_own_noise():
+    data = measurements()
+    data = data.assign(y=np.round(np.exp(data["y"] - 29)), x=data["x"] + 2000)
+    call = {"formula": "y ~ x + (1 | g)", "data": data}
+    draws = dict(bm.fit("poisson_regression", seed=1, **call).runs[0].draws)
+    draws["x"] = draws["x"].mean() + 1.2 * (draws["x"] - draws["x"].mean())
+    assert bm.validate(draws, "poisson_regression", **call).verdict == "fail"
+
+
 def measurements():
     rng, g = np.random.default_rng(0), np.repeat(np.arange(8), 8)
     x, effects = rng.normal(size=64), rng.normal(size=8)[g]

@@ -170,4 +170,4 @@ def _moved(problem: Problem) -> set[str]:
         return set()
     intercepts = {p.coefficients[0] for p in design.predictors if p.prior_at is not None}
     terms = [term for term in design.terms if term.prior_at is not None and term.prior_at.any()]
-    return intercepts.union(*(term.scales[0].parameters for term in terms))
+    return intercepts.union(*(term.intercept_priors for term in terms))

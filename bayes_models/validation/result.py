@@ -90,7 +90,7 @@ class Validation(Printable):
                 values = [row[prefix + name] for name in ("mean", "sd", "lower", "upper")]
                 shown = ["" if pd.isna(value) else number(value, spread) for value in values]
                 cells.append([*(("", side) if prefix else (str(label), side)), *shown])
-                cells[-1].append("" if prefix else f"{gap:.1f}")
+                cells[-1].append("" if prefix or pd.isna(gap) else f"{gap:.1f}")
         lines: list[Block] = [head]
         if len(self.table):
             more = len(self.table) - MOST_ROWS // 2

@@ -60,6 +60,7 @@ def check_by_scores(draws: Draws, found: Evidence) -> None:
     found.faults += _outside_priors(posterior, draws)
     try:
         usable = _usable(posterior, draws)
+        found.faults += _far_too_improbable(posterior, usable)
         series = _Series.of(posterior, usable)
     except np.linalg.LinAlgError:
         raise NoReferenceError("The reference could not be evaluated at the draws.") from None
@@ -108,6 +109,31 @@ def _usable(posterior: MultilevelPosterior, draws: Draws) -> Draws:
     return replace(draws, values={n: x[index.reshape(draws.shape)] for n, x in flat.items()})
 
 
+def _pilot(
+    posterior: MultilevelPosterior, draws: Draws, among: slice = slice(None)
+) -> tuple[Array, Array]:
+    """h and x at a few draws, evenly spaced."""
+    places = np.arange(np.prod(draws.shape))[among]
+    chosen = places[np.linspace(0, len(places) - 1, _PILOT).astype(int)]
+    return posterior.split({name: each[chosen] for name, each in draws.flat.items()})
+
+
+def _far_too_improbable(posterior: MultilevelPosterior, draws: Draws) -> Iterator[str]:
+    """Grossly wrong draws have scores so wild that their own noise hides the error.
+
+    Under a log-concave density in d dimensions, a draw's log density is on average within d of the
+    maximum (Bobkov and Madiman 2011, IEEE Trans. Inf. Theory 57). Heavy tails get a wide margin.
+    """
+    h, x = _pilot(posterior, draws)
+    average = np.tile(x.mean(axis=0), (len(x), 1))
+    drops = posterior.log_density(h, average) - posterior.log_density(h, x)
+    if (drops > 4 * posterior.size + 30).mean() > 0.1:
+        yield (
+            f"Many draws{draws.where} are far less probable than their own average: the "
+            "coefficients and effects spread too widely, or do not move together as they should."
+        )
+
+
 def _check_other_modes(
     posterior: MultilevelPosterior, draws: Draws, h: Array, found: Evidence
 ) -> None:
@@ -115,10 +141,8 @@ def _check_other_modes(
     flat, labels = draws.flat, [*posterior.hyper.labels, *posterior.coefficients]
     seen = np.column_stack([h, *(flat[name] for name in posterior.coefficients)])
     lower, upper = seen.min(axis=0) - seen.std(axis=0), seen.max(axis=0) + seen.std(axis=0)
-    pilot = np.linspace(0, len(h) - 1, _PILOT).astype(int)
-    points = posterior.split({name: each[pilot] for name, each in flat.items()})
     try:
-        modes = list(other_modes(posterior, *points, lower, upper))
+        modes = list(other_modes(posterior, *_pilot(posterior, draws), lower, upper))
     except np.linalg.LinAlgError:
         found.doubts.append("The search for other modes of the posterior broke down.")
         return
@@ -155,19 +179,15 @@ class _Series:
         flat, count = draws.flat, int(np.prod(draws.shape))
         first, step = posterior.first_coefficient, max(_CELLS // posterior.size, 1)
 
-        def at(index: Array | slice) -> tuple[Array, Array]:
-            return posterior.split({name: each[index] for name, each in flat.items()})
-
         h = posterior.hyperparameters(flat)
         batch = np.arange(count) * min(_BATCHES, count // 10) // count
         totals, moments = np.zeros((2, batch[-1] + 1, first)), np.zeros((2, 3, first))
         kept = []
         for tested, other in _halves(count):
-            pilot = np.linspace(other.start, other.stop - 1, _PILOT).astype(int)
-            fields = Fields(posterior, *at(pilot), h[other])
+            fields = Fields(posterior, *_pilot(posterior, draws, other), h[other])
             for start in range(tested.start, tested.stop, step):
                 some = slice(start, min(start + step, tested.stop))
-                each = fields.at(*at(some))
+                each = fields.at(*posterior.split({name: x[some] for name, x in flat.items()}))
                 own = [x[:, first:].copy() for x in (each.location, each.spread, each.sd)]
                 kept.append([each.hyper_scores, each.control_variates, *own])
                 effects = np.array(
