@@ -15,6 +15,7 @@ import bayes_models as bm
 from bayes_models.testing import example_call
 from benchmarks.random_cases import FAMILIES, MAKERS, random_case, random_grouped_case
 from benchmarks.wrong_models import MISTAKES, register_wrong
+from benchmarks.wrong_transports import WRONG_TRANSPORTS
 
 CLASSIC = ("binomial", "normal_known_sigma", "normal_known_mu", "normal", "poisson", "exponential")
 ERRORS = {
@@ -186,18 +187,32 @@ def planted_faults(seed=1):
     return {name: bm.validate(each, "linear", **call) for name, each in cases.items()}
 
 
+def wrong_transport(fault, seed=1):
+    """The validation of a fit whose sampler has this fault."""
+    planted, model, call = WRONG_TRANSPORTS[fault]
+    with planted():
+        try:
+            return bm.fit(model, seed=seed, **call).validate()
+        except bm.ConvergenceError as error:
+            return error.fit.validate()
+
+
 def grouped_study(fits):
     print(f"Verdicts on {fits:,} correct default fits with group effects, in every family")
     print(dict(false_alarms(range(fits), FAMILIES, print, random_grouped_case)))
     print("\nCaught from draws alone: a shift of 0.2 sd, or a spread off by 20%")
-    for error, caught in grouped_power(range(fits // 5)).items():
+    for error, caught in grouped_power(range(fits // 10)).items():
         print(f"  {', '.join(error)}: {np.mean(caught):.1%} of {len(caught)}")
     print("\nPlanted faults, from draws alone")
     for fault, found in planted_faults().items():
         print(f"  {fault}: {found.verdict}")
+    print("\nPlanted faults in the sampler's change of variables")
+    for fault in WRONG_TRANSPORTS:
+        found = wrong_transport(fault)
+        print(f"  {fault}: {found.verdict} (density check: {found.density})")
     print("\nSeconds to validate, against the larger of one second and twice the fit")
     shares = []
-    for seed in range(fits // 5):
+    for seed in range(fits // 10):
         (model, call), start = random_grouped_case(seed), time.perf_counter()
         fit, middle = bm.fit(model, seed=seed, **call), time.perf_counter()
         fit.validate()

@@ -185,3 +185,11 @@ def test_checks_that_do_not_apply_are_skipped_and_censoring_is_checked(monkeypat
     monkeypatch.setitem(interface._by_token, fit.problem.spec.token, ignoring)
     with pytest.raises(AssertionError, match=r"row 2.*survival"):
         check(fit, call)
+
+
+def test_a_second_predictor_without_terms():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=60)
+    data = {"x": x, "y": rng.normal(x, np.exp(x / 2))}
+    found = bm.fit("linear", formula=["y ~ x", "sigma ~ x"], data=data, seed=1).validate()
+    assert (found.verdict, found.reference, found.density) == ("pass", "importance", "pass")

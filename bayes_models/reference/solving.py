@@ -30,7 +30,8 @@ from bayes_models.reference.solution import Solution
 def closed_form(problem: Problem, *, with_data: bool = True) -> Solution | None:
     """The reference's own answer under these priors, if it has one."""
     reference, summary = reference_of(problem.spec), density.summary_of(problem)
-    if reference.posterior is None:
+    # An empty summary says that the reference's short cuts do not cover these rows.
+    if reference.posterior is None or summary == {}:
         return None
     if not with_data:
         # Summaries that merge are made of totals, so those of no rows are zeros.

@@ -54,17 +54,20 @@ class Fields:
         self.anchors = self.anchors[: len(centres)]
         self.anchors[:, posterior.of_terms] = centres
         self.normals = [Normal(self.quadratic, each) for each in self.anchors]
-        self.cross_derivatives = self._cross_derivatives(h[:8], x[:8])
+        self.cross_derivatives = self._cross_derivatives(h, x)
 
     def _cross_derivatives(self, h: Array, x: Array) -> Array:
-        """How the likelihood's score of x changes with each hyperparameter that it depends on."""
-        changes = [
-            np.subtract(
-                *(self.posterior.likelihood_scores(h + s, x, self.scales)[1] for s in (a, -a))
+        """How the likelihood's score of x changes with each hyperparameter that it depends on.
+
+        They are averaged over the same draws as the information is, so that the two cancel.
+        """
+        posterior, found = self.posterior, []
+        for step in np.diag(self.scales.hyper / 4)[~posterior.of_terms]:
+            up, down = (
+                posterior.likelihood_scores(h + s, x, self.scales)[1] for s in (step, -step)
             )
-            for a in np.diag(self.scales.hyper / 4)[~self.posterior.of_terms]
-        ]
-        return np.reshape([each.mean(axis=0) for each in changes], (-1, x.shape[1]))
+            found.append((up - down).mean(axis=0) / (2 * step.sum()))
+        return np.reshape(found, (-1, x.shape[1]))
 
     def _level_roots(self, h: Array) -> list[Array]:
         """For each block, a root of an average level's covariance given all else."""

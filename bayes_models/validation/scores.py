@@ -259,6 +259,9 @@ def _parameter_checks(
             pairs = {pair for i in closest for k in range(size) for pair in ((i, k), (k, i))}
             own = [moving(k, i, 1) for k, i in sorted(pairs) if k != i]
             own += [moving(i, i, power) for i in closest for power in (2, 3)]
+            # In a funnel, the best field for its spread grows with another hyperparameter.
+            stretch = moving(closest[0], closest[0], 1)
+            own += [stretch * t.value[:, k] for k in range(size) if k != closest[0]]
             yield from _mean_and_sd(label, x, np.column_stack(shared + own), draws.shape)
 
     for j, name in enumerate(posterior.coefficients):

@@ -78,7 +78,9 @@ def _impossible(draws: Draws) -> list[str]:
         parameter = draws.problem.parameters[name]
         lower, upper = SUPPORTS[parameter.support]
         label = name if draws.group is None else f"{name}[{draws.group}]"
-        if values.min() < lower or values.max() > upper:
+        # A computed correlation or share can round to just beyond 1.
+        rounding = 1 + 8 * np.finfo(values.dtype if values.dtype.kind == "f" else float).eps
+        if values.min() < lower * rounding or values.max() > upper * rounding:
             faults.append(f"{label}: some draws lie outside {lower:g} to {upper:g}.")
         if parameter.support == "ordered" and (np.diff(values) < 0).any():
             faults.append(f"{label}: some draws are not in increasing order.")
