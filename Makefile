@@ -5,7 +5,7 @@ LOWEST := .venv-lowest
 CANDIDATES := $(PYTHON) python3 python3.12 python3.13 python3.14 python
 PYTEST := pytest -n auto --maxprocesses 4 --dist loadfile
 
-.PHONY: demo test test-lowest lint bench study prior-study docs
+.PHONY: demo test test-lowest lint bench study prior-study census docs
 
 demo: $(VENV)/.core
 	$(BIN)/bayes-models demo $(ARGS)
@@ -31,6 +31,9 @@ study: $(VENV)/.core
 
 prior-study: $(VENV)/.test
 	$(BIN)/python -m benchmarks.prior_study $(ARGS)
+
+census: $(VENV)/.test
+	$(BIN)/python -m benchmarks.census $(ARGS)
 
 docs: $(VENV)/.core
 	$(BIN)/python docs/generate.py

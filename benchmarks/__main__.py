@@ -5,7 +5,16 @@ import sys
 import warnings
 from importlib import import_module
 
-SECTIONS = ("classic", "startup", "workflow", "regression", "large", "sweep")
+SECTIONS = (
+    "classic",
+    "startup",
+    "first_fits",
+    "workflow",
+    "regression",
+    "multilevel",
+    "large",
+    "sweep",
+)
 
 warnings.simplefilter("ignore")
 logging.disable(logging.WARNING)

@@ -6,7 +6,8 @@ import numpy as np
 import pymc as pm
 
 import bayes_models as bm
-from benchmarks.timing import least_ess, median_time, sample, show, timed
+from benchmarks.refits import MODELS, refitter
+from benchmarks.timing import efficiency, sample, show_efficiency, timed
 
 
 def case(model, rows, seed):
@@ -44,36 +45,31 @@ def case(model, rows, seed):
     }[model]
 
 
-MODELS = ("binomial", "normal_known_sigma", "normal_known_mu", "normal", "poisson", "exponential")
-
-
 def by_pymc(write, seed):
     with pm.Model() as model:
         write()
     return sample(model, seed)
 
 
-def compare(model, rows, repeats):
-    cases = [case(model, rows, seed) for seed in range(6)]
-    ours, fits = median_time(lambda i: bm.fit(model, seed=i, **cases[i][0]).idata)
-    if repeats > 1:
-        theirs, trees = median_time(lambda i: by_pymc(cases[i][1], i), repeats)
-    else:
-        theirs, tree = timed(by_pymc, cases[0][1], 0)
-        trees = [tree]
-    ess = [
-        f"{method} ESS "
-        + " vs ".join(
-            f"{np.mean([least_ess(t, method) for t in each]):.0f}" for each in (fits, trees)
-        )
-        for method in ("bulk", "tail")
-    ]
-    show(f"{model}, {rows:,} rows", ours, theirs, note=", ".join(ess))
+def compare(model):
+    cases = [case(model, 50, seed) for seed in range(4)]
+    refit = refitter(model)
+    sides = {
+        "ours": lambda i: bm.fit(model, seed=i, **cases[i][0]).idata,
+        "pm.sample": lambda i: by_pymc(cases[i][1], i),
+        "with_data": lambda i: refit(cases[i][0]["y"], 2 + i / 10, i),
+    }
+    found = {}
+    for name, fit in sides.items():
+        fit(0)
+        found[name] = efficiency(fit)
+    for peer in ("pm.sample", "with_data"):
+        show_efficiency(f"{model} vs {peer}", found["ours"], found[peer])
 
 
 def main():
     for model in MODELS:
-        compare(model, 50, 5)
+        compare(model)
     for model in MODELS:
         call = case(model, 1_000_000, 0)[0]
         tracemalloc.start()
@@ -85,6 +81,7 @@ def main():
             f"{model}, 1,000,000 rows: {seconds:.3f} s, peak memory {peak / call['y'].nbytes:.2f}x "
             f"the input, validate() {timed(fit.validate)[0]:.3f} s"
         )
-    # PyMC takes up to minutes here, so only its cheapest likelihoods are timed.
-    for model in ("normal_known_sigma", "exponential"):
-        compare(model, 1_000_000, 1)
+    # PyMC takes up to minutes on a million rows, so only its cheapest likelihood is timed.
+    call, write = case("exponential", 1_000_000, 0)
+    ours = efficiency(lambda seed: bm.fit("exponential", seed=seed, **call).idata)
+    show_efficiency("exponential, 1,000,000 rows", ours, efficiency(lambda i: by_pymc(write, i)))

@@ -23,7 +23,7 @@ def by_us(real, data, seed):
     return bm.fit(real.model, seed=seed, **real.arguments(data))
 
 
-def by_bambi(real, data, seed):
+def by_bambi(real, data, seed, **settings):
     import bambi
 
     formula, family = real.formula, FAMILIES[real.model]
@@ -33,7 +33,7 @@ def by_bambi(real, data, seed):
             "binomial",
         )
     return bambi.Model(formula, data, family=family).fit(
-        1000, chains=4, inference_method="nutpie", random_seed=seed, progressbar=False
+        chains=4, inference_method="nutpie", random_seed=seed, progressbar=False, **settings
     )
 
 

@@ -1,4 +1,4 @@
-"""Least bulk ESS per second of the whole call, on correlated and badly scaled predictors."""
+"""Warm efficiency of the whole call, on correlated and badly scaled predictors."""
 
 import tempfile
 
@@ -6,9 +6,8 @@ import numpy as np
 import pandas as pd
 
 import bayes_models as bm
-from benchmarks.timing import least_ess, show, timed
-
-FAMILIES = {"logistic": "bernoulli", "poisson_regression": "poisson", "linear": "gaussian"}
+from benchmarks.peers import FAMILIES
+from benchmarks.timing import efficiency, show_efficiency
 
 
 def simulated(model, rows, columns, groups=0, seed=0):
@@ -33,21 +32,21 @@ def simulated(model, rows, columns, groups=0, seed=0):
     return formula, data
 
 
-def ours(model, formula, data, draws):
-    return bm.fit(model, formula=formula, data=data, draws=draws, seed=1).idata
+def ours(model, formula, data, draws, seed):
+    return bm.fit(model, formula=formula, data=data, draws=draws, seed=seed).idata
 
 
-def bambi(model, formula, data, draws):
+def bambi(model, formula, data, draws, seed):
     import bambi as bmb
 
     short = {"tune": 1} if draws < 1000 else {}
     made = bmb.Model(formula, data, family=FAMILIES[model])
     return made.fit(
-        draws, chains=4, inference_method="nutpie", random_seed=1, progressbar=False, **short
+        draws, chains=4, inference_method="nutpie", random_seed=seed, progressbar=False, **short
     )
 
 
-def numpyro(model, formula, data, draws):
+def numpyro(model, formula, data, draws, seed):
     """Standardised predictors, a dense mass matrix, float32, parallel chains, 500 warm-up steps."""
     import arviz
     import jax
@@ -72,7 +71,7 @@ def numpyro(model, formula, data, draws):
         num_chains=4,
         progress_bar=False,
     )
-    run.run(jax.random.PRNGKey(1), ((x - x.mean()) / x.std()).to_numpy(), data["y"].to_numpy())
+    run.run(jax.random.PRNGKey(seed), ((x - x.mean()) / x.std()).to_numpy(), data["y"].to_numpy())
     return arviz.from_dict(
         {"posterior": {k: np.asarray(v) for k, v in run.get_samples(True).items()}}
     )
@@ -80,17 +79,16 @@ def numpyro(model, formula, data, draws):
 
 def rate(fit, model, formula, data):
     """After a first call on the same data, which warms the disk caches."""
-    fit(model, formula, data, 100 if fit is ours else 4)
-    seconds, tree = timed(fit, model, formula, data, 1000)
-    return least_ess(tree) / seconds, seconds
+    fit(model, formula, data, 100 if fit is ours else 4, 0)
+    return efficiency(lambda seed: fit(model, formula, data, 1000, seed))
 
 
 CASES = [
     ("logistic", (3_000, 5), (bambi, numpyro)),
     ("poisson_regression", (3_000, 5), (bambi, numpyro)),
-    ("logistic", (50_000, 20), (bambi, numpyro)),
-    ("linear", (100_000, 20), (bambi,)),
-    ("logistic", (20_000, 3, 200), (bambi,)),
+    ("logistic", (10_000, 20), (bambi, numpyro)),
+    ("linear", (20_000, 20), (bambi,)),
+    ("logistic", (5_000, 3, 200), (bambi,)),
     ("logistic", (3_000, 3, 1_000), (bambi,)),
 ]
 
@@ -104,13 +102,7 @@ def main(cases=CASES):
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
         for model, shape, peers in cases:
             formula, data = simulated(model, *shape)
-            mine, seconds = rate(ours, model, formula, data)
+            mine = rate(ours, model, formula, data)
             for peer in peers:
-                theirs, long = rate(peer, model, formula, data)
-                show(
-                    f"{model} {shape} vs {peer.__name__}",
-                    mine,
-                    theirs,
-                    "ESS/s",
-                    f"{seconds:.2f} s vs {long:.1f} s",
-                )
+                theirs = rate(peer, model, formula, data)
+                show_efficiency(f"{model} {shape} vs {peer.__name__}", mine, theirs)

@@ -1,11 +1,14 @@
 """A new process, imports included."""
 
+import os
 import statistics
+import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
-from benchmarks.timing import command_time, show
+from benchmarks.timing import command_time, empty_caches, show
 
 OURS = "import bayes_models as bm; print(bm.fit('binomial', y=437, n=980))"
 PYMC = """
@@ -17,12 +20,22 @@ with pm.Model():
 
 
 def cold_and_warm(code):
-    with tempfile.TemporaryDirectory() as folder:
-        caches = {"BAYES_MODELS_CACHE": folder, "PYTENSOR_FLAGS": f"base_compiledir={folder}"}
+    with empty_caches() as caches:
         return [command_time([sys.executable, "-c", code], **caches)[0] for _ in range(2)]
 
 
+def demo():
+    """Seconds to the first verdict and to the end, from empty caches."""
+    with empty_caches() as caches:
+        start, argv = time.perf_counter(), [sys.executable, "-m", "bayes_models", "demo"]
+        options = {"stdout": subprocess.PIPE, "text": True, "env": {**os.environ, **caches}}
+        with subprocess.Popen(argv, **options) as process:
+            times = [time.perf_counter() - start for line in process.stdout if "pass" in line]
+    print(f"demo: first verdict after {times[0]:.1f} s, last after {times[-1]:.1f} s")
+
+
 def main():
+    demo()
     runs = [(cold_and_warm(OURS), cold_and_warm(PYMC)) for _ in range(3)]
     for i, state in enumerate(("empty", "warm")):
         show(

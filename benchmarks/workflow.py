@@ -7,11 +7,11 @@ from scipy import stats
 
 import bayes_models as bm
 from bayes_models.testing import example_call
-from benchmarks.classic import MODELS
-from benchmarks.timing import least_ess, median_time, sample, show, timed
+from benchmarks.refits import MODELS
+from benchmarks.timing import efficiency, median_time, sample, show, show_efficiency, timed
 
 #: A loop of pm.sample is timed for this many turns, and scaled to 200.
-TURNS = 10
+TURNS = 5
 
 
 def coin(y, n):
@@ -47,11 +47,15 @@ def pooled_cases():
     rng = np.random.default_rng(0)
     n, schools = rng.integers(15, 50, 70), example_call("hierarchical_normal")
     return [
-        (hierarchical_binomial, {"y": rng.binomial(n, rng.beta(2.4, 14, 70)), "n": n}, None),
+        (
+            hierarchical_binomial,
+            {"y": rng.binomial(n, rng.beta(2.4, 14, 70)), "n": n},
+            {"mean": "Beta(1, 1)", "concentration": "LogNormal(3, 2.5)"},
+        ),
         (
             hierarchical_poisson,
             {"y": rng.poisson(n * rng.gamma(4, 0.05, 70)), "exposure": n},
-            {"mean": "LogNormal(0, 3)"},
+            {"mean": "LogNormal(0, 3)", "shape": "LogNormal(1, 1.5)"},
         ),
         (
             hierarchical_normal,
@@ -76,14 +80,11 @@ def ess_per_second(write, inputs, priors):
             )
         return sample(model, seed)
 
-    rates = []
-    for run in (
-        lambda seed: bm.fit(write.__name__, priors=priors, seed=seed, **inputs).idata,
-        theirs,
-    ):
-        seconds, trees = median_time(run, 2)
-        rates.append(np.mean([least_ess(tree) for tree in trees]) / seconds)
-    show(write.__name__, *rates, "ESS/s")
+    def ours(seed):
+        return bm.fit(write.__name__, priors=priors, seed=seed, **inputs).idata
+
+    ours(0), theirs(0)
+    show_efficiency(write.__name__, efficiency(ours), efficiency(theirs))
 
 
 def many_groups():
@@ -110,7 +111,9 @@ def main():
         show(f"validate() against its fit: {model}", checking, fitting)
     y = np.random.default_rng(0).binomial(100, 0.3, 200)
     loop = 200 * median_time(lambda i: sample(coin(y[i], 100), i), TURNS)[0]
-    show("calibrate, 200 runs", timed(bm.calibrate, "binomial", n=100, seed=1)[0], loop)
+    # Calibration takes 2 chains of 250 draws for each simulation, and so does its peer.
+    short = 200 * median_time(lambda i: sample(coin(y[i], 100), i, 250, 2), TURNS)[0]
+    show("calibrate, 200 runs", timed(bm.calibrate, "binomial", n=100, seed=1)[0], short)
     show("fit(by=), 200 groups", timed(bm.fit, "binomial", y=y, n=100, by=np.arange(200))[0], loop)
     many_groups()
     for case in pooled_cases():

@@ -9,6 +9,7 @@ from scipy import stats
 from bayes_models.problem.preparation import prepare
 from bayes_models.sampling import strategies
 from bayes_models.sampling.covering import cover
+from bayes_models.sampling.diagnostics import mixing_of
 from bayes_models.sampling.modes import find_modes
 from bayes_models.sampling.nuts import run_nuts
 from bayes_models.sampling.run import Settings
@@ -64,3 +65,13 @@ def test_psis_takes_negated_log_ratios():
     smoothed, k_hat = array_stats.psislw(-ratios)
     assert np.corrcoef(smoothed, ratios)[0, 1] > 0.99
     assert k_hat < 0.5
+
+
+@pytest.mark.parametrize("shape", [(4, 1000), (2, 40), (3, 502)])
+def test_our_shared_ranks_give_arviz_its_own_numbers(shape):
+    rng = np.random.default_rng(0)
+    walk = rng.normal(size=shape).cumsum(axis=1)
+    for draws in (walk, rng.standard_cauchy(shape), walk.round()):
+        tail = array_stats.ess(draws, method="tail", prob=(0.05, 0.95))
+        right = [array_stats.ess(draws), tail, array_stats.rhat(draws)]
+        assert mixing_of(draws)[0] == approx(np.array(right), rel=1e-9)

@@ -5,6 +5,7 @@ R-hat and ESS are the rank-normalised ones of Vehtari et al. (2021), Bayesian An
 
 import numpy as np
 from arviz_stats.base import array_stats
+from scipy.special import ndtri
 
 from bayes_models.inputs.rows import Array
 from bayes_models.parameters import Values
@@ -13,21 +14,40 @@ from bayes_models.sampling.run import Diagnostics
 
 ENOUGH_ESS = 400
 MIXING = ("ess_bulk", "ess_tail", "r_hat")
-#: ArviZ takes 2 ms for each element, which for many groups would be longer than the sampling.
+#: ArviZ takes a millisecond for each element, which for many groups would be longer than the sampling.
 MOST_EXAMINED = 32
 
 
 def mixing_of(draws: Array) -> Array:
-    """`MIXING` for (chain, draw) or (chain, draw, level) draws, one row for each level."""
-    series = np.moveaxis(draws.reshape(*draws.shape[:2], -1), -1, 0)
-    rows = []
+    """`MIXING` for (chain, draw) or (chain, draw, level) draws, one row for each level.
+
+    These are ArviZ's numbers. Its estimators are handed the draws' normal scores, since it would
+    spend most of its time ranking the draws again for each.
+    """
+    half, rows = draws.shape[1] // 2, []
     with np.errstate(all="ignore"):
-        for each in series:
-            each = np.ascontiguousarray(each, np.float64)
-            halves = each if len(each) > 1 else each[0, : each.size // 2 * 2].reshape(2, -1)
-            tail = array_stats.ess(each, method="tail", prob=(0.05, 0.95))
-            rows.append([array_stats.ess(each), tail, array_stats.rhat(halves)])
+        for each in np.moveaxis(draws.reshape(*draws.shape[:2], -1), -1, 0):
+            even = np.hstack([each[:, :half], each[:, -half:]], dtype=np.float64)
+            lower, median, upper = np.quantile(even, [0.05, 0.5, 0.95])
+            scores, folded = _normal_scores(even), _normal_scores(np.abs(even - median))
+            series = np.array([scores, even <= lower, even <= upper])
+            bulk, *tails = array_stats.ess(series, method="mean")
+            # R-hat needs two chains, so the halves of a single one stand for them.
+            both = np.array([scores, folded]).reshape(2, max(len(each), 2), -1)
+            r_hats = array_stats.rhat(both, method="split")
+            rows.append([bulk, min(tails), max(r_hats)] if np.isfinite(median) else [np.nan] * 3)
     return np.array(rows, np.float64)
+
+
+def _normal_scores(values: Array) -> Array:
+    """The normal quantile of each value's rank. Ties share their mean rank."""
+    order = np.argsort(values, axis=None)
+    ordered, scores = values.ravel()[order], np.empty(values.size)
+    starts = np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1]))
+    counts = np.diff(starts, append=values.size)
+    ranks = starts + (counts + 1) / 2
+    scores[order] = np.repeat(ndtri((ranks - 3 / 8) / (values.size + 1 / 4)), counts)
+    return scores.reshape(values.shape)
 
 
 def examined(draws: Array) -> Array:
