@@ -14,7 +14,7 @@ from bayes_models.sampling.run import Diagnostics
 
 ENOUGH_ESS = 400
 MIXING = ("ess_bulk", "ess_tail", "r_hat")
-#: ArviZ takes a millisecond for each element, which for many groups would be longer than the sampling.
+#: ArviZ takes a millisecond for each element: for many groups, longer than the sampling.
 MOST_EXAMINED = 32
 
 
