@@ -67,8 +67,55 @@ def test_what_is_ambiguous_or_wrong_is_named(tmp_path, text, words):
 
 
 def test_labels_stay_as_written(tmp_path):
-    post = read(tmp_path, "site,y,exposure\nNA,1,1\n1.1,1,1\n1.10,1,1\n007,1,1\n7,1,1\n")
-    assert set(post.labels) == {f"rate[{x}]" for x in ("NA", "1.1", "1.10", "007", "7")}
+    post = read(tmp_path, "site,y,exposure\nNA,1,1\n1.1,1,1\n1.10,1,1\n007,1,1\n7,1,1\nEU,1,1\n")
+    assert set(post.labels) == {f"rate[{x}]" for x in ("NA", "1.1", "1.10", "007", "7", "EU")}
+
+
+@pytest.mark.parametrize("codes", [("1", "2"), ("007", "1.10")])
+def test_na_among_numeric_codes_is_no_group(tmp_path, codes):
+    text = "site,y,exposure\n{},1,1\nNA,1,1\n{},1,1\n".format(*codes)
+    with pytest.raises(bm.DataError, match="line 3, a missing value"):
+        read(tmp_path, text)
+    post = read(tmp_path, text, call={**CALL, "missing": "drop"})
+    assert (post.labels, post.dropped) == ([f"rate[{code}]" for code in codes], 1)
+
+
+@pytest.mark.parametrize(("hit", "miss"), [("+", "-"), ("E1", "None")])
+def test_labels_without_a_leading_digit_are_no_numbers(tmp_path, hit, miss):
+    text, call = f"id,y\na,{hit}\nb,{miss}\nc,{miss}\n", {"y": "y", "missing": "drop"}
+    post = read(tmp_path, text, "binomial", {**call, "success": hit})
+    assert post["theta"].mean() == approx(2 / 5)
+    assert read(tmp_path, text, "multinomial", call)[f"theta[{miss}]"].mean() == approx(3 / 5)
+
+
+FLAT = {"coefficients": "Flat()", "Intercept": "Flat()", "sigma2": "Power(-1)"}
+
+
+@pytest.mark.parametrize(
+    ("term", "low", "high", "label"),
+    [
+        ("x", "No", "Yes", "x[T.Yes]"),
+        ("I(x == 'Yes')", "No", "Yes", "I(x == 'Yes')"),
+        ("x", "<38", ">38", "x[T.>38]"),
+        ("C(x > 3)", "2,5", "3,5", "C(x > 3)[T.True]"),
+    ],
+)
+def test_a_files_predictor_keeps_its_meaning(tmp_path, term, low, high, label):
+    text = "y;x\n" + "".join(f"{y};{low}\n{y + 10};{high}\n" for y in (1, 2, 4))
+    post = read(tmp_path, text, "linear", {"formula": f"y ~ {term}", "priors": FLAT})
+    assert post[label].mean() == approx(10)
+
+
+def test_a_limit_among_measurements_is_refused(tmp_path):
+    with pytest.raises(bm.DataError, match="'<5' at line 2"):
+        read(tmp_path, "y,x\n1,<5\n2,<5\n4,<5\n3,7\n", "linear", {"formula": "y ~ x"})
+
+
+def test_yes_and_no_match_in_any_case(tmp_path):
+    text = "y,x\n1,no\n2,NO\n11,Yes\n12,yes\n"
+    post = read(tmp_path, text, "linear", {"formula": "y ~ x", "priors": FLAT})
+    later = post.update(data=pd.DataFrame({"y": [3, 16], "x": ["No", "Yes"]}))
+    assert later["x[T.yes]"].mean() == approx(11)
 
 
 @pytest.mark.parametrize(

@@ -168,4 +168,7 @@ def _is_category(column: Column) -> bool:
     counts = series.value_counts()
     text = counts.index.map(fold).astype(str)
     numeric = text.str.fullmatch(f"{_LOOKS_NUMERIC}|{_LOOKS_LIKE_A_DATE}|true|false")
+    # Beside plain numbers "<5" is a measurement below a limit. Without any it is a band, as of age.
+    if text[numeric].str.match("[<>]").all():
+        return True
     return 2 * counts[numeric].sum() < counts.sum()

@@ -64,8 +64,10 @@ def _floats(text: pd.Series) -> pd.Series | None:
 
 def _is_number(text: pd.Series, decimal: str) -> pd.Series:
     """Which cells are a number with this decimal mark, perhaps with its thousands grouped."""
-    whole = rf"(?:[1-9]\d{{0,2}}(?:[{_SPACES}{_OTHER_MARK[decimal]}]\d{{3}})+|\d*)"
-    return text.str.fullmatch(rf"[+-]?{whole}(?:[{decimal}]\d*)?(?:[eE][+-]?\d+)?")
+    whole = rf"(?:[1-9]\d{{0,2}}(?:[{_SPACES}{_OTHER_MARK[decimal]}]\d{{3}})+|\d+)"
+    # A digit is needed before any exponent: "+" and "E1" are labels.
+    digits = rf"(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)"
+    return text.str.fullmatch(rf"[+-]?{digits}(?:[eE][+-]?\d+)?")
 
 
 def _points_could_group_thousands(text: pd.Series) -> bool:
@@ -81,11 +83,24 @@ def _present(text: pd.Series) -> pd.Series:
     return text[~text.str.lower().isin(_ABSENT)].str.replace("\N{MINUS SIGN}", "-")
 
 
+def _missing_labels(labels: pd.Series) -> pd.Series:
+    """Among names NA may be Namibia. Among numeric codes it is how R writes a missing value."""
+    missing = labels.str.lower().isin(MISSING_WORDS)
+    codes = not missing.all() and _is_number(labels[~missing], ".").all()
+    return missing if codes else labels == "#N/A"
+
+
+def _yes_no(present: pd.Series) -> pd.Series:
+    """Answers as they are written, or in lower case if one of them is spelt in several ways."""
+    lower = present.str.lower()
+    return present if lower.nunique() == present.nunique() else lower
+
+
 def _labels(text: pd.Series) -> pd.Series:
     """Tidied labels. The work is done once for each spelling, not for each row."""
     codes, spellings = pd.factorize(text)
     tidy = pd.Series(spellings).str.normalize("NFC").str.replace(r"\s+", " ", regex=True)
-    levels = numbers_if_exact(tidy.mask(tidy == "#N/A", ""))
+    levels = numbers_if_exact(tidy.mask(_missing_labels(tidy), ""))
     labels = pd.Series(levels.array.take(codes), text.index, name=text.name)
     if levels.dtype.kind != "O":
         return labels
@@ -117,7 +132,7 @@ class _NumberReader:
         numeric = fits["."] | fits[","]
         if 2 * numeric.sum() <= len(present):
             if set(present.str.lower().unique()) <= _YES_NO:
-                return present.str.lower().reindex(text.index)
+                return _yes_no(present).reindex(text.index)
             return _labels(text)
         marks = [mark for mark in _MARKS if fits[mark][numeric].all()]
         if not marks:

@@ -21,6 +21,8 @@ from bayes_models.inputs.rows import Array
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d{1,2})?")
 _DATE = re.compile(r"\d{4}[-/]\d{1,2}[-/]\d{1,2}([ t]\d.*)?")
 _TRUTH = {"true": Decimal(1), "false": Decimal(0)}
+#: Words whose letter case means nothing. A file's column of them may have been put in lower case.
+_ANSWERS = ("yes", "no")
 #: float32 holds every whole number below this one.
 _FLOAT32_WHOLE = 2**24
 
@@ -32,7 +34,8 @@ def match_labels(column: Column, fitted: Sequence[str]) -> tuple[Array, tuple[st
     where its position is at least ``len(fitted)``.
 
     A number or a date has no spelling of its own, and is the one fitted level of that value. Text
-    is the level that it equals, stray spaces apart. Any other near match is refused.
+    is the level that it equals, stray spaces and the letter case of yes and no apart. Any other
+    near match is refused.
     """
     codes, labels = column.labels()
     position = {level: i for i, level in enumerate(fitted)}
@@ -51,7 +54,7 @@ def match_labels(column: Column, fitted: Sequence[str]) -> tuple[Array, tuple[st
         label = labels[i]
         value = meaning(label)
         if near := alike.get(value):
-            certain = not is_text or isinstance(value, pd.Timestamp)
+            certain = not is_text or isinstance(value, pd.Timestamp) or value in _ANSWERS
             if len(near) == 1 and (certain or _tidy(label) == _tidy(near[0])):
                 matched[i] = near[0]
                 continue

@@ -41,10 +41,15 @@ class Wanted:
         return bool(name and name in self.formula and re.search(word, self.formula))
 
     def is_label(self, column: object) -> bool:
-        """Whether a column is a label input, or is in a formula after a bar or inside ``C()``."""
+        """Whether a column is a label input, or is in a formula after a bar or alone in ``C()``.
+
+        The x of ``C(x > 3)`` is a number.
+        """
         name = re.escape(fold(column))
-        grouping = re.search(rf"(\|[^()]*|\bc\(\W*)(?<![\w.]){name}(?![\w.])", self.formula)
-        return fold(column) in self.labels or bool(grouping)
+        grouping = rf"\|[^()]*(?<![\w.]){name}(?![\w.])"
+        category = rf"\bc\(\W*{name}[` ]*[,)]"
+        in_formula = re.search(f"{grouping}|{category}", self.formula)
+        return fold(column) in self.labels or bool(in_formula)
 
     def to_read[Name: Hashable](self, columns: Iterable[Name]) -> list[Name]:
         """The wanted columns. If one may be absent, all, so that an error can suggest one."""
