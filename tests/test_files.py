@@ -206,6 +206,16 @@ def test_labels_that_only_look_missing(y):
     assert bm.exact("binomial", y=y, success=y[0])["theta"].mean() == approx(3 / 5)
 
 
+def test_a_label_taken_for_missing_is_shown_as_written():
+    with pytest.raises(bm.DataError, match="'null' at row 1, a missing value"):
+        bm.exact("binomial", y=["hit", "null"], success="hit")
+
+
+def test_labels_among_counts_are_sent_to_category():
+    with pytest.raises(bm.DataError, match=r"'3\+' at row 2.*category="):
+        bm.exact("multinomial", y=["1", "2", "3+"])
+
+
 BODY = CLEAN.partition("\n")[2]
 
 

@@ -81,6 +81,8 @@ class Column:
     scalar: bool = False
     #: Whether the index is the user's own, so that it must agree with other indexes.
     indexed: bool = False
+    #: What the user gave, where ``series`` holds codes for it. Messages show this.
+    written: pd.Series | None = None
 
     @classmethod
     def of(cls, name: str, given: object, table: pd.DataFrame | None) -> Self:
@@ -117,7 +119,8 @@ class Column:
 
     def refuse_row(self, row: int, problem: str) -> NoReturn:
         """Raise, showing the value in this row."""
-        value = self.series.iloc[0 if self.scalar else row]
+        given = self.series if self.written is None else self.written
+        value = given.iloc[0 if self.scalar else row]
         shown = repr(value[:80]) if isinstance(value, str) else label_text(value)[:80]
         raise DataError(f"{self.title} is {shown}{self.place(row)}, {problem}")
 

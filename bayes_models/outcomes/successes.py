@@ -41,7 +41,8 @@ class Successes(Outcome):
             return Encoded(inputs, if_labels=_NAME_THE_SUCCESS)
         column = Column.of(self.name, inputs[self.name], table)
         ones, labels = column.successes(success, earlier.outcomes if earlier else ())
-        inputs[self.name] = replace(column, series=pd.Series(ones, column.series.index))
+        coded = pd.Series(ones, column.series.index)
+        inputs[self.name] = replace(column, series=coded, written=column.series)
         return Encoded(inputs, success=label_text(success), labels=labels)
 
     def encoding(self, rows: Rows) -> dict[str, object]:

@@ -41,7 +41,8 @@ class Tally(Outcome):
     def encode(
         self, given: Mapping[str, object], table: pd.DataFrame | None, earlier: Rows | None
     ) -> Encoded:
-        return Encoded({**given, **self._one_row_for_each_count(given, table)})
+        cure = f"Correct it, or if these are labels and not counts, pass them as {self.category}=."
+        return Encoded({**given, **self._one_row_for_each_count(given, table)}, if_labels=cure)
 
     def _one_row_for_each_count(
         self, given: Mapping[str, object], table: pd.DataFrame | None
