@@ -49,7 +49,7 @@ def effects_without_their_determinant():
 
     def precision(self, term):
         slots = right(self, term)
-        self._roots[term.effects[0]][0, 0].log(times_in_density=1)
+        self._roots[term.effects[0]][0, 0].add_log_to_density(1)
         return slots
 
     right = RegressionPriors.precision

@@ -272,3 +272,19 @@ def test_poor_importance_weights_are_inconclusive(data, monkeypatch):
     found = bm.fit("poisson_regression", formula="count ~ x + f", data=data, seed=1).validate()
     assert (found.verdict, found.reference) == ("inconclusive", "importance")
     assert "k-hat" in found.reasons[0]
+
+
+def test_separation_against_the_bound_of_a_flat_prior_leaves_a_posterior():
+    call = {"formula": "y ~ x", "priors": {"x": "HalfFlat()"}, "seed": 1}
+    assert_sound(bm.fit("logistic", data=SEPARATED.assign(x=-SEPARATED["x"]), **call))
+    with pytest.raises(bm.PriorError, match="separated by 'x'.*improper"):
+        bm.fit("logistic", data=SEPARATED, **call)
+
+
+@pytest.mark.parametrize(
+    ("prior", "y"), [("HalfFlat()", [0, 0, 1, 1] * 3), ("Power(-1)", [0, 1] * 6)]
+)
+def test_an_improper_prior_on_a_group_sd(prior, y):
+    call = {"formula": "y ~ 1 + (1 | g)", "data": {"y": y, "g": [*"aabbccddeeff"]}}
+    with pytest.raises(bm.PriorError, match=r"sd\(Intercept\|g\).*improper"):
+        bm.fit("logistic", priors={"sd(Intercept|g)": prior}, **call)

@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 from pytest import approx
 from scipy import stats
+from scipy.signal import lfilter
 
 import bayes_models as bm
 from bayes_models.compile import cache
@@ -220,3 +221,12 @@ def test_the_worst_of_a_long_vector_is_among_those_examined():
 def test_too_many_draws_are_refused_before_any_memory_is_taken():
     with pytest.raises(bm.DataError, match="sampler's statistics.*fewer draws"):
         bm.fit("binomial", y=3, n=9, draws=20_000_000)
+
+
+def test_a_long_slow_run_with_enough_ess_is_trusted():
+    noise = np.random.default_rng(0).normal(size=(4, 40_000))
+    draws = {"mu": lfilter([1], [1, -0.975], noise)}
+    problem = bm.exact("normal_known_sigma", y=[1.0], sigma=1).problem
+    found, _, _ = diagnostics.diagnose(problem, draws, {"diverging": np.zeros(noise.shape, bool)})
+    assert 400 < found.min_ess < noise.size / 50
+    assert found.trustworthy

@@ -1,5 +1,6 @@
 """The compiled density of a regression: its gradient, its coordinates, and what it compiles."""
 
+import functools
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -198,3 +199,56 @@ def test_a_builders_functions_are_checked_at_registration(builder, words):
     with pytest.raises(bm.RegistryError, match=words):
         bm.register({"misspelt": entry})
     assert "misspelt" not in bm.models()
+
+
+def test_a_builders_own_vector_must_have_the_entrys_length():
+    def build(model, data):
+        pm.Normal("y", pm.Normal("mean", shape=4)[data["g"]], 1, observed=data["y"])
+
+    entry = {
+        "description": "Always four means.",
+        "inputs": {"y": {"kind": "real"}, "g": {"kind": "label"}},
+        "parameters": {"mean": {"support": "real", "per": "g", "prior": "Normal(0, 1)"}},
+        "builder": build,
+    }
+    bm.register({"four_means": entry})
+    assert_mean(bm.fit("four_means", y=[1.0, 2, 3, 4], g=[*"abcd"], seed=1), "mean[d]", 2)
+    with pytest.raises(bm.RegistryError, match="lengths"):
+        bm.fit("four_means", y=[1.0, 2], g=[*"ab"])
+
+
+def test_a_wrapped_built_in_builder_gets_its_own_code():
+    from bayes_models.builders.models import poisson
+
+    @functools.wraps(poisson.build)
+    def tempered(model, data):
+        poisson.build(model, {name: x / 2 for name, x in data.items()})
+
+    entry = {
+        "description": "Half of the information in some counts.",
+        "inputs": {"y": {"kind": "count"}, "exposure": {"kind": "nonnegative", "default": 1}},
+        "parameters": {"rate": {"support": "positive", "prior": "Gamma(1, 1)"}},
+        "builder": SimpleNamespace(build=tempered, statistics=poisson.statistics),
+    }
+    bm.register({"tempered": entry})
+    call = {"y": [10, 14], "priors": {"rate": "Gamma(1, 1)"}, "seed": 1}
+    assert_mean(bm.fit("poisson", **call), "rate", 25 / 3)
+    assert_mean(bm.fit("tempered", **call), "rate", 13 / 2)
+
+
+def test_noise_far_smaller_than_the_differences_between_groups():
+    rng, g = np.random.default_rng(0), np.repeat(np.arange(8), 50)
+    noise = rng.normal(0, 0.01, (8, 50))
+    data = {"g": g, "y": rng.normal(0, 1e6, 8)[g] + noise.ravel()}
+    fit = bm.fit("linear", formula="y ~ 1 + (1 | g)", data=data, seed=1)
+    assert fit.draws("sigma").mean() == approx(noise.var(axis=1, ddof=1).mean() ** 0.5, rel=0.01)
+
+
+def test_a_density_where_the_reference_has_none_fails_the_check():
+    problem = prepare("binomial", {"y": 6, "n": 10})
+    target = target_of(problem)
+    probes = probe(Transport(target, find_modes(target)))
+    cut = float(np.sort(probes.values["theta"])[-3:-1].mean())
+    narrower = prepare("binomial", {"y": 6, "n": 10}, priors={"theta": f"Uniform(0, {cut})"})
+    assert density_mismatch(problem, probes) == 0
+    assert density_mismatch(narrower, probes)

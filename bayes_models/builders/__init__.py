@@ -1,6 +1,9 @@
 """The models in PyMC: one file each in ``models`` and ``families``, as `interface` describes.
 
 ``pm`` and ``pt`` here import PyMC and PyTensor on first use, so a cached model needs neither.
+
+A regression's fit makes no ``pm.Model``: `targets` joins its family's likelihood to the priors. The
+model of `bm.build`, in `plain`, is held to that density by the tests and not by ``validate()``.
 """
 
 from collections.abc import Mapping

@@ -1,6 +1,5 @@
 """A predictor's arrays as the compiled density reads them, and ways to make their rows fewer."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
@@ -47,8 +46,8 @@ class DesignRows:
         """The number of rows."""
         return self.columns.shape[1]
 
-    def merged(self) -> tuple["DesignRows", Callable[[Array], Array]]:
-        """One of each set of identical rows, and a function that sums a value over each set."""
+    def merged(self) -> tuple["DesignRows", "Totals"]:
+        """One of each set of identical rows, and what sums a value over each set."""
         parts = [self.columns, *(x for t in self.terms for x in (t.index[None], t.columns))]
 
         def fingerprint(some: slice) -> Array:
@@ -58,21 +57,36 @@ class DesignRows:
         # Sorting all the rows is worth its time only if some of a sample of them repeat.
         sample = fingerprint(slice(None, None, max(self.count // _SAMPLE, 1)))
         if len(np.unique(sample)) == len(sample):
-            return self, np.asarray
+            return self, Totals(None)
         _, first, same = np.unique(fingerprint(slice(None)), return_index=True, return_inverse=True)
         if not all(np.array_equal(line[first][same], line) for part in parts for line in part):
-            return self, np.asarray
+            return self, Totals(None)
         terms = tuple(TermRows(t.index[first], t.columns.take(first, 1)) for t in self.terms)
         fewer = replace(self, columns=self.columns.take(first, 1), terms=terms)
-        return fewer, lambda values: np.bincount(same, values)
+        return fewer, Totals(same)
+
+
+@dataclass(frozen=True)
+class Totals:
+    """Called on a value for each row, it gives the sum over each set of identical rows."""
+
+    #: Each row's set. None if every row stays by itself.
+    sets: Array | None
+
+    def __call__(self, values: Array) -> Array:
+        return np.asarray(values) if self.sets is None else np.bincount(self.sets, values)
 
 
 @dataclass(frozen=True)
 class ReducedRows:
-    """What a family's ``statistics`` gives. Its ``log_likelihood`` gets both kinds as ``data``."""
+    """What a family's ``statistics`` gives. Its ``log_likelihood`` gets both kinds as ``data``.
+
+    That is called once for each block of rows, and the results are added.
+    """
 
     design: DesignRows
     #: Vectors with one value for each row of the design.
     each_row: Statistics
     #: Vectors for a part of the likelihood that is a sum over them, and holds no predictor.
-    apart: Statistics = field(default_factory=dict)
+    #: They are empty in every block but the first.
+    once: Statistics = field(default_factory=dict)

@@ -64,15 +64,19 @@ class FamilyBuilder:
     """The functions of a regression family. Only ``distribution`` is required.
 
     ``values["eta"]`` is the linear predictor, and the family's own parameters are beside it. The
-    other two functions are a shortcut. One with ``statistics`` is taken only when no parameter but
-    the outcome has a formula.
+    compiled density comes from:
+
+        the builder has               one formula       a formula for another parameter too
+        only distribution             distribution      distribution
+        log_likelihood                log_likelihood    log_likelihood
+        log_likelihood, statistics    log_likelihood    distribution
     """
 
-    #: That of each row's outcome. `bm.build` and the compiled density both come from it.
+    #: That of each row's outcome. `bm.build` always uses it.
     distribution: Distribution
     #: Fewer rows, or cheaper ones, with the same likelihood.
     statistics: Callable[[Rows, DesignRows], ReducedRows] | None = None
-    #: The log likelihood of those, or of the rows themselves, summed and up to a constant.
+    #: The log likelihood of a block of those, or of the rows themselves, up to a constant.
     log_likelihood: Callable[[Tensors, Tensors], Tensor] | None = None
 
 

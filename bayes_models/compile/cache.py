@@ -23,6 +23,7 @@ _SOURCES = (
     "builders/**/*.py",
     "compile/*.py",
     "formula/terms/*.py",
+    "priors/families.py",
     "sampling/transport_code.py",
     "targets/*.py",
 )

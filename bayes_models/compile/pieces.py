@@ -1,5 +1,6 @@
 """Find the compiled code of a graph without building the graph, where that is safe."""
 
+import sys
 from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -31,7 +32,7 @@ def compiled_piece(
 
         return replace(compile_graph(graph), notes=notes())
 
-    if source.__module__.startswith("bayes_models.") and "<" not in source.__qualname__:
+    if _is_built_in(source):
         name = f"{source.__module__}.{source.__qualname__} {variant}"
         return compiled(name, lambda: compile_now(make()))
     with lock:
@@ -40,3 +41,9 @@ def compiled_piece(
             name = f"{graph.fingerprint()} {variant} {notes()}"
             _of_users[source, variant, registration] = compiled(name, lambda: compile_now(graph))
         return _of_users[source, variant, registration]
+
+
+def _is_built_in(function: Callable[..., object]) -> bool:
+    """The name alone does not tell, since `functools.wraps` copies it to another function."""
+    named = getattr(sys.modules.get(function.__module__), function.__qualname__, None)
+    return function.__module__.startswith("bayes_models.") and named is function

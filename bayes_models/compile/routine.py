@@ -3,8 +3,9 @@
     worked = routine(x, out, table)
 
 ``x`` holds the free inputs end to end, and ``out`` gets the outputs end to end. A log density is
-followed in ``out`` by its gradient. ``table`` is the address of the routine's data. For a compiled
-graph that is the length of each free input, then each data array's address and shape:
+followed in ``out`` by its gradient. ``table`` is the address of the routine's data, and ``worked``
+is 1 or 0 (the reverse of nutpie's status, which `sampling.transport_code` returns). For a compiled
+graph the table is the length of each free input, then each data array's address and shape:
 
     | length | length | ... | address | rows | address | address | rows | columns | ...
       free inputs             a vector         a number  a matrix
@@ -61,7 +62,9 @@ class Routine:
         routine = self.code.address, self.table.address
         arrays = points.ctypes.data, points.shape[1], outputs.ctypes.data, self.width
         if not _repeater()(*routine, len(points), *arrays):
-            raise RegistryError("The model's builder raised an error on this data.")
+            raise RegistryError(
+                "The model's builder raised an error on this data. Check its vectors' lengths."
+            )
         return outputs
 
 

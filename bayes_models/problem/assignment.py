@@ -172,7 +172,7 @@ def _make_free(
     if source in given:
         raise PriorError(f"{name} and {source} are one parameter: give a prior for only one.")
     del priors[source]
-    parameters[name] = Parameter(name, twin.support)
+    parameters[name] = Parameter(name, twin.support, axes=twin.axes)
     parameters[source] = replace(twin, name=source, source=name, power=1 / twin.power)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from bayes_models.errors import PriorError, listing
 from bayes_models.formula.design import Predictor
 from bayes_models.formula.geometry import Geometry
+from bayes_models.formula.terms.base import Term, itself
 from bayes_models.inputs.rows import Array
 from bayes_models.priors import Prior
 from bayes_models.problem import Problem
@@ -33,6 +34,8 @@ def check_posterior(problem: Problem) -> list[str]:
         for predictor in design.predictors:
             limits = signs if predictor is design.main else None
             notes += _check_coefficients(predictor, problem.priors, limits)
+            for term in predictor.terms:
+                _check_spreads(problem, predictor, term, limits)
     summary = summary_of(problem)
     if summary and reference.tails:
         for name, ends in reference.tails(summary, problem.priors).items():
@@ -73,6 +76,21 @@ def _check_tails(
         )
 
 
+def _check_spreads(problem: Problem, predictor: Predictor, term: Term, signs: Array | None) -> None:
+    """A term's likelihood stays above zero at an sd of zero. Far out it goes as ``sd ** -k``.
+
+    k counts the levels whose rows bound their effect on both sides, less one for a flat intercept
+    (Hobert and Casella 1996, JASA 91; Natarajan and McCulloch 1995, Biometrika 82).
+    """
+    names = [s.parameters[0] for s in term.scales if s.function is itself]
+    for name in (name for name in names if not problem.priors[name].proper):
+        bounded = len(term.levels)
+        if signs is not None:
+            bounded = len(np.intersect1d(term.index[signs <= 0], term.index[signs >= 0]))
+        flat = predictor.has_intercept and not problem.priors[predictor.coefficients[0]].proper
+        _check_tails(problem, name, 0.0, float(flat - bounded))
+
+
 def _check_coefficients(
     predictor: Predictor, priors: Mapping[str, Prior], signs: Array | None
 ) -> list[str]:
@@ -86,6 +104,9 @@ def _check_coefficients(
     if signs is not None and np.isnan(signs).any():
         matrix, signs = matrix[~np.isnan(signs)], signs[~np.isnan(signs)]
     flat = np.array([not priors[name].proper for name in names])
+    # A slope can run off only in a direction in which its prior has no bound.
+    ways = np.array([np.isinf(priors[name].support) * [-1, 1] for name in names])
+    ways[: predictor.has_intercept] = -1, 1
     can_separate = signs is not None and signs.any()
     for columns, improper in ((flat, True), (np.ones_like(flat), False)):
         if not columns.any() or not (improper or can_separate):
@@ -98,7 +119,7 @@ def _check_coefficients(
                 "one another, so under flat priors the posterior is improper. Drop one of them, or "
                 "give proper priors."
             )
-        moving = None if signs is None else _separating(part, geometry, signs)
+        moving = None if signs is None else _separating(part, geometry, signs, ways[columns])
         if moving is not None:
             culprits = [n for n in names[columns][moving] if n in names[predictor.has_intercept :]]
             found = f"The outcome is perfectly separated by {listing(culprits)}"
@@ -111,10 +132,12 @@ def _check_coefficients(
     return []
 
 
-def _separating(matrix: Array, geometry: Geometry, signs: Array) -> Array | None:
+def _separating(matrix: Array, geometry: Geometry, signs: Array, ways: Array) -> Array | None:
     """The columns of a direction along which no row's likelihood falls, if there is one.
 
     A row with sign 1 gains as eta rises, with -1 as it falls, and with 0 it holds eta in place.
+    ``ways`` has the least and the most that each column may move.
+
     The linear program starts from a few rows, and adds those that its answer violates. See Konis
     (2007), Linear programming algorithms for detecting separated data in binary logistic
     regression models.
@@ -127,7 +150,7 @@ def _separating(matrix: Array, geometry: Geometry, signs: Array) -> Array | None
     for _ in range(30):
         some, held = (matrix[rows] - geometry.means) / scale, signs[rows] == 0
         bounds = np.vstack([-signs[rows, None] * some, some[held], -some[held]])
-        answer = linprog(-gain, A_ub=bounds, b_ub=np.zeros(len(bounds)), bounds=(-1, 1))
+        answer = linprog(-gain, A_ub=bounds, b_ub=np.zeros(len(bounds)), bounds=ways)
         if not answer.success or -answer.fun < 1e-6:
             return None
         eta = matrix @ (answer.x / scale) - geometry.means @ (answer.x / scale)

@@ -16,6 +16,8 @@ ENOUGH_ESS = 400
 MIXING = ("ess_bulk", "ess_tail", "r_hat")
 #: ArviZ takes a millisecond for each element: for many groups, longer than the sampling.
 MOST_EXAMINED = 32
+#: Beyond these, a problem makes a run untrustworthy. The last two are shares of the draws.
+_WORST_R_HAT, _WORTHLESS, _MOST_DIVERGING = 1.05, 0.02, 0.02
 
 
 def mixing_of(draws: Array) -> Array:
@@ -78,6 +80,9 @@ def diagnose(
 ) -> tuple[Diagnostics, Values, bool]:
     """The diagnostics of the sampled parameters, the `mixing_of` those that were examined whole,
     and whether stronger settings could help.
+
+    Any problem is reported. A grave one also makes the run untrustworthy, and one that a short run
+    alone does not explain makes it improvable.
     """
     names, mixing, labels = problem.sampled, {}, []
     for name in names:
@@ -117,9 +122,9 @@ def diagnose(
     slack = 10 * max(1 / length - 1 / 1000, 0)
     trustworthy = not (
         stuck
-        or r_hat.max() > 1.05 + 2 * slack
-        or bulk.min() < total / 50
-        or divergences > total / 50
+        or r_hat.max() > _WORST_R_HAT + 2 * slack
+        or bulk.min() < min(_WORTHLESS * total, ENOUGH_ESS)
+        or divergences > _MOST_DIVERGING * total
     )
     improvable = bool(
         stuck

@@ -4,8 +4,8 @@ Curvature comes from differences of the gradient along the previous iteration's 
 badly scaled and highly correlated parameters cost only an iteration or two more.
 
 With latent effects the target is already in their conditional standard errors, Jacobian included.
-Its mode is therefore that of Laplace's approximation to the marginal posterior of the shared
-parameters (Tierney and Kadane 1986), and not the joint mode, which often lies at an sd of zero.
+Averaging over them approximates the marginal posterior of the shared coordinates. Its mode is the
+one that is sought, and not the joint mode, which often lies at an sd of zero.
 """
 
 from dataclasses import dataclass, replace
@@ -78,11 +78,12 @@ def unit_normal(target: Target) -> Mode:
 def find_modes(target: Target) -> list[Mode]:
     """The modes that matter, heaviest first; none if the density is nowhere finite.
 
-    The search starts where the data suggest, and then from each peak of a prior.
+    The search starts where the data suggest, and then from each peak of a prior. On the way it
+    recentres the target's latent coordinates, which changes the target.
     """
     problem, blank = target.problem, unit_normal(target)
     first, *others = target.first_guesses()
-    best = _first_mode(target, replace(blank, centre=target.placed(blank.centre, first)))
+    best = _first_mode(target, replace(blank, centre=target.point_for(blank.centre, first)))
     for name, prior in problem.priors.items():
         # A regression's many priors are wide, and a search from each would only cost time.
         if problem.design is None or is_rough(prior):
@@ -90,7 +91,7 @@ def find_modes(target: Target) -> list[Mode]:
 
     modes = [best] if np.isfinite(best.log_density) else []
     for guess in others:
-        start = target.placed(best.centre, guess)
+        start = target.point_for(best.centre, guess)
         # A peak of the prior can be far narrower than the mode that it sits on.
         narrow = any(is_rough(problem.priors[name]) for name in guess if name in problem.priors)
         if narrow or all(mode.distance(start) > 2 for mode in modes):
@@ -118,8 +119,8 @@ def _first_mode(target: Target, mode: Mode) -> Mode:
 def marginal_density(target: Target, points: Array) -> tuple[Array, Array]:
     """The log density and its gradient, averaged over a few fixed draws of the latent coordinates.
 
-    As a function of the shared coordinates that is a lower bound on their marginal log density,
-    and a tight one (Jordan et al. 1999, Machine Learning 37).
+    As a function of the shared coordinates that estimates a tight lower bound on their marginal log
+    density (Jordan et al. 1999, Machine Learning 37).
     """
     if target.shared == target.dimension:
         return log_density(target, points)

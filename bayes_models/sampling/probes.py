@@ -30,12 +30,12 @@ def probe(transport: Transport) -> Probes:
     chosen = np.arange(count) % len(modes)
     z = _selecting(transport, z, chosen)
     outputs = transport.outputs(z)
-    if target.one_to_one(outputs) is None:
+    if target.bijective_parameters(outputs) is None:
         return NO_PROBES
     u = transport.displacement(z) + [modes[c].centre for c in chosen.tolist()]
 
     def parameters(u: Array) -> Array:
-        return np.asarray(target.one_to_one(target.outputs(u)))
+        return np.asarray(target.bijective_parameters(target.outputs(u)))
 
     height, error = _density_of_u(transport, z, u)
     widths = np.concatenate(

@@ -10,6 +10,8 @@ from bayes_models.parameters import Values
 STATISTICS_PER_DRAW = 50
 #: The most numbers that a fit may hold, 4 GB of them: enough for 100,000 groups.
 MOST_HELD = 500_000_000
+#: The warm-up of a first attempt. The transport leaves it little to learn.
+FIRST_TUNE = 150
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,8 @@ class Settings:
 
     def values_held(self, width: int, thin: int = 1) -> int:
         """How many numbers a run holds if each draw has ``width``, the sampler's own included."""
-        return self.chains * (self.draws * thin + (self.tune or 0)) * (width + STATISTICS_PER_DRAW)
+        tune = FIRST_TUNE if self.tune is None else self.tune
+        return self.chains * (self.draws * thin + tune) * (width + STATISTICS_PER_DRAW)
 
 
 @dataclass(frozen=True, repr=False)
@@ -35,7 +38,7 @@ class Diagnostics(Printable):
     max_r_hat: float
     min_ess: float
     divergences: int
-    #: Runs made, the last of which was kept.
+    #: Strategies tried, also those given up in the warm-up. The best run was kept.
     attempts: int = 1
 
     @property

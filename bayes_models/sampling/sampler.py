@@ -24,6 +24,8 @@ logger = logging.getLogger("bayes_models")
 _PATIENCE = 10.0
 #: The draws of a trial, which shows whether a whole run is worth making.
 _TRIAL_DRAWS = 30
+#: Up to this many dimensions, a whole run costs little more than a trial.
+_QUICK_DIMENSIONS = 4
 
 
 @dataclass(frozen=True)
@@ -84,7 +86,8 @@ def _attempts(
                 effort.description,
             )
         count += 1
-        doubtful = target.dimension > 4 and (trouble or transport.misfit > FAR_FROM_NORMAL)
+        slow = target.dimension > _QUICK_DIMENSIONS
+        doubtful = slow and (trouble or transport.misfit > FAR_FROM_NORMAL)
         if doubtful and (hopeless := _trial(transport, settings, effort, seed)):
             trouble = hopeless
             continue
@@ -126,7 +129,7 @@ def _attempt(
     target = transport.target
     outputs, statistics = run_nuts(transport, settings, effort, seed, report)
     draws = dict(target.parameters(outputs))
-    logs = {name: each for name, each in target.logs(outputs).items() if np.isfinite(each).all()}
+    logs = {n: x for n, x in target.unconstrained(outputs).items() if np.isfinite(x).all()}
     diagnostics, mixing, improvable = diagnose(target.problem, draws | logs, statistics)
     return _Attempt(
         transport, Run(draws, logs, statistics, mixing, diagnostics, NO_PROBES), improvable

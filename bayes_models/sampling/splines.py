@@ -20,7 +20,7 @@ _CHECK = np.array([-3.0, -1.5, 0.0, 1.5, 3.0])
 _GRID = np.sinh(np.linspace(-14, 14, 113))
 
 
-def misfit(profile: Callable[[Array], Array]) -> float:
+def departure(profile: Callable[[Array], Array]) -> float:
     """How far a log density is from standard normal, within three standard deviations."""
     return float(np.ptp(np.maximum(profile(_CHECK) + _CHECK**2 / 2, -1e300)))
 

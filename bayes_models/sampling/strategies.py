@@ -1,4 +1,14 @@
-"""The ways of running NUTS on a target, in the order in which they are tried."""
+"""The ways of running NUTS on a target, in the order in which they are tried.
+
+    the posterior has       first                      then
+    several modes           JUMPING                    JUMPING with shorter steps
+    effects                 EXACT_NORMAL or _SHORTER   CAREFUL_WITH_EFFECTS
+    one or two dimensions   LEAPFROG                   CAREFUL
+    more                    EXACT_NORMAL               CAREFUL
+
+A user's large model also gets UNAIDED, and a small one ends by covering its posterior with several
+normal components. "Exact" is of the integrator, which follows the normal part without error.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -6,17 +16,18 @@ from dataclasses import replace
 from bayes_models.sampling import covering
 from bayes_models.sampling.modes import Mode, unit_normal
 from bayes_models.sampling.nuts import Effort
+from bayes_models.sampling.run import FIRST_TUNE
 from bayes_models.sampling.transport import Transport
 from bayes_models.targets.target import Target
 
 # nutpie's mindepth would lengthen short trajectories, but it biases the draws (by over 20% in the
 # variance at target_accept=0.99). Small models are padded instead: see `transport`.
-LEAPFROG = Effort("ordinary steps", 150)
+LEAPFROG = Effort("ordinary steps", FIRST_TUNE)
 # The transport leaves a nearly standard normal, whose motion nutpie can integrate exactly. The
 # step must then be capped: at pi it would only flip signs.
 _EXACT = {"exact_normal_trajectory": True, "max_step_size": 1.5, "maxdepth": 7}
-EXACT_NORMAL = Effort("exact steps for the normal part", 150, _EXACT)
-EXACT_SHORTER = Effort("shorter exact steps", 150, {**_EXACT, "target_accept": 0.95})
+EXACT_NORMAL = Effort("exact steps for the normal part", FIRST_TUNE, _EXACT)
+EXACT_SHORTER = Effort("shorter exact steps", FIRST_TUNE, {**_EXACT, "target_accept": 0.95})
 CAREFUL = (
     Effort("shorter steps", 500, {"target_accept": 0.93, "maxdepth": 8}),
     Effort("much shorter steps, thinned", 1000, {"target_accept": 0.99}, thin=3),
@@ -27,7 +38,9 @@ CAREFUL_WITH_EFFECTS = (
 )
 # No step is short enough to smooth a jump between components, so adapting it would never stop.
 JUMPING = tuple(
-    Effort(f"fixed steps of {step}", 150, {"step_size_adapt_method": step, "maxdepth": 7}, thin)
+    Effort(
+        f"fixed steps of {step}", FIRST_TUNE, {"step_size_adapt_method": step, "maxdepth": 7}, thin
+    )
     for step, thin in (("0.8", 1), ("0.3", 3), ("0.1", 7))
 )
 UNAIDED = Effort("no transport, and a long warm-up", 1500, {"target_accept": 0.9})

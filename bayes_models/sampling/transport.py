@@ -140,7 +140,7 @@ def _profile(target: Target, mode: Mode, axis: int, w: Array) -> Array:
 
 def _smooth_knots(target: Target, mode: Mode, axis: int) -> Array:
     profile = partial(_profile, target, mode, axis)
-    if splines.misfit(profile) <= 1:
+    if splines.departure(profile) <= 1:
         return np.empty((0, 3))
     return splines.fit_knots(profile, [(0.0, 1.0)], every_node=False)
 

@@ -73,7 +73,7 @@ class Sampled(NamedTuple):
 def displacement_code() -> Code:
     """The `routine` from z to the change in u from its component's centre.
 
-    After that it writes the component, then each axis's slope dw/dz, then the slopes of their logs.
+    After that it writes the component, then each axis's dw/dz, then each d log(dw/dz) / dz.
     """
     kind = signature(types.CPointer(numba_type(Map)))
     return compiled("displacement", lambda: from_python(_displacement, kind))
@@ -106,10 +106,10 @@ def _spline(knots: Doubles, count: int, z: float) -> tuple[float, float, float]:
     at = advance(knots, 3 * low)
     width, rise, left, right = at[3] - at[0], at[4] - at[1], at[2], at[5]
     t, slope = (z - at[0]) / width, rise / width
-    s, bend = 1 - t, left + right - 2 * slope
-    below = slope + bend * t * s
+    s, excess = 1 - t, left + right - 2 * slope
+    below = slope + excess * t * s
     above = right * t * t + 2 * slope * t * s + left * s * s
-    change = (right * t + slope * (s - t) - left * s) / above - bend * (s - t) / below
+    change = (right * t + slope * (s - t) - left * s) / above - excess * (s - t) / below
     w = at[1] + rise * t * (slope * t + left * s) / below
     return w, slope * slope * above / (below * below), 2 * change / width
 

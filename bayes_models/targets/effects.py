@@ -1,8 +1,9 @@
 """Coordinates for a regression's effects, in which they are nearly independent standard normals.
 
 Near a point ``centre``, the log likelihood is about quadratic in the effects b, with a score and an
-information matrix H. Given the coefficients beta, the prior precision Q and a dispersion phi (for a
-normal outcome, sigma**2 over its value at that point), b is then about normal:
+information matrix H. Given the prior precision Q, a dispersion phi (for a normal outcome, sigma**2
+over its value at that point) and the coefficients beta that `layout` has not put among the effects,
+b is then about normal:
 
     precision   (H + phi Q) / phi
     mean        centre + (H + phi Q)^-1 r,   r = score - cross_information' beta - phi Q centre
@@ -14,7 +15,7 @@ approximation only picks the coordinates: the posterior is exact whatever its qu
 
 ``H + phi Q`` is factorised at every gradient if that is cheap, as it is for nested terms. For large
 crossed terms only each level's own block is, and the rest of the factor is held as it is at the
-mode.
+centre.
 """
 
 from collections.abc import Sequence
@@ -29,6 +30,8 @@ from bayes_models.targets.layout import Layout
 
 #: Elimination fills in the effects beyond the largest term's. With more than this, it is not done.
 _MOST_FILLED = 2_500
+#: Factorising at every gradient is cheap if it takes no longer than the rest of the gradient.
+_UPDATES_PER_ROW, _FREE_UPDATES = 3, 30_000
 
 
 class EffectsApproximation:
@@ -43,7 +46,7 @@ class EffectsApproximation:
             sparse.csr_array((np.ones(z.nnz), z.indices, z.indptr), z.shape) for z in self._z
         )
         pattern = elimination.lower_half(sum((z.T @ z for z in touched), self._blocks))
-        whole = elimination.filled(pattern, most_updates=3 * rows + 30_000)
+        whole = elimination.filled(pattern, most_updates=_UPDATES_PER_ROW * rows + _FREE_UPDATES)
         self._is_exact = whole is not None
         self._pattern = elimination.lower_half(self._blocks) if whole is None else whole
         self._updates = elimination.updates_of(self._pattern)

@@ -14,6 +14,9 @@ from bayes_models.targets.regression_priors import RegressionPriors
 
 #: With fewer levels than this, a term's sd is uncertain enough to make a funnel of a coefficient.
 _FEW_LEVELS = 50
+#: The factorisation stays cheap with this few effects beyond the largest term's, and with one more
+#: update for each row, beyond some that take no time to speak of.
+_FEW_EFFECTS, _FREE_UPDATES = 500, 10_000
 
 
 def latent_coefficients(problem: Problem, design: Design) -> list[str]:
@@ -26,8 +29,8 @@ def latent_coefficients(problem: Problem, design: Design) -> list[str]:
     names = [name for name in names if problem.priors[name].family in ("Normal", "Flat")]
     sizes = sorted(len(term.levels) * len(term.effects) for term in design.terms)
     matters = any(len(term.levels) < _FEW_LEVELS for term in design.terms)
-    steps = (sum(sizes) + len(names) / 3) * len(names) ** 2 / 2
-    cheap = sum(sizes[:-1]) <= 500 and steps <= problem.rows.count + 10_000
+    updates = (sum(sizes) + len(names) / 3) * len(names) ** 2 / 2
+    cheap = sum(sizes[:-1]) <= _FEW_EFFECTS and updates <= problem.rows.count + _FREE_UPDATES
     return names if matters and cheap else []
 
 

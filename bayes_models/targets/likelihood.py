@@ -62,7 +62,7 @@ class Likelihood:
         else:
             rows = ReducedRows(main, {name: problem.rows[name] for name in spec.inputs})
         predictors = [MAIN] if main_alone else [MAIN, *may_have_predictor(problem)]
-        data = {name: as_data(x[:1]) for name, x in {**rows.each_row, **rows.apart}.items()}
+        data = {name: as_data(x[:1]) for name, x in {**rows.each_row, **rows.once}.items()}
         shapes = {
             name: problem.parameters[name].shape if each.per or each.between else ()
             for name, each in spec.parameters.items()
@@ -84,9 +84,9 @@ class Likelihood:
             _compiled_families.add(problem.spec.token)
 
     def on(self, start: int, count: int) -> Routine:
-        """The routine for some rows. What is apart from the rows goes with the first of them."""
+        """The routine for some rows. What counts once goes with the first of them."""
         data = {name: x[start : start + count] for name, x in self.rows.each_row.items()}
-        data |= {name: x[:0] if start else x for name, x in self.rows.apart.items()}
+        data |= {name: x[:0] if start else x for name, x in self.rows.once.items()}
         lengths = [count] * len(self.predictors) + list(self.parameters.values())
         return Routine.of_graph(self.code, lengths, data, 1 + sum(lengths))
 

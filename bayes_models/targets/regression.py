@@ -30,7 +30,7 @@ _SMALL_GAIN = 0.02
 
 
 class Regression:
-    """A `Target` whose latent coordinates are the effects of all its terms."""
+    """A `Target` whose latent coordinates are its terms' effects and its `latent_coefficients`."""
 
     def __init__(self, problem: Problem, design: Design) -> None:
         self.problem, self._design = problem, design
@@ -98,24 +98,33 @@ class Regression:
         return found, effects
 
     def recentre(self, point: Array) -> None:
-        """By Newton's method. Its step is to where the latent coordinates are zero."""
-        if self._approximation is None or self._rows is None:
+        """Update the predictors' uncertainty, then the dispersion, then the effects' centre."""
+        if self._approximation is None:
             return
-        approximation, rows = self._approximation, self._rows
         values, b = self._state(point)
         origin = np.where(np.arange(self.dimension) < self.shared, point, 0)
-        family = values[self._family_slots]
-        prior_precision = approximation.prior_precision(values)
-
         if self._is_centred:
             self._noise = (self._noise + self._predictor_sds(origin, values)) / 2
+        self._dispersion.set(values[self._dispersion.sources], self._exponents(values, b))
+        self._centre_effects(origin, values, b)
+
+    def _centre_effects(self, origin: Array, values: Array, b: Array) -> None:
+        """Newton's method from b, which leaves the routines with its last approximation.
+
+        An approximation about b puts the latent origin at the peak of its quadratic. So the effects
+        at ``origin`` are the end of Newton's step, and nothing needs solving here.
+        """
+        assert self._approximation is not None
+        assert self._rows is not None
+        approximation, rows = self._approximation, self._rows
+        family = values[self._family_slots]
+        prior_precision = approximation.prior_precision(values)
 
         def derivatives(b: Array) -> tuple[float, Array, Array]:
             etas = approximation.predictors(values, b)
             height, scores, weights = rows.averaged(etas, self._noise, family)
             return height - b @ (prior_precision @ b) / 2, scores, weights
 
-        self._dispersion.set(values[self._dispersion.sources], self._exponents(values, b))
         best, scores, weights = derivatives(b)
         for _ in range(40):
             effects = approximation.at(values, b, scores, weights, prior_precision)
@@ -167,11 +176,11 @@ class Regression:
             values |= covariance.reported_term(term, roots[term.effects[0]], effects)
         return with_derived(self.problem, values)
 
-    def logs(self, outputs: Array) -> Values:
-        """None, since a regression's parameters stay far from where they would round."""
+    def unconstrained(self, outputs: Array) -> Values:
+        """Empty, since a regression's parameters stay far from where they would round."""
         return {}
 
-    def one_to_one(self, outputs: Array) -> Array:
+    def bijective_parameters(self, outputs: Array) -> Array:
         values, shape, places = self.parameters(outputs), outputs.shape[:-1], self._layout.places
         shared = [values[n].reshape(*shape, -1) for n in self.problem.sampled if n not in places]
         latent = np.empty((*shape, self._layout.effect_count))
@@ -216,7 +225,7 @@ class Regression:
                     scales[self._priors.coordinate[name]] = unit / (spread or 1.0)
         return scales
 
-    def placed(self, point: Array, guess: Values) -> Array:
+    def point_for(self, point: Array, guess: Values) -> Array:
         point = point.copy()
         for name in guess.keys() & self._priors.coordinate.keys():
             position = position_of(self.problem.priors[name], float(guess[name]))

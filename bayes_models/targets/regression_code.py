@@ -56,7 +56,7 @@ def _regression(u: Doubles, out: Doubles, tasks: list[Task]) -> int:
             out[task.output_count + i] = b[i]
     else:
         out[0] = total + _sum_rows(table, values, b, d_values, d_b)
-        d_steps = advance(out, 1 + shared)
+        d_standardised = advance(out, 1 + shared)
         out[0] += _effects_prior(table, values, b, d_values, d_b)
         _place_effects_backward(
             table,
@@ -68,7 +68,7 @@ def _regression(u: Doubles, out: Doubles, tasks: list[Task]) -> int:
             d_b,
             d_factor,
             d_values,
-            d_steps,
+            d_standardised,
         )
         _run_tape_backward(tape, partials, d_values, advance(out, 1))
     release(values)
@@ -192,13 +192,13 @@ def _effects_prior(
 def _place_effects(
     table: list[Regression],
     values: Doubles,
-    steps: Doubles,
+    standardised: Doubles,
     factor: Doubles,
     solved: Doubles,
     change: Doubles,
     b: Doubles,
 ) -> float:
-    """``b = centre + T'^-1 (D T^-1 r + sqrt(dispersion D) steps)``. Returns the log Jacobian.
+    """``b = centre + T'^-1 (D T^-1 r + sqrt(dispersion D) standardised)``, and its log Jacobian.
 
     Leaves T in ``factor``, ``T^-1 r`` in ``solved``, and ``b - centre`` in ``change``.
     """
@@ -229,7 +229,7 @@ def _place_effects(
     for j in range(count):
         diagonal = factor[starts[j]]
         spread = math.sqrt(dispersion / diagonal)
-        change[j] = diagonal * (solved[j] + spread * steps[j])
+        change[j] = diagonal * (solved[j] + spread * standardised[j])
         # One logarithm serves many factors.
         product *= spread
         if not 1e-100 < product < 1e100:
@@ -244,14 +244,14 @@ def _place_effects(
 def _place_effects_backward(
     table: list[Regression],
     values: Doubles,
-    steps: Doubles,
+    standardised: Doubles,
     factor: Doubles,
     solved: Doubles,
     change: Doubles,
     d_b: Doubles,
     d_factor: Doubles,
     d_values: Doubles,
-    d_steps: Doubles,
+    d_standardised: Doubles,
 ) -> None:
     """``d_b`` is used up: each solve turns it into the derivative in the stage before."""
     model = table[0]
@@ -262,9 +262,11 @@ def _place_effects_backward(
     d_dispersion = 0.0
     for j in range(count):
         diagonal = factor[starts[j]]
-        d_steps[j] = d_b[j] * math.sqrt(dispersion * diagonal)
-        d_factor[starts[j]] += d_b[j] * solved[j] + (d_steps[j] * steps[j] - 1) / (2 * diagonal)
-        d_dispersion += (d_steps[j] * steps[j] + 1) / (2 * dispersion)
+        d_standardised[j] = d_b[j] * math.sqrt(dispersion * diagonal)
+        d_factor[starts[j]] += d_b[j] * solved[j] + (d_standardised[j] * standardised[j] - 1) / (
+            2 * diagonal
+        )
+        d_dispersion += (d_standardised[j] * standardised[j] + 1) / (2 * dispersion)
         d_b[j] *= diagonal
     d_r = d_b
     _solve_transposed(effects, factor, d_r)

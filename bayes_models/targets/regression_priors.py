@@ -84,7 +84,10 @@ class RegressionPriors:
         return [slot.position for name in names for slot in self._elements(name)]
 
     def coefficients(self, predictor: Predictor, centre: Array) -> dict[int, int]:
-        """The slots of the coefficients that are on the tape, by column, less ``centre``."""
+        """The slots of the coefficients that are on the tape, by column.
+
+        They are for columns with ``centre`` taken off, so the intercept is the value there.
+        """
         names = enumerate(predictor.coefficients)
         slots = {j: self._slots[name][0] for j, name in names if name in self._slots}
         if predictor.prior_at is None:
@@ -100,13 +103,13 @@ class RegressionPriors:
         return (value if link == "identity" else value.log()).position
 
     def precision(self, term: Term) -> Array:
-        """The slots of a term's prior precision. Its determinant joins the log density."""
+        """The slots of a term's prior precision. Each call adds its determinant to the density."""
         root, size = self._roots[term.effects[0]], len(term.effects)
         slots = np.full((size, size), self.tape.position(0.0))
         for (j, k), slot in covariance.precision(root).items():
             slots[j, k] = slots[k, j] = slot.position
         for k in range(size):
-            root[k, k].log(times_in_density=-len(term.levels))
+            root[k, k].add_log_to_density(-len(term.levels))
         return slots
 
     def dispersion(self, names: Iterable[str]) -> Dispersion:

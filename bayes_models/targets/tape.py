@@ -45,9 +45,13 @@ class Slot:
 
     __radd__, __rmul__ = __add__, __mul__
 
-    def log(self, times_in_density: float = 0.0) -> "Slot":
-        """The logarithm, of which a multiple may join the log density."""
-        return self.tape.step(_log, [self], {"times": times_in_density})
+    def log(self) -> "Slot":
+        """The logarithm."""
+        return self.tape.step(_log, [self], {"times": 0.0})
+
+    def add_log_to_density(self, times: float) -> None:
+        """Add a multiple of the logarithm to the log density."""
+        self.tape.step(_log, [self], {"times": times})
 
 
 class Tape:

@@ -14,7 +14,8 @@ class Target(Protocol):
     """A log density of an unconstrained vector ``u``, and the map from ``u`` to the parameters.
 
     The first ``shared`` coordinates may be correlated in any way. The others, if there are any,
-    are latent effects in conditional standard errors, and so are nearly standard normal already.
+    are latent: in standard errors from their mean given the shared ones, and so nearly standard
+    normal already. (This is a matter of coordinates. A `Parameter`'s role is one of priors.)
     """
 
     problem: Problem
@@ -22,16 +23,16 @@ class Target(Protocol):
     shared: int
     #: From u to the log density, the Jacobian included, and then its gradient.
     density: Routine
-    #: From u to what `parameters` takes.
+    #: From u to a flat vector in the target's own order, which only its methods read.
     outputs: Routine
 
     def parameters(self, outputs: Array) -> Values:
         """Every parameter but a recovered one, from `outputs` along the last axis."""
 
-    def logs(self, outputs: Array) -> Values:
+    def unconstrained(self, outputs: Array) -> Values:
         """The log or logit of bounded parameters, exact also where those round to 0 or 1."""
 
-    def one_to_one(self, outputs: Array) -> Array | None:
+    def bijective_parameters(self, outputs: Array) -> Array | None:
         """The parameters' elements that ``u`` maps onto, one for each coordinate, if any do.
 
         The first ``shared`` depend on the shared coordinates alone. Each of the others depends on
@@ -47,11 +48,11 @@ class Target(Protocol):
     def rough_scales(self) -> Array:
         """For each shared coordinate, the size of a large change."""
 
-    def placed(self, point: Array, guess: Values) -> Array:
+    def point_for(self, point: Array, guess: Values) -> Array:
         """The point, moved so that these parameters come as near to these values as they can."""
 
     def recentre(self, point: Array) -> None:
-        """Put the origin of the latent coordinates at their conditional mode, given this point."""
+        """Refit the latent coordinates to this point. `density` and `outputs` are replaced."""
 
     def recovered(self, draws: Values, rng: np.random.Generator) -> Values:
         """Draws of any parameter that the density has summed out."""

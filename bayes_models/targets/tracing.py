@@ -42,10 +42,18 @@ def trace(
         builder.build(model, shared["statistics"])
 
     def tensor(name: str) -> Tensor:
-        if name not in model.values and variable_name(name) not in pymc.named_vars:
+        if name in model.values:
+            return _flat(model.values[name])
+        if variable_name(name) not in pymc.named_vars:
             raise RegistryError(f"The builder of {problem.spec.name!r} never defines {name!r}.")
-        value = model.values[name] if name in model.values else pymc[variable_name(name)]
-        return value.ravel() if value.ndim > 1 else value
+        value, axes = pymc[variable_name(name)], problem.parameters[name].axes
+        if bool(value.ndim) != bool(axes):
+            raise RegistryError(
+                f"The entry of {problem.spec.name!r} makes {name!r} "
+                f"{'a vector' if axes else 'a single number'}, but its builder does not."
+            )
+        # The outputs have room for the entry's length, whatever length the builder gave it.
+        return pt.specify_shape(_flat(value), shared["zeros"][name].shape) if axes else value
 
     outputs = [tensor(name) for name in problem.sampled]
     for name in logged:
@@ -64,6 +72,10 @@ def trace(
         Graph(free, named, roots[1:]),
         [_described(model, rv.name, value) for rv, value in zip(pymc.free_RVs, free, strict=True)],
     )
+
+
+def _flat(value: Tensor) -> Tensor:
+    return value.ravel() if value.ndim > 1 else value
 
 
 def _described(model: SampledModel, name: str, value: Tensor) -> str | int:

@@ -39,7 +39,8 @@ class WholeModel:
             for name, each in parameters.items()
             if each.role == "free" and each.support in ("positive", "unit", "simplex")
         ]
-        data = {"statistics": self._statistics} | {
+        zeros = {n: np.zeros(parameters[n].size) for n in problem.sampled if parameters[n].axes}
+        data = {"statistics": self._statistics, "zeros": zeros} | {
             f"prior of {name}": _prior_data(problem, name) for name in problem.priors
         }
         density, outputs = self._compile(data)
@@ -62,9 +63,11 @@ class WholeModel:
         self.density = on_coordinates(of_graph, lengths, is_simplex, is_density=True)
         of_graph = Routine.of_graph(outputs, lengths, flat, width)
         self.outputs = on_coordinates(of_graph, lengths, is_simplex, is_density=False)
+        # Outputs of the wrong length raise here, and not inside nutpie.
+        self.outputs(np.zeros((1, self.dimension)))
 
     def _compile(self, data: Mapping[str, Mapping[str, Array]]) -> tuple[Code, Code]:
-        problem = self.problem
+        problem, parameters = self.problem, self.problem.parameters.values()
 
         @cache
         def traced() -> "Trace":
@@ -75,7 +78,8 @@ class WholeModel:
         structure = [
             [(name, structure_of(prior)) for name, prior in problem.priors.items()],
             [(name, x.ndim, x.dtype.kind) for name, x in self._statistics.items()],
-            [(name, p.support, p.role, len(p.axes)) for name, p in problem.parameters.items()],
+            [(p.name, p.support, p.role, len(p.axes), p.source, p.power) for p in parameters],
+            problem.spec.joint,
         ]
         density, outputs = (
             compiled_piece(
@@ -97,10 +101,10 @@ class WholeModel:
         values = {name: outputs[..., at] for name, at in self._columns.items()}
         return with_derived(self.problem, values)
 
-    def logs(self, outputs: Array) -> Values:
+    def unconstrained(self, outputs: Array) -> Values:
         return {name: outputs[..., at] for name, at in self._log_columns.items()}
 
-    def one_to_one(self, outputs: Array) -> Array | None:
+    def bijective_parameters(self, outputs: Array) -> Array | None:
         columns: list[int] = []
         for name, at in self._columns.items():
             elements = list(range(at.start, at.stop)) if isinstance(at, slice) else [at]
@@ -124,7 +128,7 @@ class WholeModel:
     def rough_scales(self) -> Array:
         return np.ones(self.shared)
 
-    def placed(self, point: Array, guess: Values) -> Array:
+    def point_for(self, point: Array, guess: Values) -> Array:
         """By narrowing a grid, since a builder may map a coordinate to its parameter in any way."""
         point = point.copy()
         for name, wanted in guess.items():

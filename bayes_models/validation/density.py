@@ -38,6 +38,9 @@ def density_mismatch(problem: Problem, probes: Probes) -> float | None:
     # A probe's error is the gap between two finite differences, which can be small by chance.
     slack = _TOLERANCE + 4 * rounding + 20 * probes.error
     difference = probes.log_density - reference
+    likely = (probes.log_density > probes.log_density.max() - 20) & (probes.error < 1e-4)
+    if (likely & np.isneginf([reference, *others]).all(axis=0)).any():
+        return np.inf
     usable = np.isfinite(difference) & (slack < 0.5)
     if usable.sum() < 3:
         return None

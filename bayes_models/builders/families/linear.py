@@ -21,7 +21,7 @@ def statistics(rows: Rows, design: DesignRows) -> ReducedRows:
         design, total = design.merged()
         weight = total(np.ones(rows.count))
         means = total(y) / weight
-        within = max(y @ y - weight @ means**2, 0.0) if design.count < rows.count else 0.0
+        within = 0.0 if total.sets is None else np.sum((y - means[total.sets]) ** 2)
         y = means + level
     else:
         # The triangle of a QR decomposition has a row for each column, however many rows went in.
