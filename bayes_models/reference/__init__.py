@@ -1,11 +1,13 @@
 """The models again, in SciPy alone: the independent side of validation.
 
 Nothing here shares model maths with ``builders/``, so the two are unlikely to make one mistake.
+Both start from one `Problem`, though, and so from the same design matrix and priors.
 
 - ``interface``: the functions that a model's reference gives. Start here.
 - ``models/``, ``families/``, ``terms/``: one file for each model, regression family and term.
 - ``density``, ``regression``, ``simulation``: the posterior density, and draws from the model.
 - ``solving``: the exact posterior, from ``conjugate`` updates or by ``integration/``.
+- ``multilevel/``: the density, its gradient and its modes, for a regression with terms.
 - ``propriety``: whether there is a posterior at all.
 
 Files write ``scipy.stats.norm`` after ``import scipy``. SciPy then loads ``stats``, which takes

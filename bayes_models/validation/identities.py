@@ -118,7 +118,14 @@ class Fields:
         # When h moves, x must move with it to stay typical. The non-centred move is N u, for the
         # effects u and N = dL inv(L), where L is the Cholesky factor of their prior covariance. For
         # a normal posterior the best move is Sigma (P N u + N' P mu), with P the prior precision.
-        # Each part is a control variate of its own, and a regression later finds their weights.
+        # Each part is a control variate of its own, and a regression later finds their weights. A
+        # field v gives the control variate g'v + div v, for the score g:
+        #     field            g'v                  div v
+        #     N u              g' N u               levels * trace(N)
+        #     N mu             g' N mu              0
+        #     Sigma P N u      (Sigma g)' P N u     trace(Sigma P N)
+        #     Sigma N' P mu    (Sigma g)' N' P mu   0
+        # All are linear in N, which is ``move``. ``factors`` holds what multiplies its entries.
         by_field = np.zeros((4, *h.shape))
         control_variates = [product @ self.cross_derivatives.T]
         precisions = posterior.precisions(h)
@@ -129,9 +136,9 @@ class Fields:
             levels, columns = block.shape
             move = slopes @ np.linalg.inv(_root(precision))[:, None]
             with_u, with_mu = g.mT @ u + levels * np.eye(columns), g.mT @ mu
-            sums = [sigma_g.mT @ u + covariance.sum(axis=1), mu.mT @ sigma_g]
-            sums = [with_u, with_mu, *(precision @ each for each in sums)]
-            by_field += np.einsum("pkij,fpij->fpk", move, np.array(sums))
+            shrunk = [sigma_g.mT @ u + covariance.sum(axis=1), mu.mT @ sigma_g]
+            factors = [with_u, with_mu, *(precision @ each for each in shrunk)]
+            by_field += np.einsum("pkij,fpij->fpk", move, np.array(factors))
             # A change in the family's scale stretches x about its mean.
             control_variates.append(np.linalg.trace(with_u - with_mu))
         control_variates += list(by_field[:, :, posterior.of_terms])

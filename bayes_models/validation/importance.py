@@ -29,7 +29,7 @@ from bayes_models.validation.draws import Draws
 from bayes_models.validation.evidence import WeightedSample
 
 WORST_K_HAT = 0.7
-ENOUGH_ESS = 1500
+LEAST_WEIGHTED_ESS = 1500
 #: The number of points in each round.
 _SIZES = (4000, 4000, 12000, 24000)
 
@@ -82,7 +82,7 @@ def by_importance(draws: Draws) -> tuple[Solution, WeightedSample]:
             raise NoReferenceError("The reference density is zero wherever the draws are.")
         log_ratios = np.maximum(log_ratios - log_ratios.max(), -1e300)
         weights, k_hat = _pareto_smoothed(log_ratios)
-        if k_hat < WORST_K_HAT and _ess(weights) > ENOUGH_ESS:
+        if k_hat < WORST_K_HAT and _ess(weights) > LEAST_WEIGHTED_ESS:
             sample = WeightedSample(space.values(points), weights, random=True)
             return with_all_marginals(draws.problem, _solution(sample)), sample
         failure = f"k-hat {k_hat:.2f}, ESS {_ess(weights):.0f}"
@@ -94,7 +94,7 @@ def by_importance(draws: Draws) -> tuple[Solution, WeightedSample]:
         shares = 0.8 * belongs @ weights + 0.2 / len(components)
     raise PoorWeightsError(
         f"Importance sampling is unreliable here ({failure}; it needs k-hat below {WORST_K_HAT} "
-        f"and ESS above {ENOUGH_ESS})."
+        f"and ESS above {LEAST_WEIGHTED_ESS})."
     )
 
 

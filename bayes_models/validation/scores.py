@@ -40,8 +40,8 @@ _FEWEST_DRAWS, _PILOT, _BATCHES = 200, 60, 100
 _MOST_UNUSABLE = 0.005
 #: Draws times latents that are worked on at one time.
 _CELLS = 1_000_000
-#: For a normal variable, the derivatives with respect to its log sd of the mean of
-#: `Identities.spread`, and of the mean of the square of `_Bounded.value`.
+#: For z standard normal and t = tanh(s z / 2), the derivatives in log s at s = 1 of
+#: E[2 t s z - (1 - t**2)], which is `Identities.spread`, and of E[t**2].
 _SPREAD_SLOPE, _SQUARE_SLOPE = 1.65, 0.25
 
 
@@ -234,43 +234,50 @@ def _fitted(target: Array, identities: Array) -> Array:
 def _parameter_checks(
     posterior: MultilevelPosterior, draws: Draws, series: _Series
 ) -> Iterator[Check]:
-    """The mean and sd of each hyperparameter and coefficient."""
-    t, controls = _Bounded(series.h), series.control_variates
+    """The mean and sd of each hyperparameter and coefficient.
+
+    Each is tested by the combination of identities that best follows it: some ``for_all``, and some
+    ``for_this`` parameter alone.
+    """
+    hyper, controls = _Bounded(series.h), series.control_variates
     count, size = series.h.shape
     # Less the part that is due to x, a hyperparameter's score is nearly its marginal posterior's.
     marginal = np.empty((count, size))
     for k, score in enumerate(series.hyper_scores.T):
-        varying = np.hstack([controls * t.value[:, [k]] ** power for power in (0, 1, 2)])
+        varying = np.hstack([controls * hyper.value[:, [k]] ** power for power in (0, 1, 2)])
         marginal[:, k] = score - _fitted(score, varying)
 
-    def moving(k: int, i: int, power: int) -> Array:
+    def field_identity(k: int, i: int, power: int) -> Array:
         """The identity of the field that moves hyperparameter k by a power of hyperparameter i."""
-        divergence = power * t.value[:, i] ** (power - 1) * t.slope[:, i] if i == k else 0
-        return t.value[:, i] ** power * marginal[:, k] + divergence
+        divergence = power * hyper.value[:, i] ** (power - 1) * hyper.slope[:, i] if i == k else 0
+        return hyper.value[:, i] ** power * marginal[:, k] + divergence
 
-    shared = [*marginal.T, *(moving(k, k, 1) for k in range(size))]
+    for_all = [*marginal.T, *(field_identity(k, k, 1) for k in range(size))]
     flat = draws.flat
     for name in posterior.hyper.names:
         parameter = posterior.problem.parameters[name]
         columns = Range(*SUPPORTS[parameter.support]).position(flat[name]).reshape(count, -1)
         for label, x in zip(parameter.labels(draws.group), columns.T, strict=True):
             # It is a function of the coordinates that it is most correlated with.
-            closest = np.argsort(-np.abs(np.corrcoef(x, t.value.T)[0, 1:]))[:2]
+            closest = np.argsort(-np.abs(np.corrcoef(x, hyper.value.T)[0, 1:]))[:2]
             pairs = {pair for i in closest for k in range(size) for pair in ((i, k), (k, i))}
-            own = [moving(k, i, 1) for k, i in sorted(pairs) if k != i]
-            own += [moving(i, i, power) for i in closest for power in (2, 3)]
+            for_this = [field_identity(k, i, 1) for k, i in sorted(pairs) if k != i]
+            for_this += [field_identity(i, i, power) for i in closest for power in (2, 3)]
             # In a funnel, the best field for its spread grows with another hyperparameter.
-            stretch = moving(closest[0], closest[0], 1)
-            own += [stretch * t.value[:, k] for k in range(size) if k != closest[0]]
-            yield from _mean_and_sd(label, x, np.column_stack(shared + own), draws.shape)
+            stretch = field_identity(closest[0], closest[0], 1)
+            for_this += [stretch * hyper.value[:, k] for k in range(size) if k != closest[0]]
+            yield from _mean_and_sd(label, x, np.column_stack(for_all + for_this), draws.shape)
 
     for j, name in enumerate(posterior.coefficients):
         (location, spread, sd), x = series.coefficients[:, :, j], flat[name].astype(np.float64)
-        b, own = _Bounded(x), [spread, location, location * sd, *(location * t.value.T)]
+        beta, for_this = _Bounded(x), [spread, location, location * sd, *(location * hyper.value.T)]
         # The fields that move it, and the rest of x along, by a power of the coefficient itself.
-        own += [b.value**p * location - p * b.value ** (p - 1) * b.slope * sd for p in (1, 2, 3)]
+        for_this += [
+            beta.value**p * location - p * beta.value ** (p - 1) * beta.slope * sd
+            for p in (1, 2, 3)
+        ]
         (label,) = posterior.problem.parameters[name].labels(draws.group)
-        yield from _mean_and_sd(label, x, np.column_stack(shared + own), draws.shape)
+        yield from _mean_and_sd(label, x, np.column_stack(for_all + for_this), draws.shape)
 
     for each in controls.T:
         z, ess = z_of_mean(each.reshape(draws.shape), 0, each.var())

@@ -91,7 +91,11 @@ def _impossible(draws: Draws) -> list[str]:
 
 
 def _compare(draws: Draws, found: Evidence, density_matches: bool) -> str:
-    """Add the comparisons of the draws with the best reference that there is, and name it."""
+    """Add the comparisons of the draws with a reference, and name it.
+
+    A model with terms gets score identities even if `bm.exact` can solve it. They cost less, and
+    their error rates are the ones that were measured.
+    """
     try:
         reference_of(draws.problem.spec)
         if draws.problem.design and draws.problem.design.terms:
