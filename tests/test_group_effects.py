@@ -175,7 +175,7 @@ def test_radon_agrees_with_pymc_by_hand(table):
     radon = table("radon")
     sds = ["sd(Intercept|county_idx)", "sd(floor_measure|county_idx)"]
     priors = dict.fromkeys(["Intercept", "floor_measure"], "Normal(0, 5)")
-    priors |= dict.fromkeys([*sds, "sigma"], "HalfNormal(1)")
+    priors |= dict.fromkeys([*sds, "sigma"], "HalfNormal(1)") | {"cor(county_idx)": "LKJ(2)"}
     formula = "log_radon ~ floor_measure + (1 + floor_measure | county_idx)"
     fit = bm.fit("linear", formula=formula, data=radon, priors=priors, seed=1)
     assert fit.diagnostics.ok, fit.diagnostics
