@@ -1,6 +1,7 @@
 """A small, seeded version of benchmarks/validation_study.py, and the verdict's edges."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -193,3 +194,29 @@ def test_a_second_predictor_without_terms():
     data = {"x": x, "y": rng.normal(x, np.exp(x / 2))}
     found = bm.fit("linear", formula=["y ~ x", "sigma ~ x"], data=data, seed=1).validate()
     assert (found.verdict, found.reference, found.density) == ("pass", "importance", "pass")
+
+
+def test_matrix_and_ordered_parameters_are_checked_and_calibrated():
+    def build(model, data):
+        means, cuts = model.parameter("mean"), model.parameter("cut")
+        centre = means[data["a"], data["b"]] + cuts[1] - cuts[0]
+        model.likelihood(-((data["y"] - centre) ** 2).sum() / 2)
+
+    def outcome(rows, values):
+        return stats.norm(values["mean"] + np.diff(values["cut"]), 1)
+
+    entry = {
+        "description": "A mean for each cell, plus the gap between two cut points",
+        "inputs": {"y": {"kind": "real"}, "a": {"kind": "label"}, "b": {"kind": "label"}},
+        "parameters": {
+            "mean": {"support": "real", "per": ["a", "b"], "prior": "Normal(0, 1)"},
+            "cut": {"support": "ordered", "between": "b", "prior": "Normal(0, 1)"},
+        },
+        "builder": build,
+        "reference": SimpleNamespace(outcome=outcome),
+    }
+    bm.register({"cells": entry})
+    cells = {"a": [*"qqqppp"], "b": [*"uvwwvu"]}
+    found = bm.fit("cells", y=[3.0, -1, 0, 2, 4, 1], seed=1, **cells).validate()
+    assert (found.verdict, found.reference, found.density) == ("pass", "importance", "pass"), found
+    assert bm.calibrate("cells", simulations=60, seed=1, **cells)
