@@ -219,4 +219,6 @@ def test_matrix_and_ordered_parameters_are_checked_and_calibrated():
     cells = {"a": [*"qqqppp"], "b": [*"uvwwvu"]}
     found = bm.fit("cells", y=[3.0, -1, 0, 2, 4, 1], seed=1, **cells).validate()
     assert (found.verdict, found.reference, found.density) == ("pass", "importance", "pass"), found
-    assert bm.calibrate("cells", simulations=60, seed=1, **cells)
+    ranks = bm.calibrate("cells", simulations=3, seed=1, **cells).ranks
+    assert len(ranks) == 3
+    assert {"mean[p, u]", "mean[q, w]", "cut[u|v]", "cut[v|w]"} <= set(ranks)
