@@ -21,6 +21,7 @@ from bayes_models.targets import effects, elimination
 from bayes_models.targets.choice import target_of
 from bayes_models.targets.target import log_density
 from bayes_models.validation.density import density_mismatch
+from benchmarks.random_cases import random_grouped_case
 from benchmarks.wrong_transports import WRONG_TRANSPORTS
 from tests.helpers import assert_mean, assert_sound, run_python
 
@@ -252,3 +253,13 @@ def test_a_density_where_the_reference_has_none_fails_the_check():
     narrower = prepare("binomial", {"y": 6, "n": 10}, priors={"theta": f"Uniform(0, {cut})"})
     assert density_mismatch(problem, probes) == 0
     assert density_mismatch(narrower, probes)
+
+
+@pytest.mark.parametrize(
+    "seed", [44, 73], ids=["a probe at a tiny sd", "a Newton step to a correlation of -1"]
+)
+def test_rounding_misleads_neither_the_search_nor_the_density_check(seed):
+    model, call = random_grouped_case(seed)
+    fit = bm.fit(model, seed=seed, **call)
+    assert fit.diagnostics.ok
+    assert fit.validate().density == "pass"

@@ -18,7 +18,8 @@ def exact(
 ) -> Posterior:
     """The posterior without sampling: in closed form, by enumeration or by quadrature.
 
-    The arguments are those of `bm.fit`.
+    The arguments are those of `bm.fit`. docs/validation.md says which models have one, `linear`
+    with small group terms among them.
 
     Raises
     ------

@@ -35,9 +35,13 @@ _FIELDS = {int: types.int64, float: types.float64, Doubles: DOUBLES, Integers: I
 
 
 def jit[Function: Callable[..., object]](function: Function) -> Function:
-    """Mark a function that only compiled code calls. Its sums may be reordered, to vectorise."""
+    """Mark a function that only compiled code calls. Its sums may be reordered, to vectorise.
+
+    It is always inlined. A call would reach one copy in the process that compiled it and another in
+    the cached code, and since those round differently, one seed would give two sets of draws.
+    """
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
-    return numba.njit(function, fastmath={"reassoc", "contract"}, **options)
+    return numba.njit(function, forceinline=True, fastmath={"reassoc", "contract"}, **options)
 
 
 @cache

@@ -149,7 +149,7 @@ def _climb(target: Target, mode: Mode, iterations: int = 100) -> Mode:
         if settled and gradient @ gradient < 1e-3:
             break
         # The curvature in w is the identity, so Newton's step is the gradient.
-        higher = _line_search(target, mode, mode.axes @ gradient)
+        higher = _line_search(target, mode, gradient)
         if settled and higher.log_density < mode.log_density + 1e-4:
             return higher
         mode = higher
@@ -181,11 +181,16 @@ def _whiten(target: Target, mode: Mode) -> tuple[Mode, Array, bool]:
     return mode, gradients[0] @ axes, bool(stretch[0] < 2 and stretch[-1] > 0.5)
 
 
-def _line_search(target: Target, mode: Mode, step: Array) -> Mode:
+def _line_search(target: Target, mode: Mode, gradient: Array) -> Mode:
     """Shorten the step until it climbs, then double or halve it for as long as that is better."""
+    step, slope = mode.axes @ gradient, gradient @ gradient
 
     def height(length: float) -> float:
-        return float(marginal_density(target, (mode.centre + length * step)[None])[0][0])
+        found = float(marginal_density(target, (mode.centre + length * step)[None])[0][0])
+        # Where a correlation rounds to 1, the effects' density is rounding error of any size. It
+        # shows as a gain far beyond the slope's.
+        too_good = found > mode.log_density + 10 * (1 + slope * length)
+        return -np.inf if too_good and target.shared < target.dimension else found
 
     length, best = 1.0, height(1.0)
     while not best > mode.log_density:

@@ -92,15 +92,17 @@ def _log_jacobian(
     ones and a triangle for the rest, whose diagonal is found for each set of ``latents`` at once.
     """
     best, least = np.zeros(len(points)), np.full(len(points), np.inf)
+    # A latent is its value at the mode plus a change, and is no more precise than that value.
+    floor = np.abs(function(points[:1])[0]) if latents else np.zeros(0)
     for step in _STEPS:
         todo = np.flatnonzero(least > 1e-7)
         for some in np.array_split(todo, -(-len(todo) * shared * len(widths) // 2_000_000)):
             if not len(some):
                 continue
-            fine, rounding = _log_determinant(
-                function, points[some], step * widths, shared, latents
+            (fine, rounding), (coarse, _) = (
+                _log_determinant(function, points[some], size * widths, shared, latents, floor)
+                for size in (step, 2 * step)
             )
-            coarse, _ = _log_determinant(function, points[some], 2 * step * widths, shared, latents)
             error = np.nan_to_num(np.abs(fine - coarse) + rounding, nan=np.inf, posinf=np.inf)
             better = error < least[some]
             best[some[better]], least[some[better]] = fine[better], error[better]
@@ -115,6 +117,7 @@ def _log_determinant(
     steps: Array,
     shared: int,
     latents: Sequence[Array],
+    floor: Array,
 ) -> tuple[Array, Array]:
     """By central differences, with a bound on what rounding does to it."""
 
@@ -136,5 +139,5 @@ def _log_determinant(
         moves[0, together] = steps[together]
         taken, change, noise = (each[:, 0, together] for each in differences(moves))
         total += np.log(np.abs(change) / taken).sum(axis=1)
-        rounding += (noise / np.abs(change)).sum(axis=1)
+        rounding += ((noise + 2 * _EPS * floor[together]) / np.abs(change)).sum(axis=1)
     return total, rounding

@@ -174,6 +174,8 @@ class Regression:
         for term in self._design.terms:
             effects = [values[name] for name in term.effects]
             values |= covariance.reported_term(term, roots[term.effects[0]], effects)
+            # Rounding can take a correlation just past its range.
+            values |= {name: values[name].clip(-1, 1) for name in term.correlations.values()}
         return with_derived(self.problem, values)
 
     def unconstrained(self, outputs: Array) -> Values:

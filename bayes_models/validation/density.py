@@ -35,8 +35,7 @@ def density_mismatch(problem: Problem, probes: Probes) -> float | None:
         values[name] = np.concatenate([x, *moved])
     reference, *others = _log_density(problem, values).reshape(-1, count)
     rounding = np.abs(others - reference).max(axis=0) + 1e-13 * np.abs(reference)
-    # A probe's error comes from the gap between two finite differences: an estimate, not a bound.
-    slack = _TOLERANCE + 4 * rounding + 20 * probes.error
+    slack = _TOLERANCE + 4 * (rounding + probes.error)
     difference = probes.log_density - reference
     likely = (probes.log_density > probes.log_density.max() - 20) & (probes.error < 1e-4)
     if (likely & np.isneginf([reference, *others]).all(axis=0)).any():
