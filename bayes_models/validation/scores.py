@@ -223,8 +223,9 @@ def _fitted(target: Array, identities: Array) -> Array:
     for tested, other in _halves(len(target)):
         centred = identities[other] - identities[other].mean(axis=0)
         products = centred.T @ centred
-        # A slight ridge, since some identities nearly repeat others.
-        ridge = np.diag(1e-9 * np.diag(products) + 1e-300)
+        # Some identities nearly repeat others, and differ in a few draws alone. Without a ridge
+        # those draws get huge weights, which ruin the fit in the other half.
+        ridge = np.diag(1e-4 * np.diag(products) + 1e-300)
         fitted[tested] = identities[tested] @ np.linalg.solve(
             products + ridge, centred.T @ target[other]
         )
