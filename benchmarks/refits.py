@@ -7,6 +7,7 @@ import numpy as np
 import nutpie
 import pymc as pm
 import pytensor.tensor as pt
+from pytensor.graph.traversal import graph_inputs
 
 
 def binomial(a, count, total, squares):
@@ -52,10 +53,12 @@ def refitter(model):
     with pm.Model() as written:
         pm.Potential("likelihood", MODELS[model](*(pm.Data(name, 2.0) for name in names)))
     compiled = nutpie.compile_pymc_model(written)
+    used = {variable.name for variable in graph_inputs([written.logp()])}
 
     def refit(y, a, seed):
         values = map(np.float64, (a, len(y), y.sum(), y @ y))
-        made = compiled.with_data(**dict(zip(names, values, strict=True)))
+        given = zip(names, values, strict=True)
+        made = compiled.with_data(**{name: x for name, x in given if name in used})
         return nutpie.sample(made, draws=1000, chains=4, seed=seed, progress_bar=False)
 
     return refit
