@@ -13,6 +13,8 @@ from scipy import special, stats
 
 import bayes_models as bm
 from bayes_models.builders import pm
+from bayes_models.builders.design_rows import DesignRows
+from bayes_models.builders.families import linear
 from bayes_models.problem.preparation import prepare
 from bayes_models.sampling.modes import find_modes
 from bayes_models.sampling.probes import probe
@@ -237,12 +239,13 @@ def test_a_wrapped_built_in_builder_gets_its_own_code():
     assert_mean(bm.fit("tempered", **call), "rate", 13 / 2)
 
 
-def test_noise_far_smaller_than_the_differences_between_groups():
+def test_merged_rows_keep_noise_far_smaller_than_the_differences_between_groups():
     rng, g = np.random.default_rng(0), np.repeat(np.arange(8), 50)
     noise = rng.normal(0, 0.01, (8, 50))
     data = {"g": g, "y": rng.normal(0, 1e6, 8)[g] + noise.ravel()}
-    fit = bm.fit("linear", formula="y ~ 1 + (1 | g)", data=data, seed=1)
-    assert fit.draws("sigma").mean() == approx(noise.var(axis=1, ddof=1).mean() ** 0.5, rel=0.01)
+    problem = prepare("linear", {"formula": "y ~ 1 + (1 | g)"}, data=data)
+    reduced = linear.statistics(problem.rows, DesignRows.of(problem.design.main, np.zeros(1)))
+    assert reduced.once["within"] == approx(50 * noise.var(axis=1).sum(), rel=1e-6)
 
 
 def test_a_density_where_the_reference_has_none_fails_the_check():

@@ -184,13 +184,14 @@ def _whiten(target: Target, mode: Mode) -> tuple[Mode, Array, bool]:
 def _line_search(target: Target, mode: Mode, gradient: Array) -> Mode:
     """Shorten the step until it climbs, then double or halve it for as long as that is better."""
     step, slope = mode.axes @ gradient, gradient @ gradient
+    correlated = any(each.support == "correlation" for each in target.problem.parameters.values())
 
     def height(length: float) -> float:
         found = float(marginal_density(target, (mode.centre + length * step)[None])[0][0])
         # Where a correlation rounds to 1, the effects' density is rounding error of any size. It
         # shows as a gain far beyond the slope's.
         too_good = found > mode.log_density + 10 * (1 + slope * length)
-        return -np.inf if too_good and target.shared < target.dimension else found
+        return -np.inf if too_good and correlated else found
 
     length, best = 1.0, height(1.0)
     while not best > mode.log_density:
