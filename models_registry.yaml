@@ -269,6 +269,7 @@ linear:
   link: identity
   inputs:
     y: *measurements
+    weights: &weights {kind: weights, description: How many times each row counts.}
   parameters:
     sigma: &residual_sd
       support: positive
@@ -294,6 +295,7 @@ robust_linear:
   centre: median
   inputs:
     y: *measurements
+    weights: *weights
   parameters:
     sigma: *residual_sd
     nu: {support: positive, prior: "LogNormal(2, 1)", description: Degrees of freedom of the errors.}
@@ -313,9 +315,10 @@ robust_linear:
 
 logistic:
   description: Regression for a yes/no outcome, or for successes in trials.
-  likelihood: y ~ Binomial(n, logistic(eta)), where eta is the formula's right-hand side
+  likelihood: y ~ Binomial(n, F(eta)), where F is the inverse link and eta the formula's right-hand side
   link: logit
-  inputs: {y: *successes, n: *trials}
+  other_links: [probit, cloglog]
+  inputs: {y: *successes, n: *trials, weights: *weights}
   builder: bayes_models.builders.families.logistic
   reference: bayes_models.reference.families.logistic
   example:
@@ -324,11 +327,53 @@ logistic:
     data: {log_dose: [-0.86, -0.3, -0.05, 0.73], animals: [5, 5, 5, 5], deaths: [0, 1, 3, 5]}
     priors: {Intercept: "Normal(0, 2)", log_dose: "Normal(0, 5)"}
 
+ordinal:
+  description: Regression for ordered categories, such as ratings.
+  likelihood: P(y <= k) = F(cutpoint[k] - eta), where F is the inverse link and eta the formula's right-hand side
+  link: logit
+  other_links: [probit, cloglog]
+  cutpoints: cutpoint
+  inputs:
+    y: {kind: label, description: "An ordered Categorical, numbers, or text with levels=."}
+    weights: *weights
+  parameters:
+    cutpoint:
+      support: ordered
+      between: y
+      prior: Normal(0, 5)
+      description: The borders between neighbouring categories, which take the intercept's place.
+  builder: bayes_models.builders.families.ordinal
+  reference: bayes_models.reference.families.ordinal
+  example:
+    source: Invented ratings
+    inputs: *line
+    data:
+      x: *x
+      y: [1, 1, 2, 1, 2, 3, 2, 1, 3, 2, 3, 3]
+    priors: {x: "Normal(0, 1)", cutpoint: "Normal(0, 1.5)"}
+
+categorical:
+  description: Regression for one of several categories with no order.
+  likelihood: log(P(y = k) / P(y = first)) = eta[k], the formula's right-hand side with category k's own coefficients
+  link: softmax
+  inputs:
+    y: {kind: label, description: "Labels. The first, in sorted order or in levels=, is the baseline."}
+    weights: *weights
+  builder: bayes_models.builders.families.categorical
+  reference: bayes_models.reference.families.categorical
+  example:
+    source: Invented choices
+    inputs: *line
+    data:
+      x: *x
+      y: [bus, bus, car, bus, walk, car, bus, walk, car, walk, walk, car]
+    priors: {car_Intercept: "Normal(0, 1)", walk_Intercept: "Normal(0, 1)", coefficients: "Normal(0, 1)"}
+
 poisson_regression:
   description: Regression for counts, with an exposure.
   likelihood: y ~ Poisson(exposure * exp(eta)), where eta is the formula's right-hand side
   link: log
-  inputs: {y: *events, exposure: *exposure}
+  inputs: {y: *events, exposure: *exposure, weights: *weights}
   builder: bayes_models.builders.families.poisson_regression
   reference: bayes_models.reference.families.poisson_regression
   example:
@@ -344,7 +389,7 @@ negative_binomial_regression:
   description: Regression for counts that vary more than Poisson counts do.
   likelihood: y ~ NegativeBinomial(mean exposure * exp(eta), alpha), where eta is the formula's right-hand side
   link: log
-  inputs: {y: *events, exposure: *exposure}
+  inputs: {y: *events, exposure: *exposure, weights: *weights}
   parameters:
     alpha:
       support: positive
@@ -366,7 +411,7 @@ exponential_regression:
   likelihood: y ~ Exponential(rate exp(eta)), where eta is the formula's right-hand side
   link: log
   centre: rate
-  inputs: {y: *waits, censored: *censored}
+  inputs: {y: *waits, censored: *censored, weights: *weights}
   builder: bayes_models.builders.families.exponential_regression
   reference: bayes_models.reference.families.exponential_regression
   example:

@@ -8,7 +8,9 @@ import numpy as np
 
 from bayes_models.api.executors import run_all, seed_from
 from bayes_models.api.progress import progress_bar
+from bayes_models.errors import DataError
 from bayes_models.inputs.checks import length_of
+from bayes_models.inputs.rows import Rows
 from bayes_models.inputs.settings import whole
 from bayes_models.inputs.tables import as_table
 from bayes_models.outcomes import outcome_of
@@ -79,7 +81,20 @@ def _template(
                 name += "_"
             inputs["formula"] = f"{name} ~{formula.text.partition('~')[2]}"
             table = table.assign(**{name: outcome.placeholder(inputs, rows, asked)})
-    return replace(prepare(spec, inputs, data=table, priors=priors, missing=missing), notes=())
+    problem = prepare(spec, inputs, data=table, priors=priors, missing=missing)
+    return replace(problem.with_rows(_one_by_one(problem.rows)), notes=())
+
+
+def _one_by_one(rows: Rows) -> Rows:
+    """A row that counts several times stands for as many observations, each simulated alone."""
+    if not rows.weighted:
+        return rows
+    if (rows.weights % 1).any() or rows.weights.sum() > MOST_ROWS:
+        raise DataError(
+            "Calibration simulates each observation, so the weights must be whole numbers that add "
+            f"up to at most {MOST_ROWS:,}. Round them, or leave them out."
+        )
+    return rows.take(rows.repeats(MOST_ROWS)).unweighted()
 
 
 def _observations_asked_for(spec: ModelSpec, inputs: dict[str, object]) -> int | None:

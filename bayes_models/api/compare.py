@@ -81,5 +81,8 @@ def _require_comparable(results: Mapping[str, Fit | Posterior]) -> None:
         require_rows(result.problem, "A comparison")
     for first, second in permutations(results, 2):
         one, other = results[first].problem, results[second].problem
-        if why := outcome_of(one.spec).difference(one.rows, outcome_of(other.spec), other.rows):
+        why = outcome_of(one.spec).difference(one.rows, outcome_of(other.spec), other.rows)
+        if not why and (one.rows.weights != other.rows.weights).any():
+            why = "their rows count different numbers of times. Give both the same weights="
+        if why:
             raise DataError(f"{first!r} and {second!r} cannot be compared: {why}.")

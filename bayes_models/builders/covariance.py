@@ -97,11 +97,20 @@ def reported_intercept[X: Arithmetic](
     predictor: "Predictor", coefficients: Sequence[X]
 ) -> dict[str, X]:
     """The intercept at zero, if the first of ``coefficients`` is that at ``prior_at``."""
-    if predictor.prior_at is None:
+    if predictor.prior_at is None or not predictor.has_intercept:
         return {}
     weights = [1.0, *(-predictor.prior_at[1:]).tolist()]
     terms = [x * weight for x, weight in zip(coefficients, weights, strict=True)]
     return {predictor.coefficients[0]: _total(terms)}
+
+
+def reported_cutpoints[X: Arithmetic](
+    predictor: "Predictor", at_means: X, coefficients: Sequence[X]
+) -> X:
+    """The cutpoints for the columns as they are, from those for the columns less ``prior_at``."""
+    assert predictor.prior_at is not None
+    pairs = zip(coefficients, predictor.prior_at.tolist(), strict=True)
+    return _total([at_means, *(x * mean for x, mean in pairs)])
 
 
 def _total[X: Arithmetic](terms: Sequence[X]) -> X:

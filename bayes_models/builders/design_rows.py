@@ -24,7 +24,10 @@ class TermRows:
 
 @dataclass(frozen=True)
 class DesignRows:
-    """The fixed columns as (column, row), and each term's rows."""
+    """The fixed columns as (column, row), and each term's rows.
+
+    An offset is the last of the columns: one whose coefficient is 1.
+    """
 
     columns: Array
     terms: tuple[TermRows, ...] = ()
@@ -39,16 +42,23 @@ class DesignRows:
             return np.subtract(values.T, 0.0 if point is None else point[:, None], order="C")
 
         terms = [TermRows(t.index, about(t.matrix.values, t.prior_at)) for t in predictor.terms]
-        return cls(about(predictor.fixed.values, centre), tuple(terms), predictor.has_intercept)
+        columns = about(predictor.fixed.values, centre)
+        if predictor.offset is not None:
+            columns = np.vstack([columns, predictor.offset])
+        return cls(columns, tuple(terms), predictor.has_intercept)
 
     @property
     def count(self) -> int:
         """The number of rows."""
         return self.columns.shape[1]
 
-    def merged(self) -> tuple["DesignRows", "Totals"]:
-        """One of each set of identical rows, and what sums a value over each set."""
+    def merged(self, *also: Array) -> tuple["DesignRows", "Totals"]:
+        """One of each set of identical rows, and what sums a value over each set.
+
+        Rows count as identical only if they agree in ``also`` too.
+        """
         parts = [self.columns, *(x for t in self.terms for x in (t.index[None], t.columns))]
+        parts += [each[None] for each in also]
 
         def fingerprint(some: slice) -> Array:
             rng = np.random.default_rng(0)
@@ -75,6 +85,12 @@ class Totals:
 
     def __call__(self, values: Array) -> Array:
         return np.asarray(values) if self.sets is None else np.bincount(self.sets, values)
+
+    def first(self, values: Array) -> Array:
+        """The value in the first row of each set."""
+        if self.sets is None:
+            return np.asarray(values)
+        return values[np.unique(self.sets, return_index=True)[1]]
 
 
 @dataclass(frozen=True)

@@ -89,7 +89,7 @@ def builder_of(spec: ModelSpec) -> Builder:
 
 def family_builder_of(spec: ModelSpec) -> FamilyBuilder:
     """The builder of a regression."""
-    found = read_hooks(FamilyBuilder, spec.builder, f"the builder of {spec.name!r}")
+    found = read_hooks(FamilyBuilder, spec.builder, f"the builder of {spec.name!r}", spec.family)
     if found.statistics and not found.log_likelihood:
         raise RegistryError(f"The builder of {spec.name!r} has statistics but no log_likelihood.")
     return found

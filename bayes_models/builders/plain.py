@@ -23,9 +23,9 @@ def plain_model(problem: Problem) -> pm.Model:
     model, data = PlainModel(problem), _constants(problem.rows.values)
     with model.pymc:
         if design := problem.design:
+            predictors = {each.parameter: _predictor(model, each) for each in design.predictors}
             declared = [name for name in problem.spec.parameters if name in problem.parameters]
             constant = {name: model.parameter(name) for name in declared}
-            predictors = {each.parameter: _predictor(model, each) for each in design.predictors}
             values = family_values(problem.spec, constant, predictors)
             _observe(model, family_builder_of(problem.spec).distribution, data, values)
         elif (builder := builder_of(problem.spec)).distribution and not problem.streamed:
@@ -54,6 +54,10 @@ def _observe(model: PlainModel, distribution: Distribution, data: Tensors, value
     variable = variable if variable.ndim else change_dist_size(variable, rows.count)
     observed = np.array(rows[outcome])
     model.pymc.register_rv(variable, model.unused(outcome), observed=observed, dims=_rows(model))
+    if rows.weighted:
+        # The observed variable counts each row once.
+        further = (rows.weights - 1) * pm.logp(distribution(data, values), observed)
+        pm.Potential(model.unused("further_counts"), further.sum())
 
 
 def _add_parameters(model: PlainModel, population: Distribution | None, data: Tensors) -> None:
@@ -73,13 +77,18 @@ def _add_parameters(model: PlainModel, population: Distribution | None, data: Te
 def _predictor(model: PlainModel, predictor: "Predictor") -> Tensor:
     """Named "eta", or for another parameter such as "sigma_eta"."""
     names = predictor.coefficients
-    moved = names[:1] if predictor.prior_at is not None else []
+    moved = names[: predictor.has_intercept] if predictor.prior_at is not None else []
     coefficients = [_at_means(model, n) if n in moved else model.parameter(n) for n in names]
     for name, value in covariance.reported_intercept(predictor, coefficients).items():
         model.record(name, value)
-    eta = pt.zeros(model.problem.rows.count)
+    if predictor.cutpoints and predictor.prior_at is not None:
+        at_means = _at_means(model, predictor.cutpoints)
+        reported = covariance.reported_cutpoints(predictor, at_means, coefficients)
+        model.record(predictor.cutpoints, reported)
+    offset = predictor.offset
+    eta = pt.zeros(model.problem.rows.count) if offset is None else pt.as_tensor(offset)
     if names:
-        eta = pt.dot(predictor.fixed.values, pt.stack([model.values[name] for name in names]))
+        eta += pt.dot(predictor.fixed.values, pt.stack([model.values[name] for name in names]))
     for term in predictor.terms:
         _add_effects(model, term)
         for name, column in zip(term.effects, term.matrix.values.T, strict=True):
@@ -89,7 +98,8 @@ def _predictor(model: PlainModel, predictor: "Predictor") -> Tensor:
 
 def _at_means(model: PlainModel, name: str) -> Tensor:
     """What takes a parameter's prior, where that applies at the columns' means."""
-    return model.variable(model.unused(f"{name}_at_means"), model.problem.priors[name])
+    prior, like = model.problem.priors[name], model.problem.parameters[name]
+    return model.variable(model.unused(f"{name}_at_means"), prior, like)
 
 
 def _add_effects(model: PlainModel, term: "Term") -> None:

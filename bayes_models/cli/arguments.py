@@ -1,6 +1,7 @@
 """The command line's grammar. A model's options come from its registry entry."""
 
 import argparse
+import csv
 import re
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
@@ -28,7 +29,10 @@ _MODEL_COMMANDS = {
     "calibrate": "simulation-based calibration of a model",
 }
 #: Help for the keyword arguments that are not inputs in the registry.
-_KEYWORDS = {"success": "The label that counts as a success."}
+_KEYWORDS = {
+    "success": "The label that counts as a success.",
+    "levels": "The outcome's categories in order, joined by commas.",
+}
 #: A model's inputs are stored under this prefix, so that none collides with another option.
 _INPUT = "input:"
 
@@ -157,6 +161,9 @@ def _add_inputs(parser: ArgumentParser, spec: ModelSpec) -> None:
             action="append",
             help="Such as 'y ~ x + (1 | g)'. Repeat it for another parameter: 'sigma ~ x'.",
         )
+    if spec.links:
+        default = f"By default {spec.links[0]}."
+        inputs.add_argument("--link", dest=f"{_INPUT}link", choices=spec.links, help=default)
     about = _KEYWORDS | {name: each.description for name, each in spec.inputs.items()}
     for name in outcome_of(spec).keywords:
         if spec.family and name == spec.outcome:
@@ -188,6 +195,9 @@ def call_of(arguments: Namespace) -> dict[str, Any]:
         if text is None or not key.startswith(_INPUT):
             continue
         name = key.removeprefix(_INPUT)
+        if name == "levels" and name not in spec.inputs:
+            call[name] = [part.strip() for part in next(csv.reader([text], skipinitialspace=True))]
+            continue
         label = name in spec.inputs and spec.inputs[name].kind == "label"
         # With a file, the outcome and the labels are always columns, even one called 2024.
         as_written = name not in spec.inputs or (has_file and (label or name == spec.outcome))

@@ -22,6 +22,7 @@ _PACKAGE = Path(__file__).parent.parent
 _SOURCES = (
     "builders/**/*.py",
     "compile/*.py",
+    "formula/names.py",
     "formula/terms/*.py",
     "priors/families.py",
     "sampling/transport_code.py",

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from bayes_models.compile.machine_code import Code, compiled, lock
@@ -32,6 +33,8 @@ def compiled_piece(
 
         return replace(compile_graph(graph), notes=notes())
 
+    if isinstance(source, partial):
+        source, variant = source.func, f"{variant} {source.args} {source.keywords}"
     if _is_built_in(source):
         name = f"{source.__module__}.{source.__qualname__} {variant}"
         return compiled(name, lambda: compile_now(make()))

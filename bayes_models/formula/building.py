@@ -7,26 +7,33 @@ import pandas as pd
 
 from bayes_models.errors import DataError, listing
 from bayes_models.formula.design import LINK_OF_SUPPORT, Design, Layout, Predictor
-from bayes_models.formula.evaluation import evaluate
+from bayes_models.formula.evaluation import MOST_COLUMNS, evaluate
 from bayes_models.formula.matrix import Matrix
-from bayes_models.formula.names import ALL_SLOPES, MAIN, prefix_of
+from bayes_models.formula.names import ALL_SLOPES, MAIN, main_of, prefix_of
 from bayes_models.formula.parsing import Formula, RightSide, parse
 from bayes_models.formula.terms.base import Term
+from bayes_models.formula.wilkinson import Sum
 from bayes_models.inputs.rows import BY, Array
 from bayes_models.registry import ModelSpec
+from bayes_models.registry.spec import SOFTMAX
 
 #: No parameter may be called like a dimension of the draws, or like another key in ``priors=``.
 _RESERVED = ("chain", "draw", "joint")
 
 
 def make_design(
-    spec: ModelSpec, formula: Formula, frame: pd.DataFrame, like: Design | None = None
+    spec: ModelSpec,
+    formula: Formula,
+    frame: pd.DataFrame,
+    like: Design | None = None,
+    categories: Sequence[str] = (),
 ) -> Design:
     """Evaluate the right-hand sides on a typed frame.
 
     ``like`` is the same formula's design on fewer rows. Its columns keep their labels.
+    ``categories`` are the outcome's, if it has any.
     """
-    predictors = _predictors(spec, formula, frame)
+    predictors = _predictors(spec, formula, frame, categories)
     if like is not None:
         spelling = {
             label: column
@@ -40,7 +47,11 @@ def make_design(
 
 
 def restore_design(
-    spec: ModelSpec, text: str, frame: pd.DataFrame, layout: Sequence[Layout]
+    spec: ModelSpec,
+    text: str,
+    frame: pd.DataFrame,
+    layout: Sequence[Layout],
+    categories: Sequence[str] = (),
 ) -> Design:
     """A saved design. The saved labels hold, however a later formulaic spells them."""
     formula, saved = parse(text), iter(layout)
@@ -52,7 +63,7 @@ def restore_design(
         return replace(matrix, columns=tuple(own.columns)), own.prior_at
 
     predictors = []
-    for predictor in _predictors(spec, formula, frame):
+    for predictor in _predictors(spec, formula, frame, categories):
         (fixed, prior_at), terms = restored(predictor.fixed), []
         for term in predictor.terms:
             matrix, at = restored(term.matrix)
@@ -61,14 +72,41 @@ def restore_design(
     return Design(formula, frame, _with_free_axes(spec, predictors))
 
 
-def _predictors(spec: ModelSpec, formula: Formula, frame: pd.DataFrame) -> list[Predictor]:
-    return [_predictor(spec, side, frame) for side in formula.sides]
+def _predictors(
+    spec: ModelSpec, formula: Formula, frame: pd.DataFrame, categories: Sequence[str]
+) -> list[Predictor]:
+    assert spec.family is not None
+    predictors = [_predictor(spec, side, frame) for side in formula.sides]
+    if spec.family.link != SOFTMAX:
+        return predictors
+    main, *others = predictors
+    _refuse_for_each_category(spec, main, len(categories))
+
+    def of_category(position: int, category: str) -> Predictor:
+        terms = tuple(replace(term, prefix=prefix_of(MAIN, category)) for term in main.terms)
+        parameter = main_of(position)
+        return replace(main, parameter=parameter, terms=terms, link="logit", category=category)
+
+    return [*(of_category(*each) for each in enumerate(categories[1:], 1)), *others]
+
+
+def _refuse_for_each_category(spec: ModelSpec, main: Predictor, categories: int) -> None:
+    if main.offsets is not None:
+        raise DataError(
+            f"{spec.name} has a predictor for each category, so an offset has no one meaning. "
+            f"Make {main.offsets.columns[0]} an ordinary term."
+        )
+    if (count := (categories - 1) * len(main.fixed.columns)) > MOST_COLUMNS:
+        raise DataError(
+            f"With {categories} categories there would be {count:,} coefficients; the limit is "
+            f"{MOST_COLUMNS:,}. Use fewer terms, or merge categories."
+        )
 
 
 def _predictor(spec: ModelSpec, side: RightSide, frame: pd.DataFrame) -> Predictor:
     assert spec.family is not None
     is_main = side.parameter == MAIN
-    if is_main and spec.inputs[spec.outcome].kind == "label":
+    if is_main and spec.inputs[spec.outcome].kind == "label" and spec.family.link != SOFTMAX:
         # The family's own parameters, such as cutpoints, take the intercept's place.
         fixed = evaluate(side.fixed, frame, hide_intercept=True)
     elif side.fixed.products:
@@ -77,7 +115,24 @@ def _predictor(spec: ModelSpec, side: RightSide, frame: pd.DataFrame) -> Predict
         raise DataError(f"The formula's fixed part, {side.fixed.text}, has no terms. Keep its 1.")
     link = spec.family.link if is_main else LINK_OF_SUPPORT[spec.parameters[side.parameter].support]
     terms = tuple(term.make(frame, prefix_of(side.parameter)) for term in side.terms)
-    return Predictor(side.parameter, fixed, terms, link=link)
+    return Predictor(
+        side.parameter,
+        fixed,
+        terms,
+        link=link,
+        offsets=_offsets(side, frame),
+        cutpoints=spec.family.cutpoints if is_main else None,
+    )
+
+
+def _offsets(side: RightSide, frame: pd.DataFrame) -> Matrix | None:
+    for each in side.offsets:
+        if each.is_category(frame) or each.width > 1:
+            raise DataError(f"In offset({each.label}), give a single column of numbers.")
+    if not side.offsets:
+        return None
+    text = " + ".join(f"offset({each.label})" for each in side.offsets)
+    return evaluate(Sum(text, tuple((each,) for each in side.offsets)), frame)
 
 
 def _respelt(predictor: Predictor, spelling: Mapping[str, str]) -> Predictor:

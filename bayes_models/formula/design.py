@@ -28,20 +28,37 @@ LINK_OF_SUPPORT = {"real": "identity", "positive": "log", "unit": "logit"}
 class Predictor:
     """``fixed.values @ coefficients`` plus each term's effects, on the scale of a link."""
 
-    #: `MAIN`, or the family parameter that this predictor stands in for, such as "sigma".
+    #: `MAIN`, or the family parameter that this predictor stands in for, such as "sigma"; or
+    #: `names.main_of` its ``category``.
     parameter: str
     fixed: Matrix
     terms: tuple[Term, ...] = ()
     #: The columns' means (0 for the intercept) if the intercept's prior is on the predictor there,
-    #: as the default is; None if it is on the intercept itself.
+    #: as the default is; None if it is on the intercept itself. Likewise for ``cutpoints``.
     prior_at: Array | None = None
-    #: "identity", "log" or "logit".
+    #: "identity", "log", "logit", "probit" or "cloglog".
     link: str = "identity"
+    #: A column for each ``offset()``.
+    offsets: Matrix | None = None
+    #: The outcome's category whose log odds against the first this is, if each has a predictor.
+    category: str | None = None
+    #: The family's ordered parameter that takes the place of the intercept, if there is one.
+    cutpoints: str | None = None
+
+    @property
+    def is_main(self) -> bool:
+        """Whether it comes from the outcome's own formula."""
+        return self.parameter == MAIN or self.category is not None
+
+    @property
+    def offset(self) -> Array | None:
+        """The part of each row's predictor that is known, if any is."""
+        return None if self.offsets is None else self.offsets.values.sum(axis=1)
 
     @property
     def prefix(self) -> str:
         """What starts its parameters' names."""
-        return prefix_of(self.parameter)
+        return prefix_of(self.parameter, self.category)
 
     @property
     def coefficients(self) -> list[str]:
@@ -62,12 +79,14 @@ class Predictor:
     def take(self, index: Array | slice) -> "Predictor":
         """Some of the rows, with all of the columns and levels."""
         terms = tuple(term.take(index) for term in self.terms)
-        return replace(self, fixed=self.fixed.take(index), terms=terms)
+        offsets = self.offsets and self.offsets.take(index)
+        return replace(self, fixed=self.fixed.take(index), terms=terms, offsets=offsets)
 
     def on(self, frame: pd.DataFrame) -> "Predictor":
         """The same columns for new rows."""
         terms = tuple(term.on(frame) for term in self.terms)
-        return replace(self, fixed=self.fixed.on(frame), terms=terms)
+        offsets = self.offsets and self.offsets.on(frame)
+        return replace(self, fixed=self.fixed.on(frame), terms=terms, offsets=offsets)
 
 
 @dataclass(frozen=True)
@@ -91,7 +110,7 @@ class Design:
 
     @property
     def main(self) -> Predictor:
-        """The predictor of the outcome's own formula."""
+        """The predictor of the outcome's own formula; the first, if each category has one."""
         return self.predictors[0]
 
     @property

@@ -23,27 +23,30 @@ class Geometry:
     cosines: Array
 
     @classmethod
-    def of(cls, matrix: Array, intercept: bool) -> "Geometry":
+    def of(cls, matrix: Array, intercept: bool, weights: Array | None = None) -> "Geometry":
         """Measure a matrix whose first column is ones if ``intercept``."""
+        shares = np.ones(len(matrix)) if weights is None else weights / weights.mean()
         means = np.zeros(matrix.shape[1])
         if intercept:
-            means[1:] = matrix.mean(axis=0)[1:]
+            means[1:] = (shares @ matrix)[1:] / len(matrix)
         gram = np.zeros((len(means), len(means)))
         for start in range(0, len(matrix), _BLOCK):
             block = matrix[start : start + _BLOCK] - means
+            block *= np.sqrt(shares[start : start + _BLOCK, None])
             gram += block.T @ block
         spread = np.sqrt(np.diag(gram) / len(matrix))
         for j in np.flatnonzero(spread < 1e-9 * np.abs(means)):
-            spread[j] *= np.ptp(matrix[:, j]) > 0
+            spread[j] *= np.ptp(matrix[shares > 0, j]) > 0
         inverse = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
         return cls(means, spread, gram / len(matrix) * np.outer(inverse, inverse))
 
     @classmethod
-    def of_matrix(cls, matrix: Matrix) -> "Geometry":
+    def of_matrix(cls, matrix: Matrix, weights: Array | None = None) -> "Geometry":
         """Measure the fixed part of a predictor."""
         if not matrix.recipe.hides_intercept:
-            return cls.of(matrix.values, matrix.has_intercept)
-        whole = cls.of(np.column_stack([np.ones(len(matrix.values)), matrix.values]), True)
+            return cls.of(matrix.values, matrix.has_intercept, weights)
+        with_ones = np.column_stack([np.ones(len(matrix.values)), matrix.values])
+        whole = cls.of(with_ones, True, weights)
         return cls(whole.means[1:], whole.spread[1:], whole.cosines[1:, 1:])
 
     @cached_property

@@ -29,6 +29,8 @@ class RightSide:
     parameter: str
     fixed: Sum
     terms: tuple[WrittenTerm, ...]
+    #: What is inside each ``offset()``: a known part of the predictor.
+    offsets: tuple[Expression, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,9 @@ class Formula:
     def factors(self) -> list[Expression]:
         """Every factor on the right-hand sides, but for the grouping columns."""
         fixed = [factor for side in self.sides for factor in side.fixed.factors]
-        return list(dict.fromkeys([*fixed, *(f for term in self.terms for f in term.factors)]))
+        of_terms = [factor for term in self.terms for factor in term.factors]
+        offsets = [each for side in self.sides for each in side.offsets]
+        return list(dict.fromkeys([*fixed, *of_terms, *offsets]))
 
     @property
     def grouping(self) -> list[str]:
@@ -140,9 +144,15 @@ def _parameter(text: str) -> str:
 def _right_side(parameter: str, text: str) -> RightSide:
     fixed: list[str] = []
     found: list[WrittenTerm] = []
+    offsets: list[Expression] = []
     if not text.strip():
         raise DataError("The formula has nothing to the right of ~. For no predictors, write ~ 1.")
     for sign, summand in summands(text):
+        if offset := _offset(sign, summand):
+            if offset in offsets:
+                raise DataError(f"The formula has {summand} twice. Leave one out.")
+            offsets.append(offset)
+            continue
         written = [term for kind in _kinds() for term in kind.read(summand)]
         if not written:
             fixed.append(f"{sign} {summand}")
@@ -153,7 +163,22 @@ def _right_side(parameter: str, text: str) -> RightSide:
         if problem := first.clash(second):
             raise DataError(problem)
     fixed += [f"+ {each}" for term in found for each in term.fixed]
-    return RightSide(parameter, read_sum(" ".join(fixed).strip().removeprefix("+")), tuple(found))
+    fixed_part = read_sum(" ".join(fixed).strip().removeprefix("+"))
+    return RightSide(parameter, fixed_part, tuple(found), tuple(offsets))
+
+
+def _offset(sign: str, summand: str) -> Expression | None:
+    """What is inside ``offset()``, if that is the whole summand."""
+    if not re.match(r"offset\s*\(", summand) or ":" in summand:
+        return None
+    match ast.parse(summand, mode="eval").body:
+        case ast.Call(args=[inside], keywords=[]):
+            if "-" in sign:
+                raise DataError(f"To subtract it, write + offset(-({ast.unparse(inside)})).")
+            return read_expression(ast.unparse(inside))
+        case ast.Call():
+            raise DataError(f"In {summand}, offset() takes one column or expression.")
+    return None
 
 
 @cache

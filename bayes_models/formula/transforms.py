@@ -22,7 +22,7 @@ CONTRASTS = ("contr.treatment", "contr.sum", "Treatment")
 INSTEAD = {
     "cbind": 'Put the successes to the left of ~, and give the trials as n="column name".',
     "Surv": 'Put the time to the left of ~, and mark the rows cut short as censored="column name".',
-    "offset": 'Give the time or population behind each count as exposure="column name", unlogged.',
+    "offset": "Add it as a term of its own, outside any other: y ~ x + offset(log(t)).",
     "factor": "Write C(x) for a category.",
     "as.factor": "Write C(x) for a category.",
     "relevel": "Write C(x, Treatment('level')) to choose the baseline.",

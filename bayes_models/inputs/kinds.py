@@ -50,4 +50,10 @@ KINDS: dict[str, list[Rule]] = {
         (lambda x: (x != 0) & (x != 1) & ~np.isnan(x), "but must be True/False, yes/no or 1/0.")
     ],
     "label": [],
+    "weights": [
+        (
+            lambda x: x < 0,
+            "but a row cannot count a negative number of times. Correct or remove it.",
+        )
+    ],
 }

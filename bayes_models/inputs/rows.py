@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 type Array = NDArray[Any]
 
 BY = "by"
+#: The name, and the kind, of the input that says how many times each row counts.
+WEIGHTS = "weights"
 
 
 @dataclass(frozen=True)
@@ -31,8 +33,10 @@ class Rows:
     defaulted: tuple[str, ...] = ()
     dropped: int = 0
     success: str | None = None
-    #: With ``success``, the outcome's labels.
+    #: With ``success``, the outcome's labels. For categories, those that were listed.
     outcomes: tuple[str, ...] = ()
+    #: Whether `weights` were given.
+    weighted: bool = False
 
     def __getitem__(self, name: str) -> Array:
         return self.values[name]
@@ -40,6 +44,28 @@ class Rows:
     def compact(self, name: str) -> Array | float:
         """An input as one number if it was given as one, which spares arithmetic a copy."""
         return self.constants.get(name, self[name])
+
+    @property
+    def weights(self) -> Array:
+        """How many times each row counts."""
+        return self[WEIGHTS] if self.weighted else np.broadcast_to(1.0, self.count)
+
+    def repeats(self, most: int) -> Array:
+        """Each row's position, as many times as its weight: the rows one by one, for `take`.
+
+        Weights that are not whole, or add up to more than ``most``, give a systematic sample.
+        """
+        ends = np.cumsum(self.weights)
+        count = min(max(round(ends[-1]), 1), most)
+        return ends.searchsorted((np.arange(count) + 0.5) * (ends[-1] / count))
+
+    def unweighted(self) -> Self:
+        """The same rows, each counted once."""
+        if not self.weighted:
+            return self
+        values = {**self.values, WEIGHTS: np.broadcast_to(1.0, self.count)}
+        constants = {**self.constants, WEIGHTS: 1.0}
+        return replace(self, values=values, constants=constants, weighted=False)
 
     @property
     def groups(self) -> tuple[str, ...] | None:
@@ -114,6 +140,7 @@ def concatenate(batches: Sequence[Rows]) -> Rows:
         },
         columns={name: x for batch in reversed(batches) for name, x in batch.columns.items()},
         outcomes=batches[-1].outcomes,
+        weighted=any(batch.weighted for batch in batches),
         dropped=sum(batch.dropped for batch in batches),
         defaulted=tuple(n for n in first.defaulted if all(n in b.defaulted for b in batches)),
     )

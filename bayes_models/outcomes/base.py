@@ -9,7 +9,7 @@ import pandas as pd
 
 from bayes_models.inputs.checks import check_inputs, refuse_unknown_inputs
 from bayes_models.inputs.kinds import InputSpec
-from bayes_models.inputs.rows import Array, Rows
+from bayes_models.inputs.rows import WEIGHTS, Array, Rows
 from bayes_models.outcomes.pictures import Picture, picture_of_values
 from bayes_models.registry.spec import ModelSpec
 
@@ -142,7 +142,8 @@ class Outcome(ABC):
     @property
     def conditions(self) -> dict[str, InputSpec]:
         """The inputs that a prediction is conditional on."""
-        return {name: each for name, each in self.spec.inputs.items() if name != self.name}
+        others = (each for each in self.spec.inputs.values() if each.name != self.name)
+        return {each.name: each for each in others if each.kind != WEIGHTS}
 
     def is_one_unless_given(self, name: str) -> bool:
         """Whether rows to predict may leave out this input, whatever the fit had, to mean one."""

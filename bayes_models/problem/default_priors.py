@@ -7,6 +7,7 @@ it never overrules them.
 """
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -27,10 +28,9 @@ HEADROOM = 2.0
 _IQR_OF_NORMAL = 1.349
 
 
-def baseline(spec: ModelSpec, rows: Rows) -> float:
-    """The main predictor if no column mattered: the overall mean, log odds or log rate."""
-    response = _response(spec, rows)
-    return 0.0 if response is None else response.baseline
+def baseline(spec: ModelSpec, rows: Rows, main: Predictor) -> float:
+    """A main predictor if no column mattered: the overall mean, log odds or log rate."""
+    return _response(spec, rows, main).baseline
 
 
 def regression_priors(
@@ -40,71 +40,121 @@ def regression_priors(
 
     No time is spent on the data's evidence about coefficients whose priors are all ``given``.
     """
-    response = _response(spec, rows)
-    unit = 1.0 if response is None else response.unit
+    unit = _response(spec, rows, rows.design.main).unit
     priors = {
         name: _stretched(declared.prior, unit)
         for name, declared in spec.parameters.items()
         if declared.scaled and declared.prior
     }
     for predictor, geometry in zip(rows.design.predictors, geometries, strict=True):
-        if predictor is not rows.design.main:
+        if not predictor.is_main:
             declared = spec.parameters[predictor.parameter]
             priors.pop(declared.name, None)
             priors |= _parameter_priors(declared, predictor, geometry, unit)
             continue
-        centre = 0.0 if response is None else response.baseline
-        widths = _widths(predictor, geometry, centre, unit)
-        if response is not None and any(name not in given for name in predictor.coefficients):
-            widths = _widened(spec, rows, response, geometry, widths)
+        response = _response(spec, rows, predictor)
+        centre = 0.0 if predictor.fixed.recipe.hides_intercept else response.baseline
+        usual = widths = _widths(predictor, geometry, centre, unit)
+        if any(name not in given for name in predictor.coefficients):
+            widths = _widened(spec, rows, predictor, response, geometry, usual)
         priors |= _priors(predictor, centre, widths, unit)
+        if name := predictor.cutpoints:
+            # Larger effects spread the cutpoints out with them.
+            stretch = float(np.max(widths / usual, initial=1))
+            priors[name] = _cutpoint_prior(spec.parameters[name], predictor, rows, stretch)
     return priors
 
 
-def _response(spec: ModelSpec, rows: Rows) -> Response | None:
-    """The outcome as amounts out of sizes. None for categories, which have no overall level."""
+def _cutpoint_prior(declared: ParameterSpec, main: Predictor, rows: Rows, stretch: float) -> Prior:
+    """The registry's, which must end in a location and a scale, moved by the mean offset."""
+    assert declared.prior is not None
+    *shapes, location, scale = map(float, np.array(declared.prior.values))
+    shift = 0.0 if main.offset is None else float(np.average(main.offset, weights=rows.weights))
+    return make_prior(declared.prior.family, *shapes, location + shift, scale * stretch)
+
+
+def _response(spec: ModelSpec, rows: Rows, main: Predictor) -> Response:
+    """What a main predictor explains, with the rows' weights and its offset."""
+    once = _of_categories(spec, rows, main) if spec.outcome in rows.levels else _amounts(spec, rows)
+    return replace(
+        once,
+        amounts=once.amounts * rows.weights,
+        sizes=once.sizes * rows.weights,
+        offset=0.0 if main.offset is None else main.offset,
+    )
+
+
+def _of_categories(spec: ModelSpec, rows: Rows, main: Predictor) -> Response:
+    """A category against the first (Begg and Gray 1984, Biometrika 71), if each has a predictor.
+
+    Otherwise the upper half of the categories against the lower.
+    """
+    y, labels = rows[spec.outcome], rows.levels[spec.outcome]
+    if main.category is not None:
+        own = y == labels.index(main.category)
+        return Response("logit", 1.0 * own, 1.0 * (own | (y == 0)))
+    below = np.bincount(y.astype(int), rows.weights, len(labels)).cumsum()
+    middle = np.abs(below[:-1] - below[-1] / 2).argmin()
+    return Response("logit", 1.0 * (y > middle), np.ones(rows.count))
+
+
+def _amounts(spec: ModelSpec, rows: Rows) -> Response:
+    """An outcome that is a number, as amounts out of sizes."""
     assert spec.family is not None
     outcome, family = outcome_of(spec), spec.family
-    if outcome.name in rows.levels:
-        return None
     y = rows[outcome.name]
     if family.centre == "rate":
         return Response(family.link, 1.0 - outcome.censored(rows), y)
     sizes = np.ones(rows.count) if outcome.size is None else rows[outcome.size]
     if family.link == "log" and not outcome.discrete and y.any():
         # Amounts have a unit and counts have none, so take the mean amount for one event.
-        return Response(family.link, y / y.mean(), sizes / y.mean())
+        mean = np.average(y, weights=rows.weights)
+        return Response(family.link, y / mean, sizes / mean)
     return Response(family.link, y, sizes, by_median=family.centre == "median")
 
 
 def _widened(
-    spec: ModelSpec, rows: RegressionRows, response: Response, geometry: Geometry, widths: Array
+    spec: ModelSpec,
+    rows: RegressionRows,
+    main: Predictor,
+    response: Response,
+    geometry: Geometry,
+    widths: Array,
 ) -> Array:
     """The prior sds of the main predictor's coefficients, wide enough for what the data show."""
     if response.by_median:
-        widths = _allowing_outliers(rows.design.main, geometry, widths)
+        widths = _allowing_outliers(main, geometry, widths)
     # Least squares never gives a slope beyond the outcome's sd over the predictor's.
     if response.link != "identity" or rows.groups:
         parts, centre = rows.split() if rows.groups else [rows], response.baseline
-        shown = [_clear_effects(spec, part, geometry, centre, widths) for part in parts]
+        shown = [_clear_effects(spec, p, main.parameter, geometry, centre, widths) for p in parts]
         widths = np.maximum(widths, HEADROOM * np.max(shown, axis=0))
     return widths
 
 
 def _clear_effects(
-    spec: ModelSpec, rows: RegressionRows, geometry: Geometry, centre: float, widths: Array
+    spec: ModelSpec,
+    rows: RegressionRows,
+    parameter: str,
+    geometry: Geometry,
+    centre: float,
+    widths: Array,
 ) -> Array:
     """How far each coefficient is from its prior's centre, less one standard error.
 
     Under separation the standard error outgrows the estimate, so nothing is widened.
     """
-    main, response = rows.design.main, _response(spec, rows)
-    assert response is not None
+    main = next(each for each in rows.design.predictors if each.parameter == parameter)
+    response, matrix, means = _response(spec, rows, main), main.fixed.values, geometry.means
+    hidden = main.fixed.recipe.hides_intercept
+    if hidden:
+        matrix = np.column_stack([np.ones(rows.count), matrix])
+        means, widths = np.append(0, means), np.append(WIDTH, widths)
     start = np.zeros(len(widths))
-    start[: main.has_intercept] = response.baseline
-    estimates, errors = pilot_fit(response, main.fixed.values, geometry.means, start, widths)
+    start[: hidden or main.has_intercept] = response.baseline
+    estimates, errors = pilot_fit(response, matrix, means, start, widths)
     estimates[: main.has_intercept] -= centre
-    return np.abs(estimates) - errors
+    return (np.abs(estimates) - errors)[hidden:]
 
 
 def _allowing_outliers(main: Predictor, geometry: Geometry, widths: Array) -> Array:
@@ -132,6 +182,8 @@ def _parameter_priors(
         median = stretch * float(distribution(declared.prior).ppf(0.5))
         odds = median / (1 - median) if predictor.link == "logit" else median
         centre = median if predictor.link == "identity" else float(np.log(odds))
+    if predictor.offset is not None:
+        centre -= float(predictor.offset.mean())
     unit = stretch if predictor.link == "identity" else 1.0
     return _priors(predictor, centre, _widths(predictor, geometry, centre, unit), unit)
 

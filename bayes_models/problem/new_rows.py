@@ -71,6 +71,7 @@ def rows_to_predict(
     if spec.ordered:
         values.setdefault(POSITION, old.count + np.arange(count))
     rows = replace(old, values=values, count=count, levels=levels, constants=new.constants)
+    rows = rows.unweighted()
     if design is not None:
         assert isinstance(rows, RegressionRows)
         rows = replace(rows, design=design.on(table))

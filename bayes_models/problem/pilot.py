@@ -7,8 +7,10 @@ Generalized Linear Models, chapters 2 and 9). That needs the link alone, so it s
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import expit, ndtri
 
 from bayes_models.inputs.rows import Array
+from bayes_models.registry.spec import BINARY_LINKS
 
 _BLOCK = 8192
 _MOST_STEPS = 60
@@ -18,35 +20,63 @@ _RIDGE = 1e-10
 
 @dataclass(frozen=True)
 class Response:
-    """Successes out of trials, events in an exposure, or measurements each of size 1."""
+    """Successes out of trials, events in an exposure, or measurements each of size 1.
+
+    A row that counts several times has that many times its amount and its size. The pilot fit
+    takes every link of a probability as the logit, whose coefficients are the largest.
+    """
 
     link: str
     amounts: Array
     sizes: Array
     #: Whether the predictor is the median of measurements, and not their mean.
     by_median: bool = False
+    #: The known part of each row's predictor.
+    offset: Array | float = 0.0
+
+    @property
+    def _measurements(self) -> Array:
+        """Under an identity link, what is left to explain in each row."""
+        return self.amounts / np.where(self.sizes > 0, self.sizes, 1) - self.offset
+
+    def _average(self, values: Array | float) -> float:
+        return float(np.sum(self.sizes * values) / (self.sizes.sum() or 1.0))
 
     @property
     def baseline(self) -> float:
         """The overall level on the link's scale. Half an event keeps it finite."""
         if self.link == "identity":
-            return float(np.median(self.amounts) if self.by_median else self.amounts.mean())
-        events, size = self.amounts.sum(), self.sizes.sum()
-        others = size - events + 0.5 if self.link == "logit" else size or 1.0
-        return float(np.log((events + 0.5) / others))
+            y = self._measurements
+            return _median(y, self.sizes) if self.by_median else self._average(y)
+        events = self.amounts.sum() + 0.5
+        if self.link not in BINARY_LINKS:
+            top = np.max(self.offset)
+            exposure = np.sum(self.sizes * np.exp(self.offset - top))
+            return float(np.log(events / (exposure or 1.0)) - top)
+        level = np.log(events / (self.sizes.sum() - events + 1))
+        if self.link == "probit":
+            level = ndtri(expit(level))
+        elif self.link == "cloglog":
+            level = np.log(np.logaddexp(0, level))
+        return float(level) - self._average(self.offset)
 
     @property
     def unit(self) -> float:
         """A change on the link's scale that counts as large."""
         if self.link != "identity":
             return 1.0
-        return float(self.amounts.std()) if np.ptp(self.amounts) else abs(self.baseline) or 1.0
+        y = self._measurements
+        if not np.ptp(y[self.sizes > 0]):
+            return abs(self.baseline) or 1.0
+        return float(np.sqrt(self._average((y - self._average(y)) ** 2)))
 
     def at(self, eta: Array) -> tuple[float, Array, Array]:
         """The log quasi-likelihood, and each row's score and information about its ``eta``."""
         if self.link == "identity":
-            residuals = self.amounts - eta
-            return float(-residuals @ residuals / 2), residuals, self.sizes
+            residuals = self._measurements - eta
+            scores = self.sizes * residuals
+            return float(-scores @ residuals / 2), scores, self.sizes
+        eta = eta + self.offset
         if self.link == "log":
             expected = self.sizes * np.exp(eta)
             return float(self.amounts @ eta - expected.sum()), self.amounts - expected, expected
@@ -58,6 +88,15 @@ class Response:
             self.amounts - self.sizes * chance,
             self.sizes * odds / (1 + odds) ** 2,
         )
+
+
+def _median(values: Array, weights: Array) -> float:
+    """As of the values repeated: midway between the lower and the upper median."""
+    lower, upper = (
+        sign * np.quantile(sign * values, 0.5, method="inverted_cdf", weights=weights)
+        for sign in (1, -1)
+    )
+    return float(lower + upper) / 2
 
 
 def pilot_fit(
@@ -78,7 +117,7 @@ def pilot_fit(
         gradient, covariance = _newton_terms(matrix, means, scales, scores, weights, response.unit)
         step, errors = covariance @ gradient, np.sqrt(np.diag(covariance))
         if response.link == "identity":  # one step solves least squares
-            estimates, freedom = estimates + step, len(matrix) - len(step)
+            estimates, freedom = estimates + step, response.sizes.sum() - len(step)
             variance = -2 * at(estimates)[0] / freedom if freedom > 0 else np.inf
             return estimates, errors * np.sqrt(variance)
         distance = np.maximum(np.abs(estimates - start), errors / 2)

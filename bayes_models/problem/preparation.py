@@ -12,12 +12,15 @@ from bayes_models.problem.problem import Problem
 from bayes_models.problem.streaming import Reducers, stream
 from bayes_models.registry import ModelSpec, lookup
 
+#: The argument that chooses among a family's links.
+LINK = "link"
+
 
 def refuse_unknown_arguments(spec: ModelSpec, names: Iterable[str]) -> None:
     """Refuse a keyword argument that is not one of the model's inputs."""
     known = outcome_of(spec).keywords
     if spec.family is not None:
-        known = ["formula", *known[1:]]
+        known = ["formula", *known[1:], *([LINK] if spec.links else [])]
     for name in names:
         if name not in known:
             raise DataError(unknown_argument(name, known, spec.name))
@@ -46,6 +49,9 @@ def prepare(
     """
     spec = lookup(model)
     refuse_unknown_arguments(spec, inputs)
+    if spec.links:
+        inputs = dict(inputs)
+        spec = spec.with_link(inputs.pop(LINK, None))
     given, wanted = read_priors(priors), wanted_by(spec, inputs, by)
     if reducers and can_stream(data):
         tables = batches(data, wanted)

@@ -120,7 +120,8 @@ def _with_design(
     if formula.outcome.stateful:
         rows = _with_outcome_redone(spec, rows, formula.outcome, frame)
     checked = {each.name: getattr(rows, each.name) for each in fields(Rows)}
-    return RegressionRows(**checked, design=make_design(spec, formula, frame, like))
+    design = make_design(spec, formula, frame, like, rows.levels.get(spec.outcome, ()))
+    return RegressionRows(**checked, design=design)
 
 
 def _with_outcome_redone(
@@ -139,10 +140,10 @@ def _with_priors(
     """Fill in the default priors: today's for these rows, or else those of the problem ``kept``."""
     design = rows.design
     each_given = _for_each_parameter(spec, design, given)
-    geometries = [Geometry.of_matrix(predictor.fixed) for predictor in design.predictors]
+    geometries = [Geometry.of_matrix(each.fixed, rows.weights) for each in design.predictors]
     defaults = regression_priors(spec, rows, geometries, each_given)
     predictors = [
-        _centred(predictor, geometry, each_given)
+        _centred(predictor, geometry, each_given, rows.weights)
         for predictor, geometry in zip(design.predictors, geometries, strict=True)
     ]
     if kept is not None:
@@ -151,7 +152,7 @@ def _with_priors(
     rows = replace(rows, design=replace(design, predictors=tuple(predictors)))
 
     parameters = {each.name: each for predictor in predictors for each in predictor.parameters}
-    modelled = [predictor.parameter for predictor in predictors[1:]]
+    modelled = [predictor.parameter for predictor in predictors if not predictor.is_main]
     problem = assign(spec, rows, each_given, parameters, defaults, modelled)
 
     stated, notes = dict(problem.stated), list(problem.notes)
@@ -173,13 +174,15 @@ def _for_each_parameter(
 ) -> dict[str, Prior]:
     """The user's priors, with one for all the slopes given to each."""
     given = dict(given)
+    of_outcome = given.pop(ALL_SLOPES, None)
     for predictor in design.predictors:
-        if slopes := given.pop(predictor.prefix + ALL_SLOPES, None):
+        otherwise = of_outcome if predictor.is_main else None
+        if slopes := given.pop(predictor.prefix + ALL_SLOPES, otherwise):
             given = dict.fromkeys(predictor.coefficients[predictor.has_intercept :], slopes) | given
     for term in design.terms:
         if (prior := given.get(term.correlation_prior)) and prior.family != "LKJ":
             raise PriorError(f"The prior for {term.correlation_prior} is LKJ(eta); got {prior}.")
-    for predictor in design.predictors[1:]:
+    for predictor in (each for each in design.predictors if not each.is_main):
         name = predictor.parameter
         twins = [
             p.name for p in spec.parameters.values() if name in (p.square_of, p.square_root_of)
@@ -193,15 +196,19 @@ def _for_each_parameter(
     return given
 
 
-def _centred(predictor: Predictor, geometry: Geometry, given: Mapping[str, Prior]) -> Predictor:
+def _centred(
+    predictor: Predictor, geometry: Geometry, given: Mapping[str, Prior], weights: Array
+) -> Predictor:
     """Default priors on an intercept apply at the columns' means, wherever their zero may be."""
 
     def centred(term: Term) -> Term:
         if not term.intercept_priors or any(key in given for key in term.intercept_priors):
             return replace(term, prior_at=None)
-        return replace(term, prior_at=np.append(0.0, term.matrix.values[:, 1:].mean(axis=0)))
+        means = np.average(term.matrix.values[:, 1:], axis=0, weights=weights)
+        return replace(term, prior_at=np.append(0.0, means))
 
-    is_default = predictor.has_intercept and not given.keys() & {predictor.coefficients[0], JOINT}
+    location = predictor.coefficients[0] if predictor.has_intercept else predictor.cutpoints
+    is_default = location is not None and not given.keys() & {location, JOINT}
     prior_at = geometry.means if is_default else None
     return replace(predictor, prior_at=prior_at, terms=tuple(map(centred, predictor.terms)))
 
@@ -224,6 +231,6 @@ def _centred_as(predictor: Predictor, earlier: Predictor) -> Predictor:
 
 def _priors_at_means(predictor: Predictor) -> list[str]:
     keys = [key for t in predictor.terms if t.prior_at is not None for key in t.intercept_priors]
-    if predictor.prior_at is not None and len(predictor.coefficients) > 1:
-        keys.append(predictor.coefficients[0])
+    if predictor.prior_at is not None and len(predictor.coefficients) > predictor.has_intercept:
+        keys.append(predictor.cutpoints or predictor.coefficients[0])
     return keys

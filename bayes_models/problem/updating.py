@@ -11,7 +11,7 @@ from bayes_models.inputs.rows import BY, Rows, concatenate
 from bayes_models.outcomes import outcome_of
 from bayes_models.problem.assignment import assign, reassign
 from bayes_models.problem.carrying import carried, further_table
-from bayes_models.problem.preparation import refuse_unknown_arguments
+from bayes_models.problem.preparation import LINK, refuse_unknown_arguments
 from bayes_models.problem.problem import Problem
 from bayes_models.problem.streaming import Reduced, Reducers
 
@@ -27,6 +27,8 @@ def extended(
     outcome = outcome_of(spec)
     refuse_unknown_arguments(spec, (name for name in inputs if name != BY))
     inputs = {name: value for name, value in inputs.items() if value is not None}
+    if spec.links and spec.with_link(inputs.pop(LINK, None)) is not spec:
+        raise DataError(f"Further rows keep the link of the first. Leave out {LINK}=.")
     # A regression's outcome is named by its formula.
     names = [name for name in spec.inputs if design is None or name != outcome.name]
     names += [BY] if old.groups else []

@@ -13,7 +13,7 @@ from bayes_models.priors import Prior, make_prior
 from bayes_models.priors.families import NOT_SCALAR
 from bayes_models.problem import Problem
 from bayes_models.reference import Summary, regression
-from bayes_models.reference.distributions.base import Closed
+from bayes_models.reference.distributions.base import Closed, Distribution
 from bayes_models.reference.interface import reference_of
 
 #: The size of the arrays, such as points times rows, that are worked on at one time.
@@ -86,7 +86,7 @@ def _by_row(parameter: Parameter, labels: tuple[str, ...], rows: Rows, value: Ar
     return value[:, rows[labels[0]]]
 
 
-def outcome(problem: Problem, rows: Rows, values: Values) -> Closed:
+def outcome(problem: Problem, rows: Rows, values: Values) -> Distribution:
     """The distribution of each row's outcome at each point."""
     return Closed.of(reference_of(problem.spec).outcome(rows, for_rows(problem, rows, values)))
 
@@ -98,6 +98,14 @@ def pointwise(problem: Problem, values: Values, linear: Mapping[str, Array] | No
     if reference.pointwise:
         return reference.pointwise(rows, shaped)
     return Closed.of(reference.outcome(rows, shaped)).logpdf(rows[problem.spec.outcome])
+
+
+def weighted_pointwise(
+    problem: Problem, values: Values, linear: Mapping[str, Array] | None = None
+) -> Array:
+    """Each row's part in the log likelihood: `pointwise`, times its weight."""
+    once, rows = pointwise(problem, values, linear), problem.rows
+    return rows.weights * np.where(rows.weights > 0, once, 0) if rows.weighted else once
 
 
 def cost_of(problem: Problem) -> int:
@@ -114,7 +122,7 @@ def log_likelihood(problem: Problem, values: Values, *, raw: bool = False) -> Ar
         chunks = in_chunks(values, cost_of(problem))
         return np.concatenate([from_summary(summary, chunk) for chunk in chunks])
     chunks = in_chunks(values, problem.rows.count)
-    return np.concatenate([pointwise(problem, chunk).sum(axis=1) for chunk in chunks])
+    return np.concatenate([weighted_pointwise(problem, chunk).sum(axis=1) for chunk in chunks])
 
 
 def log_prior(problem: Problem, values: Values) -> Array:
@@ -168,6 +176,7 @@ def _moved(problem: Problem) -> set[str]:
     """The intercepts, and sds of intercepts, whose prior is about their value somewhere else."""
     if (design := problem.design) is None:
         return set()
-    intercepts = {p.coefficients[0] for p in design.predictors if p.prior_at is not None}
+    moved = [each for each in design.predictors if each.prior_at is not None]
+    intercepts = {each.cutpoints or each.coefficients[0] for each in moved}
     terms = [term for term in design.terms if term.prior_at is not None and term.prior_at.any()]
     return intercepts.union(*(term.intercept_priors for term in terms))

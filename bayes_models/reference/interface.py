@@ -5,7 +5,8 @@ Functions that take ``rows`` get ``values`` shaped to broadcast against (point, 
 - a single number is (point, 1);
 - a vector or matrix with ``per:`` is (point, row): each row's own element;
 - an ``ordered`` vector is whole, as (point, element);
-- a regression's ``eta``, and any parameter that has a formula, is (point, row).
+- a regression's ``eta``, and any parameter that has a formula, is (point, row);
+- with a predictor for each category but the first, ``eta`` is (point, row, predictor).
 
 Functions that take a ``summary`` get each parameter as (point,) or (point, element).
 """
@@ -21,7 +22,7 @@ from bayes_models.inputs.rows import Array, Rows
 from bayes_models.parameters import Values
 from bayes_models.priors import Prior
 from bayes_models.reference import Guess, Summary
-from bayes_models.reference.distributions.base import Closed, Frozen
+from bayes_models.reference.distributions.base import Closed, Distribution, Frozen
 from bayes_models.reference.solution import Solution
 from bayes_models.reference.tails import Given, Moments
 from bayes_models.registry import ModelSpec
@@ -29,7 +30,7 @@ from bayes_models.registry.hooks import read_hooks
 
 
 class RowDistribution(Protocol):
-    def __call__(self, rows: Rows, values: Values, /) -> Closed | Frozen:
+    def __call__(self, rows: Rows, values: Values, /) -> Distribution | Frozen:
         """A SciPy distribution whose arguments broadcast to (point, row)."""
 
 
@@ -106,6 +107,8 @@ class Limits(Protocol):
         """For each row, the way that ``eta`` can run off without lowering the row's likelihood.
 
         1 for up, -1 for down, 0 for neither, and NaN if the row says nothing about ``eta``.
+        With a predictor for each category but the first, that is as (category, row), and for the
+        first category it is the way that all the predictors can run off together.
         """
 
 
@@ -123,6 +126,8 @@ class Reference:
     #: The mean of each row's outcome.
     expected: RowFunction | None = None
     simulate: Simulate | None = None
+    #: Where the outcome is a category, the chance of each, as (point, row, category).
+    probabilities: RowFunction | None = None
 
     # The likelihood at a cost that does not grow with the rows.
     summarise: Summarise | None = None
@@ -161,7 +166,8 @@ def reference_of(spec: ModelSpec) -> Reference:
         If a function is missing, or its name looks misspelt.
     """
     if spec.token not in _by_token:
-        reference = read_hooks(Reference, spec.reference, f"the reference of {spec.name!r}")
+        what = f"the reference of {spec.name!r}"
+        reference = read_hooks(Reference, spec.reference, what, spec.family)
         for name, needed in _NEEDS.items():
             if getattr(reference, name) and not getattr(reference, needed):
                 raise RegistryError(

@@ -31,8 +31,13 @@ def check_posterior(problem: Problem) -> list[str]:
     reference, notes = reference_of(problem.spec), []
     if design := problem.design:
         signs = reference.limits(problem.rows) if reference.limits else None
-        for predictor in design.predictors:
-            limits = signs if predictor is design.main else None
+        if signs is not None:
+            signs = np.atleast_2d(np.where(problem.rows.weights > 0, signs, np.nan))
+            if design.main.category is not None:
+                together, signs = signs[0], signs[1:]
+                notes += _check_coefficients(design.main, problem.priors, together)
+        for i, predictor in enumerate(design.predictors):
+            limits = signs[i] if signs is not None and predictor.is_main else None
             notes += _check_coefficients(predictor, problem.priors, limits)
             for term in predictor.terms:
                 _check_spreads(problem, predictor, term, limits)

@@ -2,6 +2,8 @@
 
 from dataclasses import MISSING, fields
 from difflib import get_close_matches
+from functools import partial
+from inspect import signature
 from types import ModuleType
 from typing import TYPE_CHECKING
 
@@ -10,11 +12,16 @@ from bayes_models.errors import RegistryError
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance
 
+    from bayes_models.registry.spec import Family
 
-def read_hooks[Hooks: "DataclassInstance"](record: type[Hooks], code: object, what: str) -> Hooks:
+
+def read_hooks[Hooks: "DataclassInstance"](
+    record: type[Hooks], code: object, what: str, family: "Family | None" = None
+) -> Hooks:
     """Fill each field of ``record`` from the attribute of ``code`` with that name.
 
     An optional function with a misspelt name would silently go unused, so a near miss is refused.
+    Where a family has a choice of links, a function with an argument ``link`` is given it.
     """
     names = [each.name for each in fields(record)]
     public = [name for name in dir(code) if not name.startswith("_")]
@@ -31,6 +38,10 @@ def read_hooks[Hooks: "DataclassInstance"](record: type[Hooks], code: object, wh
             )
         elif each.default is MISSING:
             raise RegistryError(f"{what[0].upper()}{what[1:]} needs a function {each.name!r}.")
+    if family and family.links:
+        for name, function in found.items():
+            if function and "link" in signature(function).parameters:
+                found[name] = partial(function, link=family.link)
     return record(**found)
 
 

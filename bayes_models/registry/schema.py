@@ -6,11 +6,12 @@ from typing import Any
 
 from bayes_models.errors import PriorError, RegistryError, unknown
 from bayes_models.inputs.kinds import KINDS, InputSpec
+from bayes_models.inputs.rows import WEIGHTS
 from bayes_models.parameters import SUPPORTS
 from bayes_models.priors import as_prior
-from bayes_models.registry.spec import Family, ModelSpec, ParameterSpec
+from bayes_models.registry.spec import BINARY_LINKS, SOFTMAX, Family, ModelSpec, ParameterSpec
 
-LINKS = ("identity", "logit", "log")
+LINKS = ("identity", "log", *BINARY_LINKS, SOFTMAX)
 CENTRES = ("mean", "median", "rate")
 # Inputs arrive as keyword arguments beside these.
 RESERVED = (
@@ -18,7 +19,8 @@ RESERVED = (
     *("progress", "executor", "success", "formula", "simulations"),
 )
 _MODEL = {
-    **dict.fromkeys(("description", "likelihood", "link", "centre", "joint"), str),
+    **dict.fromkeys(("description", "likelihood", "link", "centre", "joint", "cutpoints"), str),
+    "other_links": list | tuple,
     **dict.fromkeys(("inputs", "parameters", "example"), Mapping),
     **dict.fromkeys(("builder", "reference"), object),
     "ordered": bool,
@@ -61,14 +63,14 @@ def _model(name: str, entry: object, folder: Path) -> ModelSpec:
         for label in (*one.per, one.between):
             _one_of("label input", label, labels)
         _one_of("parameter with a prior", one.square_root_of or one.square_of, with_prior)
-    _one_of("link", fields.get("link"), LINKS)
-    _one_of("centre", fields.get("centre"), CENTRES)
     _one_of("parameter", fields.get("joint"), parameters)
     _fields(fields.get("example", {}), "the example", _EXAMPLE)
-    link, centre = fields.pop("link", None), fields.pop("centre", "mean")
+    family = _family(fields, parameters)
+    if family is None and any(each.kind == WEIGHTS for each in inputs.values()):
+        raise RegistryError(f"Only a regression can have an input of kind {WEIGHTS}.")
     return ModelSpec(
         name,
-        family=Family(link, centre) if link else None,
+        family=family,
         inputs=inputs,
         parameters=parameters,
         builder_source=_source(fields.pop("builder"), folder),
@@ -77,11 +79,28 @@ def _model(name: str, entry: object, folder: Path) -> ModelSpec:
     )
 
 
+def _family(fields: dict[str, Any], parameters: Mapping[str, ParameterSpec]) -> Family | None:
+    """Take a regression's own fields out of ``fields``."""
+    link, others = fields.pop("link", None), fields.pop("other_links", ())
+    centre, cutpoints = fields.pop("centre", "mean"), fields.pop("cutpoints", None)
+    for each in (link, *others):
+        _one_of("link", each, LINKS)
+    _one_of("centre", centre, CENTRES)
+    ordered = [each.name for each in parameters.values() if each.support == "ordered"]
+    _one_of("ordered parameter", cutpoints, ordered)
+    links = (link, *others) if others else ()
+    return Family(link, centre, links=links, cutpoints=cutpoints) if link else None
+
+
 def _input(name: str, entry: object) -> InputSpec:
     if name in RESERVED or not str(name).isidentifier():
         raise RegistryError(f"An input cannot be called {name!r}.")
     fields = _fields(entry, f"input {name!r}", _INPUT, "kind")
     _one_of("kind of input", fields["kind"], KINDS)
+    if fields["kind"] == WEIGHTS:
+        if name != WEIGHTS:
+            raise RegistryError(f"The input of kind {WEIGHTS} must be called {WEIGHTS}.")
+        fields["default"] = 1
     return InputSpec(name, **fields)
 
 

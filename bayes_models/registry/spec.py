@@ -4,26 +4,35 @@ import importlib
 import importlib.util
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from bayes_models.errors import NoReferenceError, RegistryError
+from bayes_models.errors import DataError, NoReferenceError, RegistryError, unknown
 from bayes_models.formatting import Block, Printable
 from bayes_models.inputs.kinds import InputSpec
 from bayes_models.priors import Prior
+
+#: The links of a probability: the inverses of the logistic, normal and Gumbel distributions.
+BINARY_LINKS = ("logit", "probit", "cloglog")
+#: The link of a family with a predictor for each category but the first: its log odds against that.
+SOFTMAX = "softmax"
 
 
 @dataclass(frozen=True)
 class Family:
     """What makes a model a regression: its outcome depends on a linear predictor."""
 
-    #: "identity", "logit" or "log".
+    #: "identity", "log", one of `BINARY_LINKS`, or `SOFTMAX`.
     link: str
     #: What the inverse link of the predictor is for the outcome: its "mean", its "median", or
     #: the "rate" of its events. The default prior of the intercept is centred there.
     centre: str = "mean"
+    #: What ``link=`` may be, the default first. Empty if there is no choice.
+    links: tuple[str, ...] = ()
+    #: The ordered parameter that takes the intercept's place. Only ``cutpoint - eta`` may matter.
+    cutpoints: str | None = None
 
 
 @dataclass(frozen=True)
@@ -80,6 +89,20 @@ class ModelSpec(Printable):
         return next(iter(self.inputs))
 
     @property
+    def links(self) -> tuple[str, ...]:
+        """What ``link=`` may be."""
+        return self.family.links if self.family else ()
+
+    def with_link(self, link: object) -> "ModelSpec":
+        """The same model with another of its `links`. None keeps the one that it has."""
+        if link is None or (self.family and link == self.family.link):
+            return self
+        if self.family is None or link not in self.links:
+            raise DataError(f"For {self.name}: {unknown('link', link, self.links)}")
+        family = replace(self.family, link=str(link))
+        return replace(self, family=family, token=f"{self.token} {link}")
+
+    @property
     def builder(self) -> Any:
         """The half that NUTS samples, imported on first use."""
         return _resolve(self.builder_source)
@@ -102,6 +125,8 @@ class ModelSpec(Printable):
         for each in list(self.inputs.values())[bool(self.family) :]:
             default = "" if each.default is None else f", default {each.default:g}"
             lines.append(f"  {each.name} ({each.kind}{default}): {each.description}")
+        if self.links:
+            lines.append(f"  link (default {self.links[0]}): Or {' or '.join(self.links[1:])}.")
         lines.append("Parameters")
         if self.family:
             lines.append("  Intercept, and one for each design column: priors scale with the data.")

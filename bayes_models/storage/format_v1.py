@@ -35,6 +35,7 @@ def migrated(text: bytes, numbers: Array, tree: xr.DataTree) -> tuple[schema.Rec
     old = json.loads(text, object_hook=with_arrays)
     record: schema.Record = {
         "model": old["model"],
+        "link": None,
         "seed": int(old["seed"]),
         "versions": old["versions"],
         "data": _data(old["rows"], old["reduced"], tree, pools),

@@ -14,7 +14,7 @@ import xarray as xr
 from bayes_models.errors import BayesModelsError, DataError
 from bayes_models.results import trees
 from bayes_models.results.sampled import SampledPosterior
-from bayes_models.storage import format_v1, restoring
+from bayes_models.storage import format_v1, format_v2, restoring
 from bayes_models.storage.pools import PoolReader, PoolWriter
 from bayes_models.storage.recording import record_of
 from bayes_models.storage.schema import FORMAT, Record
@@ -70,8 +70,10 @@ def _record(tree: xr.DataTree, version: int) -> tuple[Record, PoolReader]:
     arrays = {str(name): each.to_numpy() for name, each in tree[GROUP].data_vars.items()}
     text = arrays.pop("record").tobytes()
     if version == 1:
-        return format_v1.migrated(text, arrays["numbers"], tree)
-    return json.loads(text), PoolReader(arrays)
+        record, pools = format_v1.migrated(text, arrays["numbers"], tree)
+    else:
+        record, pools = json.loads(text), PoolReader(arrays)
+    return (format_v2.migrated(record) if version <= 2 else record), pools
 
 
 def _copy_added_groups(source: xr.DataTree, target: xr.DataTree) -> None:

@@ -20,6 +20,7 @@ def record_of(fit: SampledPosterior, pools: PoolWriter) -> schema.Record:
     variables = trees.variable_names(problem)
     return {
         "model": fit.model,
+        "link": problem.spec.family.link if problem.spec.family and problem.spec.links else None,
         "seed": int(fit.seed),
         "versions": dict(fit.versions),
         "data": _data(problem, pools),

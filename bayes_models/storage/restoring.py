@@ -9,7 +9,7 @@ import xarray as xr
 
 from bayes_models.errors import DataError
 from bayes_models.formula.design import Design, Layout, RegressionRows
-from bayes_models.inputs.rows import Array, Rows
+from bayes_models.inputs.rows import WEIGHTS, Array, Rows
 from bayes_models.parameters import Axis, Parameter
 from bayes_models.priors import as_prior
 from bayes_models.problem import Problem
@@ -32,11 +32,12 @@ def registered(model: str) -> ModelSpec:
 
 def problem_from(record: schema.Record, pools: PoolReader, tree: xr.DataTree) -> Problem:
     """With the priors that were saved, whatever the defaults are today."""
-    spec, data, priors = registered(record["model"]), record["data"], record["priors"]
-    design = record["design"] and _design(spec, record["design"], pools, data["rows"])
+    spec = registered(record["model"]).with_link(record["link"])
+    data, priors = record["data"], record["priors"]
+    design = record["design"] and _design(spec, record["design"], pools, data)
     return Problem(
         spec=spec,
-        rows=_rows(data, design or None, tree),
+        rows=_rows(spec, data, design or None, tree),
         parameters={each["name"]: _parameter(each) for each in record["parameters"]},
         priors={name: as_prior(text) for name, text in priors["used"].items()},
         given={name: as_prior(text) for name, text in priors["given"].items()},
@@ -58,13 +59,18 @@ def _parameter(record: schema.ParameterRecord) -> Parameter:
     )
 
 
-def _rows(data: schema.DataRecord, design: Design | None, tree: xr.DataTree) -> Rows:
+def _rows(
+    spec: ModelSpec, data: schema.DataRecord, design: Design | None, tree: xr.DataTree
+) -> Rows:
     inputs, values = data["inputs"], {}
     for each in inputs:
         if each["variable"] is not None:
             column = tree[each["variable"]].to_numpy()
             kind = np.float64 if each["levels"] is None else np.int64
             values[each["name"]] = np.broadcast_to(column.astype(kind), data["rows"])
+        elif design is not None and each["constant"] is not None:
+            values[each["name"]] = np.broadcast_to(each["constant"], data["rows"])
+    given = {each["name"] for each in inputs if not each["defaulted"]}
     make = Rows if design is None else partial(RegressionRows, design=design)
     return make(
         values=values,
@@ -76,17 +82,22 @@ def _rows(data: schema.DataRecord, design: Design | None, tree: xr.DataTree) -> 
         dropped=data["dropped"],
         success=data["success"],
         outcomes=tuple(data["outcome_labels"]),
+        weighted=any(each.kind == WEIGHTS and name in given for name, each in spec.inputs.items()),
     )
 
 
-def _design(spec: ModelSpec, record: schema.DesignRecord, pools: PoolReader, rows: int) -> Design:
+def _design(
+    spec: ModelSpec, record: schema.DesignRecord, pools: PoolReader, data: schema.DataRecord
+) -> Design:
     from bayes_models.formula.building import restore_design
 
     layout = [
         Layout(tuple(each["columns"]), pools.get(each["prior_at"]) if each["prior_at"] else None)
         for each in record["matrices"]
     ]
-    return restore_design(spec, record["formula"], table_from(record["table"], pools, rows), layout)
+    table = table_from(record["table"], pools, data["rows"])
+    categories = next(each["levels"] for each in data["inputs"] if each["name"] == spec.outcome)
+    return restore_design(spec, record["formula"], table, layout, categories or ())
 
 
 def table_from(columns: list[schema.ColumnRecord], pools: PoolReader, rows: int) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""The JSON record of a saved fit, format 2.
+"""The JSON record of a saved fit, format 3.
 
 These types are the format. They do not follow the classes of the package, which are free to
 change: `storage.records` translates. A change here needs a new `FORMAT`, and a migration.
@@ -6,7 +6,7 @@ change: `storage.records` translates. A change here needs a new `FORMAT`, and a 
 
 from typing import Literal, TypedDict
 
-FORMAT = 2
+FORMAT = 3
 
 
 class ArrayRecord(TypedDict):
@@ -43,7 +43,8 @@ class ParameterRecord(TypedDict):
 
 class InputRecord(TypedDict):
     name: str
-    #: The path of its values in the file, such as "observed_data/y". None if they were streamed.
+    #: The path of its values in the file, such as "observed_data/y". None if they were streamed,
+    #: or if the model gained this input later: it is then ``constant``.
     variable: str | None
     #: The user's column that it came from.
     column: str | None
@@ -98,7 +99,7 @@ class DesignRecord(TypedDict):
     #: Several formulas are joined by semicolons.
     formula: str
     table: list[ColumnRecord]
-    #: For each formula in turn: its fixed columns, and then each of its terms.
+    #: For each predictor in turn: its fixed columns, and then each of its terms.
     matrices: list[MatrixRecord]
 
 
@@ -131,6 +132,8 @@ class RunRecord(TypedDict):
 
 class Record(TypedDict):
     model: str
+    #: None unless the model has a choice of links.
+    link: str | None
     seed: int
     versions: dict[str, str]
     data: DataRecord

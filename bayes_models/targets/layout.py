@@ -65,7 +65,7 @@ class Layout:
         centres = {name: centre_of(each, latent) for name, each in predictors.items()}
         arrays = {name: DesignRows.of(each, centres[name]) for name, each in predictors.items()}
         main, layout = design.main.parameter, cls()
-        likelihood = Likelihood.of(problem, arrays[main], main_alone=len(predictors) == 1)
+        likelihood = Likelihood.of(problem, arrays[main], main_alone=len(design.formula.sides) == 1)
         arrays[main], position = likelihood.rows.design, likelihood.predictors.index
 
         terms = [
@@ -89,6 +89,9 @@ class Layout:
                 layout.columns.append(records.Column(i, slot, np.ones(problem.rows.count)))
                 continue
             names, columns = np.array(predictors[name].coefficients), arrays[name].columns
+            if predictors[name].offsets is not None:
+                layout.columns.append(records.Column(i, priors.tape.position(1.0), columns[-1]))
+                columns = columns[:-1]
             joins = np.isin(names, latent)
             if joins.any():
                 layout._add_latent(i, problem, names[joins].tolist(), columns[joins], priors)

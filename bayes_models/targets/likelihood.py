@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from itertools import chain
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,8 +15,8 @@ from bayes_models.builders.values import family_values
 from bayes_models.compile.machine_code import Code
 from bayes_models.compile.pieces import compiled_piece
 from bayes_models.compile.routine import Routine, as_data
-from bayes_models.formula.design import LINK_OF_SUPPORT, MAIN
-from bayes_models.inputs.rows import Array
+from bayes_models.formula.design import LINK_OF_SUPPORT, design_of
+from bayes_models.inputs.rows import WEIGHTS, Array
 from bayes_models.problem import Problem
 from bayes_models.registry import ModelSpec
 
@@ -48,8 +49,8 @@ class Likelihood:
 
     code: Code
     predictors: list[str]
-    #: The number of elements of each parameter.
-    parameters: Mapping[str, int]
+    #: For each parameter, the lengths of the routine's inputs that hold it.
+    parameters: Mapping[str, list[int]]
     rows: ReducedRows
 
     @classmethod
@@ -61,14 +62,17 @@ class Likelihood:
             rows = builder.statistics(problem.rows, main)
         else:
             rows = ReducedRows(main, {name: problem.rows[name] for name in spec.inputs})
-        predictors = [MAIN] if main_alone else [MAIN, *may_have_predictor(problem)]
+        predictors = [each.parameter for each in design_of(problem.rows).predictors if each.is_main]
+        predictors += [] if main_alone else may_have_predictor(problem)
         data = {name: as_data(x[:1]) for name, x in {**rows.each_row, **rows.once}.items()}
         shapes = {
             name: problem.parameters[name].shape if each.per or each.between else ()
             for name, each in spec.parameters.items()
             if each.prior and name not in predictors
         }
-        sizes = {name: math.prod(shape) for name, shape in shapes.items()}
+        sizes = {name: [math.prod(shape)] for name, shape in shapes.items()}
+        if spec.family and (name := spec.family.cutpoints):
+            sizes[name] = [1] * shapes[name][0]
         code = _compiled(
             spec, shortcut or builder.distribution, bool(shortcut), predictors, shapes, data
         )
@@ -87,7 +91,7 @@ class Likelihood:
         """The routine for some rows. What counts once goes with the first of them."""
         data = {name: x[start : start + count] for name, x in self.rows.each_row.items()}
         data |= {name: x[:0] if start else x for name, x in self.rows.once.items()}
-        lengths = [count] * len(self.predictors) + list(self.parameters.values())
+        lengths = [count] * len(self.predictors) + list(chain(*self.parameters.values()))
         return Routine.of_graph(self.code, lengths, data, 1 + sum(lengths))
 
     def blocks(self, columns: int) -> list[tuple[int, int]]:
@@ -106,22 +110,32 @@ def _compiled(
     data: Mapping[str, Array],
 ) -> Code:
     """``function`` is the builder's ``log_likelihood``, or else its ``distribution``."""
+    cutpoints = spec.family and spec.family.cutpoints
 
     def make() -> "Graph":
         from bayes_models.compile.graphs import Graph
 
         etas = {name: pt.dvector() for name in predictors}
-        flat = {name: pt.dvector() if shape else pt.dscalar() for name, shape in shapes.items()}
-        shaped = {n: x.reshape(shapes[n]) if len(shapes[n]) > 1 else x for n, x in flat.items()}
+        free, shaped = [*etas.values()], {}
+        for name, shape in shapes.items():
+            if name == cutpoints:
+                # As single numbers, so that picking one out leaves the graph elementwise.
+                elements = [pt.dscalar() for _ in range(shape[0])]
+                free, shaped[name] = free + elements, pt.stack(elements)
+            else:
+                free.append(pt.dvector() if shape else pt.dscalar())
+                shaped[name] = free[-1].reshape(shape) if len(shape) > 1 else free[-1]
         symbols = {name: pt.vector(dtype=x.dtype.name) for name, x in data.items()}
         made = function(symbols, family_values(spec, shaped, etas))
-        total = made if is_log_likelihood else pm.logp(made, symbols[spec.outcome]).sum()
-        return Graph([*etas.values(), *flat.values()], symbols, [total], differentiate=True)
+        if not is_log_likelihood:
+            weights = [symbols[name] for name, each in spec.inputs.items() if each.kind == WEIGHTS]
+            made = pt.mul(pm.logp(made, symbols[spec.outcome]), 1, *weights).sum()
+        return Graph(free, symbols, [made], differentiate=True)
 
     structure = [
         predictors,
         [(name, each.support, each.square_of) for name, each in spec.parameters.items()],
-        [(name, shape if len(shape) > 1 else len(shape)) for name, shape in shapes.items()],
+        [(name, x if len(x) > 1 or name == cutpoints else len(x)) for name, x in shapes.items()],
         [(name, x.dtype.kind) for name, x in data.items()],
     ]
     return compiled_piece(function, str(structure), make, registration=spec.token)

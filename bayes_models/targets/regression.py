@@ -166,6 +166,15 @@ class Regression:
 
     def parameters(self, outputs: Array) -> Values:
         """See `Target`, as for the methods below."""
+        values, main = self._with_cutpoints_at_means(outputs), self._design.main
+        if main.cutpoints and main.prior_at is not None:
+            slopes = [values[name][..., None] for name in main.coefficients]
+            at_means = values[main.cutpoints]
+            values[main.cutpoints] = covariance.reported_cutpoints(main, at_means, slopes)
+        return values
+
+    def _with_cutpoints_at_means(self, outputs: Array) -> dict[str, Array]:
+        """The parameters but for that last shift, which keeps volumes."""
         values, roots = self._priors.read(outputs)
         values |= self._layout.parameters(outputs[..., len(self._priors.reported_slots) :])
         for predictor in self._design.predictors:
@@ -183,7 +192,8 @@ class Regression:
         return {}
 
     def bijective_parameters(self, outputs: Array) -> Array:
-        values, shape, places = self.parameters(outputs), outputs.shape[:-1], self._layout.places
+        values = self._with_cutpoints_at_means(outputs)
+        shape, places = outputs.shape[:-1], self._layout.places
         shared = [values[n].reshape(*shape, -1) for n in self.problem.sampled if n not in places]
         latent = np.empty((*shape, self._layout.effect_count))
         for name, at in places.items():
@@ -209,10 +219,10 @@ class Regression:
                 guess |= {name: typical_value(defaults[name]) for name in names}
             if predictor.has_intercept:
                 name = predictor.coefficients[0]
-                is_main = predictor is self._design.main
-                prior = problem.priors[name]
                 guess[name] = (
-                    baseline(problem.spec, problem.rows) if is_main else typical_value(prior)
+                    baseline(problem.spec, problem.rows, predictor)
+                    if predictor.is_main
+                    else typical_value(problem.priors[name])
                 )
         return [{name: np.asarray(value) for name, value in guess.items()}]
 

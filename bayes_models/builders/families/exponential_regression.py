@@ -15,5 +15,5 @@ def distribution(data: Tensors, values: Tensors) -> Tensor:
 
 def statistics(rows: Rows, design: DesignRows) -> ReducedRows:
     design, total = design.merged()
-    events = total(1 - rows["censored"])
-    return ReducedRows(design, {"events": events, "exposure": total(rows["y"])})
+    events = total(rows.weights * (1 - rows["censored"]))
+    return ReducedRows(design, {"events": events, "exposure": total(rows.weights * rows["y"])})

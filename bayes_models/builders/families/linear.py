@@ -16,22 +16,23 @@ def distribution(data: Tensors, values: Tensors) -> Tensor:
 def statistics(rows: Rows, design: DesignRows) -> ReducedRows:
     """Weighted rows with the same sum of squared errors as the data, whatever the parameters."""
     level = rows["y"].mean() if design.has_intercept else 0.0
-    y = rows["y"] - level
+    y, times = rows["y"] - level, rows.weights
     if design.terms:
         design, total = design.merged()
-        weight = total(np.ones(rows.count))
-        means = total(y) / weight
-        within = 0.0 if total.sets is None else np.sum((y - means[total.sets]) ** 2)
+        weight = total(times)
+        means = total(times * y) / np.where(weight > 0, weight, 1)
+        within = 0.0 if total.sets is None else np.sum(times * (y - means[total.sets]) ** 2)
         y = means + level
     else:
         # The triangle of a QR decomposition has a row for each column, however many rows went in.
         triangle = np.empty((0, len(design.columns) + 1))
         for i in range(0, rows.count, _BLOCK):
             block = np.vstack([design.columns[:, i : i + _BLOCK], y[i : i + _BLOCK]])
+            block *= np.sqrt(times[i : i + _BLOCK])
             triangle = np.linalg.qr(np.vstack([triangle, block.T]), mode="r")
         design, within = DesignRows(triangle.T[:-1]), 0.0
         y, weight = triangle[:, -1] + level * triangle[:, 0], np.ones(len(triangle))
-    totals = {"rows": np.array([float(rows.count)]), "within": np.array([within])}
+    totals = {"rows": np.array([times.sum()]), "within": np.array([within])}
     return ReducedRows(design, {"y": y, "weight": weight}, totals)
 
 

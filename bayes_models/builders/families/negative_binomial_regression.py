@@ -15,13 +15,14 @@ def distribution(data: Tensors, values: Tensors) -> Tensor:
 
 def statistics(rows: Rows, design: DesignRows) -> ReducedRows:
     """The gamma functions depend on the count alone, so each distinct count needs them once."""
-    counts, times = np.unique(rows["y"], return_counts=True)
-    each_row = {"y": rows["y"], "exposure": rows["exposure"]}
-    return ReducedRows(design, each_row, {"counts": counts, "times": times.astype(float)})
+    counts, which = np.unique(rows["y"], return_inverse=True)
+    each_row = {"y": rows["y"], "exposure": rows["exposure"], "weights": rows.weights}
+    once = {"counts": counts, "times": np.bincount(which, rows.weights)}
+    return ReducedRows(design, each_row, once)
 
 
 def log_likelihood(data: Tensors, values: Tensors) -> Tensor:
     y, counts, eta, alpha = data["y"], data["counts"], values["eta"], values["alpha"]
     ways = data["times"] * (log_rising(alpha, counts) - counts * pt.log(alpha))
     each_row = y * eta - (y + alpha) * pt.log1p(data["exposure"] * pt.exp(eta) / alpha)
-    return pt.sum(ways) + pt.sum(each_row)
+    return pt.sum(ways) + pt.sum(data["weights"] * each_row)

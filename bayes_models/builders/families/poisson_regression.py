@@ -11,7 +11,8 @@ def distribution(data: Tensors, values: Tensors) -> Tensor:
 
 def statistics(rows: Rows, design: DesignRows) -> ReducedRows:
     design, total = design.merged()
-    return ReducedRows(design, {"events": total(rows["y"]), "exposure": total(rows["exposure"])})
+    events, exposure = (total(rows.weights * rows[name]) for name in ("y", "exposure"))
+    return ReducedRows(design, {"events": events, "exposure": exposure})
 
 
 def log_likelihood(data: Tensors, values: Tensors) -> Tensor:

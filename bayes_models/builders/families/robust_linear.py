@@ -13,4 +13,4 @@ def log_likelihood(data: Tensors, values: Tensors) -> Tensor:
     nu, sigma = values["nu"], values["sigma"]
     peak = log_rising(nu / 2, 0.5) - pt.log(nu) / 2 - pt.log(sigma)
     squares = (data["y"] - values["eta"]) ** 2 * (1 / (nu * sigma**2))
-    return pt.sum(peak - (nu + 1) / 2 * pt.log1p(squares))
+    return pt.sum(data["weights"] * (peak - (nu + 1) / 2 * pt.log1p(squares)))

@@ -44,13 +44,18 @@ def summarise(rows: Rows) -> Summary:
     if design.terms or len(design.predictors) > 1:
         return {}
     matrix, origin = design.main.fixed.values, rows["y"][0] * design.main.has_intercept
-    blocks = (
-        np.column_stack([matrix[i : i + _ROWS], rows["y"][i : i + _ROWS] - origin])
-        for i in range(0, rows.count, _ROWS)
-    )
+    left, roots = rows["y"] - origin - _offset(rows), np.sqrt(rows.weights)[:, None]
+    parts = (slice(i, i + _ROWS) for i in range(0, rows.count, _ROWS))
+    blocks = (roots[part] * np.column_stack([matrix[part], left[part]]) for part in parts)
     root = np.linalg.qr(np.vstack([np.linalg.qr(block, mode="r") for block in blocks]), mode="r")
     y = root[:, -1] + origin * root[:, 0]
-    return {"X": root[:, :-1], "y": y, "size": rows.count, "names": design.main.coefficients}
+    size = rows.weights.sum()
+    return {"X": root[:, :-1], "y": y, "size": size, "names": design.main.coefficients}
+
+
+def _offset(rows: Rows) -> Array:
+    offset = design_of(rows).main.offset
+    return np.zeros(rows.count) if offset is None else offset
 
 
 def log_likelihood(summary: Summary, values: Values) -> Array:
@@ -118,9 +123,9 @@ def posterior(summary: Summary, priors: Mapping[str, Prior]) -> Solution | None:
         log_integral = log_gamma_integral(shape, scale) - log_gamma_integral(*spread)
         log_integral += np.log(kappas).sum() / 2 + np.linalg.slogdet(root)[1]
 
-    def student(x: Array, noise: float) -> Closed:
-        size = noise + np.square(x @ root).sum()
-        return Closed(scipy.stats.t, 2 * shape, loc=x @ beta, scale=np.sqrt(scale / shape * size))
+    def student(x: Array, noise: float, offset: float = 0.0) -> Closed:
+        spread = np.sqrt(scale / shape * (noise + np.square(x @ root).sum()))
+        return Closed(scipy.stats.t, 2 * shape, loc=x @ beta + offset, scale=spread)
 
     def locate(sigma: Array, rng: np.random.Generator) -> Values:
         drawn = beta[:, None] + sigma * (root @ rng.standard_normal((len(beta), len(sigma))))
@@ -131,5 +136,5 @@ def posterior(summary: Summary, priors: Mapping[str, Prior]) -> Solution | None:
         {**marginals, "sigma2": variance},
         log_integral=log_integral,
         sampler=draw_given_variance(variance, locate),
-        predictive=lambda new: student(design_of(new).main.fixed.values[0], 1),
+        predictive=lambda new: student(design_of(new).main.fixed.values[0], 1, _offset(new)[0]),
     )

@@ -1,4 +1,4 @@
-"""Binomial regression on the log odds."""
+"""Binomial regression on the log odds, or with another link."""
 
 import numpy as np
 import scipy
@@ -7,20 +7,30 @@ from scipy.special import betaln, expit, log_expit
 from bayes_models.inputs.rows import Array, Rows
 from bayes_models.parameters import Values
 from bayes_models.reference.distributions.base import Closed
+from bayes_models.reference.links import log_above, log_below
 
 
-def outcome(rows: Rows, values: Values) -> Closed:
-    return Closed(scipy.stats.binom, rows["n"], expit(values["eta"]))
+def _chance(eta: Array, link: str) -> Array:
+    return expit(eta) if link == "logit" else np.exp(log_below(link, eta))
 
 
-def pointwise(rows: Rows, values: Values) -> Array:
-    """From the log odds, since the probability itself rounds to 1."""
+def outcome(rows: Rows, values: Values, link: str) -> Closed:
+    return Closed(scipy.stats.binom, rows["n"], _chance(values["eta"], link))
+
+
+def pointwise(rows: Rows, values: Values, link: str) -> Array:
+    """From the predictor, since the probability itself rounds to 1."""
     y, n, eta = rows["y"], rows["n"], values["eta"]
-    return n * log_expit(eta) - (n - y) * eta - (np.log1p(n) + betaln(y + 1, n - y + 1))
+    ways = -np.log1p(n) - betaln(y + 1, n - y + 1)
+    if link == "logit":
+        return n * log_expit(eta) - (n - y) * eta + ways
+    with np.errstate(over="ignore"):
+        failures = (n - y) * np.where(y < n, log_above(link, eta), 0)
+        return y * log_below(link, eta) + failures + ways
 
 
-def expected(rows: Rows, values: Values) -> Array:
-    return rows["n"] * expit(values["eta"])
+def expected(rows: Rows, values: Values, link: str) -> Array:
+    return rows["n"] * _chance(values["eta"], link)
 
 
 def limits(rows: Rows) -> Array:

@@ -56,7 +56,7 @@ def can_integrate_effects(problem: Problem) -> bool:
 
 
 def _is_normal(problem: Problem, variance: str) -> bool:
-    """Whether the family's rows are Normal(eta, sigma), as opposed to censored or weighted."""
+    """Whether the family's rows are Normal(eta, sigma), as opposed to censored, say."""
     main, y = design_of(problem.rows).main, problem.rows[problem.spec.outcome]
     sigma = (y.std() or 1.0) * np.array([[0.5], [2.0]])
     eta = y.mean() + sigma * np.linspace(-1, 1, len(y))
@@ -79,6 +79,7 @@ class _Hyperparameters(Coordinates):
         # squares fit, which keeps the digits of an outcome that is far from zero.
         fixed = main.fixed.values - (0 if main.prior_at is None else main.prior_at)
         y, norms = problem.rows[problem.spec.outcome], np.linalg.norm(fixed, axis=0) + 1e-300
+        y = y if main.offset is None else y - main.offset
         self.origin = np.linalg.lstsq(fixed / norms, y)[0] / norms
         indicators = [np.eye(len(t.levels))[t.index] * t.matrix.values for t in self.others]
         columns = np.column_stack([*indicators, fixed, y - fixed @ self.origin])
@@ -86,7 +87,8 @@ class _Hyperparameters(Coordinates):
 
         # The products of [rest, y] split into a part within the larger term's levels, and one
         # between them. Only the second depends on that term's sd, and only through a level's size.
-        index, z, levels = self.first.index, self.first.matrix.values[:, 0], len(self.first.levels)
+        index, levels, roots = self.first.index, len(self.first.levels), problem.rows.weights**0.5
+        z, columns = roots * self.first.matrix.values[:, 0], roots[:, None] * columns
         self.sizes = np.bincount(index, z**2, levels)
         self.totals = np.column_stack([np.bincount(index, z * each, levels) for each in columns.T])
         means = self.totals / np.maximum(self.sizes, 1e-300)[:, None]
@@ -152,7 +154,7 @@ class _Hyperparameters(Coordinates):
         (errors, of_u), (precisions, _) = self._variances(values), self._prior_of_rest(values)
         diagonal = np.linalg.diagonal(self._factor(values))
         log_determinant = (
-            self.problem.rows.count * np.log(2 * np.pi * errors[:, 0])
+            self.problem.rows.weights.sum() * np.log(2 * np.pi * errors[:, 0])
             + np.log1p(self.distinct_sizes * of_u / errors) @ self.counts
             + 2 * np.log(diagonal[:, :-1]).sum(axis=1)
             - np.log(precisions[:, precisions.any(axis=0)]).sum(axis=1)

@@ -16,7 +16,7 @@ from bayes_models.formula.design import Predictor, design_of
 from bayes_models.inputs.rows import Array
 from bayes_models.parameters import Values
 from bayes_models.problem import Problem
-from bayes_models.reference.density import log_prior_of, pointwise
+from bayes_models.reference.density import log_prior_of, weighted_pointwise
 from bayes_models.reference.integration.coordinates import Coordinates
 from bayes_models.reference.regression import with_centred_intercepts, with_centred_terms
 from bayes_models.reference.terms import term_reference
@@ -59,7 +59,7 @@ class Scales(NamedTuple):
 class MultilevelPosterior:
     """``h`` is shaped (point, hyperparameter) and ``x`` (point, latent).
 
-    Terms are taken where their priors apply (`Term.prior_at`). A coefficient whose prior has bounds
+    Terms and cutpoints are taken where their priors apply. A coefficient whose prior has bounds
     counts as a hyperparameter, since x must be free to take any value.
     """
 
@@ -85,7 +85,8 @@ class MultilevelPosterior:
 
     def hyperparameters(self, values: Values) -> Array:
         """h, from the parameters as they are reported."""
-        values = {name: np.asarray(values[name], np.float64) for name in self.hyper.names}
+        names = [*self.hyper.names, *self.coefficients]
+        values = {name: np.asarray(values[name], np.float64) for name in names}
         return self.hyper.points(with_centred_terms(self.design, values)[0])
 
     def split(self, values: Values) -> tuple[Array, Array]:
@@ -109,7 +110,7 @@ class MultilevelPosterior:
                 centred = term.matrix.values - (0 if term.prior_at is None else term.prior_at)
                 places = block.start + columns * term.index[:, None] + np.arange(columns)
                 parts.append((centred, places))
-        for name, column in zip(predictor.coefficients, predictor.fixed.values.T, strict=True):
+        for name, column in zip(predictor.coefficients, _columns(predictor).T, strict=True):
             if name in self.coefficients:
                 place = self.first_coefficient + self.coefficients.index(name)
                 parts.append((column, np.full(count, place)))
@@ -134,10 +135,13 @@ class MultilevelPosterior:
     def _pointwise(self, values: Values, linear: dict[str, Array]) -> Array:
         linear = dict(linear)
         for each in self.design.predictors:
-            for name, column in zip(each.coefficients, each.fixed.values.T, strict=True):
+            if each.offset is not None:
+                linear[each.parameter] = linear[each.parameter] + each.offset
+            for j, name in enumerate(each.coefficients):
                 if name in values:
-                    linear[each.parameter] = linear[each.parameter] + values[name][:, None] * column
-        return pointwise(self.problem, values, linear)
+                    bounded = values[name][:, None] * _columns(each)[:, j]
+                    linear[each.parameter] = linear[each.parameter] + bounded
+        return weighted_pointwise(self.problem, values, linear)
 
     def pointwise(self, h: Array, x: Array) -> Array:
         """Each row's log likelihood at a single point."""
@@ -262,6 +266,13 @@ class MultilevelPosterior:
             typical = float(np.median(spreads[spreads > 0])) if spreads.any() else 1.0
             predictors[each.parameter] = typical if each.link == "identity" else min(typical, 1.0)
         return Scales(h.std(axis=0), x[:, self.first_coefficient :].std(axis=0), predictors)
+
+
+def _columns(predictor: Predictor) -> Array:
+    """The fixed columns, less their means if the cutpoints are taken there."""
+    if predictor.cutpoints is None or predictor.prior_at is None:
+        return predictor.fixed.values
+    return predictor.fixed.values - predictor.prior_at
 
 
 def slopes_of(matrices: Callable[[Array], list[Array]], h: Array) -> list[Array]:

@@ -1,0 +1,40 @@
+"""The category is the interval between cutpoints in which eta plus a latent error falls."""
+
+import numpy as np
+
+from bayes_models.inputs.rows import Array, Rows
+from bayes_models.parameters import Values
+from bayes_models.reference.distributions.categories import Categories
+from bayes_models.reference.links import log_above, log_below
+
+
+def _edges(values: Values) -> Array:
+    return np.pad(values["cutpoint"], ((0, 0), (1, 1)), constant_values=(-np.inf, np.inf))
+
+
+def _log_within(lower: Array, upper: Array, link: str) -> Array:
+    """As a difference of the two smaller probabilities, which keeps the digits."""
+    with np.errstate(all="ignore"):
+        right = lower > 0
+        wide = np.where(right, log_above(link, lower), log_below(link, upper))
+        narrow = np.where(right, log_above(link, upper), log_below(link, lower))
+        return wide + np.log(-np.expm1(np.where(wide > -np.inf, narrow - wide, -np.inf)))
+
+
+def probabilities(rows: Rows, values: Values, link: str) -> Array:
+    with np.errstate(over="ignore"):
+        below = np.exp(log_below(link, values["cutpoint"][:, None] - values["eta"][..., None]))
+    return np.diff(below, prepend=0, append=1)
+
+
+def outcome(rows: Rows, values: Values, link: str) -> Categories:
+    return Categories(probabilities(rows, values, link))
+
+
+def pointwise(rows: Rows, values: Values, link: str) -> Array:
+    edges, y, eta = _edges(values), rows["y"].astype(int), values["eta"]
+    return _log_within(edges[:, y] - eta, edges[:, y + 1] - eta, link)
+
+
+def limits(rows: Rows) -> Array:
+    return 1.0 * (rows["y"] == len(rows.levels["y"]) - 1) - (rows["y"] == 0)
