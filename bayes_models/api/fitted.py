@@ -139,8 +139,8 @@ class Fit(SampledPosterior):
 
         return loo(self)
 
-    def plot(self, kind: str | None = None, **options: str) -> "Figure":
-        """A picture: docs/results.md lists the kinds. By default the most telling one."""
+    def plot(self, kind: str | None = None, **options: object) -> "Figure":
+        """A picture: docs/plots.md lists the kinds. By default the most telling one."""
         from bayes_models.plots.kinds import plot
 
         return plot(self, kind, **options)
