@@ -116,6 +116,16 @@ def call(typing: object, *given_types: types.Type) -> tuple[object, object]:
     return types.int64(types.StarArgTuple([types.int64, DOUBLES, DOUBLES, types.int64])), emit
 
 
+@intrinsic
+def count_one(typing: object, counter: types.Type) -> tuple[object, object]:
+    """Add 1 to ``counter[0]`` and give what it was. No two threads get the same number."""
+
+    def emit(context: object, builder: ir.IRBuilder, _: object, given: list[ir.Value]) -> ir.Value:
+        return builder.atomic_rmw("add", given[0], ir.IntType(64)(1), "monotonic")
+
+    return types.int64(INTEGERS), emit
+
+
 #: ``allocate(count, 8)`` is room for that many doubles, all zero, to be given to `release`. Each
 #: call of a density takes its own, since the chains run in threads.
 allocate = types.ExternalFunction("calloc", DOUBLES(types.int64, types.int64))
