@@ -1,5 +1,6 @@
 """A predictor's arrays as the compiled density reads them, and ways to make their rows fewer."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
@@ -33,6 +34,8 @@ class DesignRows:
     terms: tuple[TermRows, ...] = ()
     #: Whether the first column is all ones.
     has_intercept: bool = False
+    #: On the same rows, the predictor of each other category, or parameter with a formula.
+    others: Mapping[str, "DesignRows"] = field(default_factory=dict)
 
     @classmethod
     def of(cls, predictor: "Predictor", centre: Array) -> "DesignRows":
@@ -52,13 +55,22 @@ class DesignRows:
         """The number of rows."""
         return self.columns.shape[1]
 
-    def merged(self, *also: Array) -> tuple["DesignRows", "Totals"]:
+    def _arrays(self) -> list[Array]:
+        """All that tells one row from another, each as (column, row)."""
+        own = [self.columns, *(x for t in self.terms for x in (t.index[None], t.columns))]
+        return own + [x for other in self.others.values() for x in other._arrays()]
+
+    def _take(self, rows: Array) -> "DesignRows":
+        terms = tuple(TermRows(t.index[rows], t.columns.take(rows, 1)) for t in self.terms)
+        others = {name: other._take(rows) for name, other in self.others.items()}
+        return replace(self, columns=self.columns.take(rows, 1), terms=terms, others=others)
+
+    def merged(self, *alike: Array) -> tuple["DesignRows", "Totals"]:
         """One of each set of identical rows, and what sums a value over each set.
 
-        Rows count as identical only if they agree in ``also`` too.
+        Rows are merged only if they also agree in each vector of ``alike``.
         """
-        parts = [self.columns, *(x for t in self.terms for x in (t.index[None], t.columns))]
-        parts += [each[None] for each in also]
+        parts = [*self._arrays(), *(each[None] for each in alike)]
 
         def fingerprint(some: slice) -> Array:
             rng = np.random.default_rng(0)
@@ -71,9 +83,7 @@ class DesignRows:
         _, first, same = np.unique(fingerprint(slice(None)), return_index=True, return_inverse=True)
         if not all(np.array_equal(line[first][same], line) for part in parts for line in part):
             return self, Totals(None)
-        terms = tuple(TermRows(t.index[first], t.columns.take(first, 1)) for t in self.terms)
-        fewer = replace(self, columns=self.columns.take(first, 1), terms=terms)
-        return fewer, Totals(same)
+        return self._take(first), Totals(same)
 
 
 @dataclass(frozen=True)
@@ -86,11 +96,22 @@ class Totals:
     def __call__(self, values: Array) -> Array:
         return np.asarray(values) if self.sets is None else np.bincount(self.sets, values)
 
-    def first(self, values: Array) -> Array:
-        """The value in the first row of each set."""
+    def common(self, values: Array) -> Array:
+        """Each set's value of something that its rows agree in."""
         if self.sets is None:
             return np.asarray(values)
-        return values[np.unique(self.sets, return_index=True)[1]]
+        found = np.empty(self.sets.max() + 1)
+        found[self.sets] = values
+        return found
+
+    def means(self, values: Array, weights: Array) -> Array:
+        """Each set's weighted mean. It is zero for a set with no weight."""
+        sizes = self(weights)
+        return self(weights * values) / np.where(sizes > 0, sizes, 1)
+
+    def each(self, totals: Array) -> Array:
+        """Give every row the value of its set."""
+        return totals if self.sets is None else totals[self.sets]
 
 
 @dataclass(frozen=True)
@@ -106,3 +127,5 @@ class ReducedRows:
     #: Vectors for a part of the likelihood that is a sum over them, and holds no predictor.
     #: They are empty in every block but the first.
     once: Statistics = field(default_factory=dict)
+    #: Whether these rows also serve when the parameters in ``design.others`` vary from row to row.
+    allows_formulas: bool = False

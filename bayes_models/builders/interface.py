@@ -63,13 +63,10 @@ class Builder:
 class FamilyBuilder:
     """The functions of a regression family. Only ``distribution`` is required.
 
-    ``values["eta"]`` is the linear predictor, and the family's own parameters are beside it. The
-    compiled density comes from:
-
-        the builder has               one formula       a formula for another parameter too
-        only distribution             distribution      distribution
-        log_likelihood                log_likelihood    log_likelihood
-        log_likelihood, statistics    log_likelihood    distribution
+    ``values["eta"]`` is the linear predictor, and the family's own parameters are beside it: each
+    a single number, or a vector if it has a formula. The compiled density is ``log_likelihood`` if
+    there is one, and else that of ``distribution``. So it is, too, when a second parameter has a
+    formula and ``statistics`` does not say that it `ReducedRows.allows_formulas`.
     """
 
     #: That of each row's outcome. `bm.build` always uses it.

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from bayes_models.builders.design_rows import DesignRows, TermRows
-from bayes_models.formula.design import LINK_OF_SUPPORT, Design, Predictor
+from bayes_models.formula.design import Design, Predictor
 from bayes_models.inputs.rows import Array
 from bayes_models.problem import Problem
 from bayes_models.targets import records
@@ -64,9 +64,8 @@ class Layout:
         predictors = {each.parameter: each for each in design.predictors}
         centres = {name: centre_of(each, latent) for name, each in predictors.items()}
         arrays = {name: DesignRows.of(each, centres[name]) for name, each in predictors.items()}
-        main, layout = design.main.parameter, cls()
-        likelihood = Likelihood.of(problem, arrays[main], main_alone=len(design.formula.sides) == 1)
-        arrays[main], position = likelihood.rows.design, likelihood.predictors.index
+        layout, likelihood = cls(), Likelihood.of(problem, arrays)
+        arrays, position = likelihood.designs, likelihood.predictors.index
 
         terms = [
             (term, rows, position(name))
@@ -81,13 +80,6 @@ class Layout:
                 layout.places[name] = slice(first + k, layout.effect_count, width)
 
         for i, name in enumerate(likelihood.predictors):
-            if name not in predictors:
-                # A parameter without a formula is a predictor with only an intercept.
-                slot = priors.on_link_scale(
-                    name, LINK_OF_SUPPORT[problem.spec.parameters[name].support]
-                )
-                layout.columns.append(records.Column(i, slot, np.ones(problem.rows.count)))
-                continue
             names, columns = np.array(predictors[name].coefficients), arrays[name].columns
             if predictors[name].offsets is not None:
                 layout.columns.append(records.Column(i, priors.tape.position(1.0), columns[-1]))

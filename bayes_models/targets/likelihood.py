@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from itertools import chain
+from dataclasses import dataclass, replace
+from itertools import chain, combinations, islice
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 _BLOCK_BYTES, _FEWEST_ROWS, _MOST_ROWS = 2**18, 512, 4096
 #: Gauss-Hermite quadrature for a standard normal.
 _NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(4)
+#: A family's first use compiles this many forms, which is all that two parameters can need.
+_FORMS_AHEAD = 4
 _compiled_families: set[str] = set()
 
 
@@ -39,12 +41,16 @@ def may_have_predictor(problem: Problem) -> list[str]:
     ]
 
 
+def _main_predictors(problem: Problem) -> list[str]:
+    return [each.parameter for each in design_of(problem.rows).predictors if each.is_main]
+
+
 @dataclass(frozen=True)
 class Likelihood:
     """The routine takes each of the ``predictors`` on some rows, then each of the ``parameters``.
 
-    A family is compiled in two forms: with the main predictor alone, and with a predictor for every
-    parameter that can have one.
+    A family is compiled once for each set of its parameters that have formulas, so that the others
+    stay single numbers and cost nothing for each row.
     """
 
     code: Code
@@ -53,17 +59,26 @@ class Likelihood:
     parameters: Mapping[str, list[int]]
     rows: ReducedRows
 
+    @property
+    def designs(self) -> dict[str, DesignRows]:
+        """Each predictor's arrays, on the rows that the routine takes."""
+        return {self.predictors[0]: self.rows.design, **self.rows.design.others}
+
     @classmethod
-    def of(cls, problem: Problem, main: DesignRows, *, main_alone: bool) -> "Likelihood":
-        """``rows.design`` may have fewer rows than ``main``, but only if it is alone."""
+    def of(cls, problem: Problem, designs: Mapping[str, DesignRows]) -> "Likelihood":
+        """``designs`` has each predictor's arrays on all the rows. The family may merge some."""
         spec, builder = problem.spec, family_builder_of(problem.spec)
-        shortcut = builder.log_likelihood if main_alone or not builder.statistics else None
-        if shortcut and builder.statistics:
-            rows = builder.statistics(problem.rows, main)
-        else:
-            rows = ReducedRows(main, {name: problem.rows[name] for name in spec.inputs})
-        predictors = [each.parameter for each in design_of(problem.rows).predictors if each.is_main]
-        predictors += [] if main_alone else may_have_predictor(problem)
+        predictors = _main_predictors(problem) + [x for x in spec.parameters if x in designs]
+        others = {name: designs[name] for name in predictors[1:]}
+        design = replace(designs[predictors[0]], others=others)
+        rows = ReducedRows(design, {name: problem.rows[name] for name in spec.inputs})
+        shortcut = builder.log_likelihood
+        if builder.statistics:
+            reduced = builder.statistics(problem.rows, design)
+            if reduced.allows_formulas or not others:
+                rows = reduced
+            else:
+                shortcut = None
         data = {name: as_data(x[:1]) for name, x in {**rows.each_row, **rows.once}.items()}
         shapes = {
             name: problem.parameters[name].shape if each.per or each.between else ()
@@ -79,12 +94,15 @@ class Likelihood:
         return cls(code, predictors, sizes, rows)
 
     @classmethod
-    def compile_both_forms(cls, problem: Problem) -> None:
-        """On two of the problem's rows, once in a process."""
-        if problem.spec.token not in _compiled_families and may_have_predictor(problem):
+    def compile_other_forms(cls, problem: Problem) -> None:
+        """Those with the fewest formulas, on two of the problem's rows, once in a process."""
+        possible = may_have_predictor(problem)
+        if problem.spec.token not in _compiled_families and possible:
             few = problem.with_rows(problem.rows.take(slice(2)))
-            for main_alone in (True, False):
-                cls.of(few, DesignRows(np.ones((1, few.rows.count))), main_alone=main_alone)
+            ones = DesignRows(np.ones((1, few.rows.count)))
+            sets = (x for size in range(len(possible) + 1) for x in combinations(possible, size))
+            for names in islice(sets, _FORMS_AHEAD):
+                cls.of(few, dict.fromkeys([*_main_predictors(problem), *names], ones))
             _compiled_families.add(problem.spec.token)
 
     def on(self, start: int, count: int) -> Routine:

@@ -59,7 +59,7 @@ class Regression:
         self._attach(no_effects(self._dispersion.position))
         # What another formula of this family could need is compiled now, so that it need not wait.
         compile_default_steps()
-        Likelihood.compile_both_forms(problem)
+        Likelihood.compile_other_forms(problem)
 
     def _attach(self, effects: records.Effects) -> None:
         """Make the routines, with this approximation of the effects."""

@@ -95,13 +95,6 @@ class RegressionPriors:
                 slots[0] += slots[j] * float(centre[j])
         return {j: slot.position for j, slot in slots.items()}
 
-    def on_link_scale(self, name: str, link: str) -> int:
-        """The slot of a single number's identity, log or logit."""
-        (value,) = self._elements(name)
-        if link == "logit":
-            value = value * (-1 * value + 1) ** -1
-        return (value if link == "identity" else value.log()).position
-
     def precision(self, term: Term) -> Array:
         """The slots of a term's prior precision. Each call adds its determinant to the density."""
         root, size = self._roots[term.effects[0]], len(term.effects)

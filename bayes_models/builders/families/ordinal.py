@@ -24,7 +24,7 @@ def distribution(data: Tensors, values: Tensors, link: str) -> Tensor:
 
 def statistics(rows: Rows, design: DesignRows) -> ReducedRows:
     design, total = design.merged(rows["y"])
-    return ReducedRows(design, {"y": total.first(rows["y"]) * 1.0, "weights": total(rows.weights)})
+    return ReducedRows(design, {"y": total.common(rows["y"] * 1.0), "weights": total(rows.weights)})
 
 
 def log_likelihood(data: Tensors, values: Tensors, link: str) -> Tensor:
