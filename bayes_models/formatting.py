@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MOST_ROWS = 30
+_WIDTH = 100
 #: The columns that every summary starts with.
 ESTIMATES = ["mean", "sd", "lower", "median", "upper"]
 
@@ -37,23 +38,38 @@ def spread_of(row: "pd.Series") -> float:
     return min((float(width) for width in widths if 0 < width < math.inf), default=math.nan)
 
 
-def summary_cells(summary: "pd.DataFrame", most: int = MOST_ROWS) -> list[list[str]]:
-    """A header and the first rows of a ``summary()`` table, as text."""
-    fixed = {"ess_bulk": "{:.0f}", "ess_tail": "{:.0f}", "r_hat": "{:.3f}", "mcse_mean": "{:.2g}"}
-    cells = [["", *summary.columns]]
+def summary_cells(
+    summary: "pd.DataFrame", prob: float = 0.95, most: int = MOST_ROWS
+) -> list[list[str]]:
+    """A header and the first rows of a ``summary()`` table, as text.
+
+    Of the sampler's precision it gives R-hat, and the lesser of the bulk and the tail ESS.
+    """
+    sampled = "r_hat" in summary
+    ends = f"{50 - 50 * prob:g}%", f"{50 + 50 * prob:g}%"
+    cells = [["", "mean", "sd", ends[0], "median", ends[1], *["ess", "r_hat"] * sampled]]
     for label, row in summary.head(most).iterrows():
         spread = spread_of(row)
         # With a very long tail, the mean and sd are far coarser than the quantiles.
         coarse = max(spread, row["sd"] / 10) if math.isfinite(row["sd"]) else spread
-        digits = {"mean": coarse, "sd": coarse, "lower": spread, "median": spread, "upper": spread}
-        written = [
-            number(value, digits[name]) if name in digits else fixed[name].format(value)
-            for name, value in row.items()
-        ]
+        written = [number(row[x], coarse if x in ("mean", "sd") else spread) for x in ESTIMATES]
+        if sampled:
+            written += [f"{min(row['ess_bulk'], row['ess_tail']):.0f}", f"{row['r_hat']:.3f}"]
         cells.append([str(label), *written])
     if len(summary) > most:
-        cells.append([f"({len(summary) - most:,} more)", *[""] * summary.shape[1]])
+        cells.append([f"({len(summary) - most:,} more)", *[""] * (len(cells[0]) - 1)])
     return cells
+
+
+def packed(title: str, items: Sequence[str], separator: str) -> list[str]:
+    """A list on as few lines as it takes, with no item split. Nothing for no items."""
+    lines = [title]
+    for i, item in enumerate(items, 1):
+        text = item + separator * (i < len(items))
+        if len(lines[-1]) + len(text) >= _WIDTH and lines[-1] != title:
+            lines.append(" ")
+        lines[-1] += f" {text}"
+    return lines if items else []
 
 
 def inert(text: str) -> str:

@@ -50,7 +50,7 @@ class Sensitivity(Printable):
         head = f"Sensitivity to the prior, with {self.prob:.0%} intervals"
         formula = next(iter(self.results.values())).formula
         lines = [head, *([f"Formula: {formula}"] if formula else [])]
-        return [*lines, summary_cells(self.table[ESTIMATES].set_axis(labels)), *notes]
+        return [*lines, summary_cells(self.table[ESTIMATES].set_axis(labels), self.prob), *notes]
 
 
 def sensitivity(

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from bayes_models.analysis.compared import compared
 from bayes_models.analysis.contrasts import best
 from bayes_models.analysis.validation import validate_fit
-from bayes_models.formatting import number, spread_of, summary_cells
+from bayes_models.formatting import number, spread_of
 from bayes_models.plots.kinds import default_kind, plot
 from bayes_models.plots.wording import meanings
 from bayes_models.results.sampled import SampledPosterior
@@ -42,7 +42,7 @@ def render(fit: SampledPosterior, title: str | None) -> str:
         fit=fit,
         sentences=[*_ranking(fit), *_estimates(fit, summary)],
         verdict=_VERDICTS[validation.verdict],
-        summary=summary_cells(summary, _MOST_ROWS),
+        summary=fit.cells(0.95, _MOST_ROWS),
         validation=validation,
         comparison=next(
             (block for block in validation.blocks() if not isinstance(block, str)), None

@@ -20,6 +20,7 @@ from bayes_models.reference.distributions.base import Distribution, Stack
 from bayes_models.reference.moments import WithTails
 from bayes_models.reference.propriety import check_posterior, solves_together
 from bayes_models.reference.solution import Solution
+from bayes_models.results.description import subject
 from bayes_models.results.result import Result
 
 
@@ -132,4 +133,4 @@ class ExactPosterior(Result):
     def heading(self) -> str:
         """What was computed, and from what."""
         how = self.method + (f", error about {self.error:.0e}" if self.error else "")
-        return f"Exact posterior ({how}): {self.problem.title}"
+        return f"Exact posterior ({how}): {subject(self.problem)}"

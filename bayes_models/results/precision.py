@@ -3,20 +3,19 @@
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 from arviz_stats.base import array_stats
 
 from bayes_models.inputs.rows import Array
 from bayes_models.parameters import Parameter
-from bayes_models.problem import Problem
 from bayes_models.sampling.diagnostics import MIXING, mixing_of
 from bayes_models.sampling.run import Run
 
+PRECISION = ["mcse_mean", *MIXING]
 
-def precision_table(problem: Problem, runs: Sequence[Run], labels: list[str]) -> pd.DataFrame:
-    """The Monte Carlo error of the mean, the ESS and R-hat of each summary row."""
-    found = [_of_run(each, run) for each in problem.parameters.values() for run in runs]
-    return pd.DataFrame(np.vstack(found), labels, ["mcse_mean", *MIXING])
+
+def precision_of(parameter: Parameter, runs: Sequence[Run]) -> Array:
+    """`PRECISION` for each summary row of a parameter."""
+    return np.vstack([_of_run(parameter, run) for run in runs])
 
 
 def _of_run(parameter: Parameter, run: Run) -> Array:

@@ -1,7 +1,7 @@
 """What a sampled and an exact posterior have in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from itertools import product
 from typing import NamedTuple
@@ -11,13 +11,15 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from bayes_models.errors import DataError, unknown
-from bayes_models.formatting import Block, Printable, as_text, summary_cells
+from bayes_models.formatting import MOST_ROWS, Block, Printable, as_text, packed, summary_cells
 from bayes_models.inputs.rows import Array
+from bayes_models.inputs.settings import choice
 from bayes_models.problem import Problem
 from bayes_models.reference.moments import moments_of
 from bayes_models.reference.propriety import solves_together
 from bayes_models.reference.tails import Moments, Tails, side_by_side
 from bayes_models.results.conflict import conflict_notes
+from bayes_models.results.description import effects_of, group_counts, group_terms, smooth_terms
 
 _MOST_PRIORS = 12
 _MOST_NAMED = 4
@@ -54,6 +56,25 @@ class Result(Printable, ABC):
     def heading(self) -> str:
         """What was computed, and from what."""
 
+    def summary_of(self, names: Sequence[str], prob: float = 0.95) -> pd.DataFrame:
+        """The summary rows of some parameters."""
+        return self.summary(prob).loc[self.labels_of(names)]
+
+    def group_effects(self, factor: str | None = None, prob: float = 0.95) -> pd.DataFrame:
+        """The summary rows of how far each group is from the average one; of one factor, or all."""
+        terms = group_terms(self.problem)
+        if not terms:
+            raise DataError("There are no group effects. They come from a term such as (1 | g).")
+        if factor is not None:
+            choice("factor", factor, group_counts(self.problem))
+        return self.summary_of(effects_of([t for t in terms if factor in (None, t.factor)]), prob)
+
+    @property
+    def main_parameters(self) -> list[str]:
+        """All but the group effects and the weights of smooths."""
+        effects = set(effects_of(group_terms(self.problem) + smooth_terms(self.problem)))
+        return [name for name in self.problem.parameters if name not in effects]
+
     @property
     def model(self) -> str:
         """The model's name."""
@@ -86,9 +107,7 @@ class Result(Printable, ABC):
     @cached_property
     def labels(self) -> list[str]:
         """The rows of the summary."""
-        groups = self.problem.rows.groups or [None]
-        parameters = self.problem.parameters.values()
-        return [label for each in parameters for group in groups for label in each.labels(group)]
+        return self.labels_of(self.problem.parameters)
 
     @cached_property
     def _places(self) -> Mapping[str, Place]:
@@ -161,22 +180,25 @@ class Result(Printable, ABC):
         """The parameters that lack a mean or an sd in some summary row."""
         return {name: tails for name, tails in self._parameter_tails.items() if tails.missing}
 
-    def _labels_of(self, name: str) -> list[str]:
-        parameter = self.problem.parameters[name]
-        return [x for group in self.problem.rows.groups or [None] for x in parameter.labels(group)]
+    def labels_of(self, names: Iterable[str]) -> list[str]:
+        """The summary rows of some parameters."""
+        groups, parameters = self.problem.rows.groups or [None], self.problem.parameters
+        return [x for name in names for group in groups for x in parameters[name].labels(group)]
 
     def _without_missing_moments(self, table: pd.DataFrame) -> pd.DataFrame:
         """A summary in which a mean or an sd that does not exist is infinite or nan."""
         for name, tails in self._heavy_tails.items():
-            rows = self._labels_of(name), ["mean", "sd"]
-            table.loc[rows] = tails.corrected(table.loc[rows].to_numpy())
+            labels = self.labels_of([name])
+            if labels[0] in table.index:
+                rows = labels, ["mean", "sd"]
+                table.loc[rows] = tails.corrected(table.loc[rows].to_numpy())
         return table
 
     def _notes_on_moments(self) -> list[str]:
         """One sentence for all the rows that lack the same moments for the same cause."""
         found: dict[Tails, list[str]] = {}
         for name, tails in self._heavy_tails.items():
-            labels, index = np.array(self._labels_of(name)), np.maximum(np.ceil(tails.index), 1)
+            labels, index = np.array(self.labels_of([name])), np.maximum(np.ceil(tails.index), 1)
             for order in {1, 2} & set(index):
                 kind = Tails(upper=order, cause=tails.cause)
                 found.setdefault(kind, []).extend(labels[index == order])
@@ -186,27 +208,55 @@ class Result(Printable, ABC):
             notes += kind.notes("each of " * (len(rows) > 1) + ", ".join(rows[:_MOST_NAMED]) + more)
         return notes
 
-    def text(self, prob: float = 0.95) -> str:
-        """What ``print`` shows, with intervals of another probability."""
-        return as_text(self.blocks(prob))
+    def text(self, prob: float = 0.95, *, effects: bool = False) -> str:
+        """What ``print`` shows, with intervals of another probability.
 
-    def blocks(self, prob: float = 0.95) -> list[Block]:
-        """The formula, the summary, the priors and the notes."""
-        cells = summary_cells(self.summary(prob))
-        ends = {"lower": f"{50 - 50 * prob:g}%", "upper": f"{50 + 50 * prob:g}%"}
-        cells[0] = [ends.get(name, name) for name in cells[0]]
+        With ``effects``, every row of the summary: group effects and a smooth's weights too.
+        """
+        return as_text(self.blocks(prob, effects=effects))
+
+    def blocks(self, prob: float = 0.95, *, effects: bool = False) -> list[Block]:
+        """The formula, the groups, the estimates, the priors and the notes."""
+        groups = [f"{name} ({count:,})" for name, count in group_counts(self.problem).items()]
         return [
             self.heading(),
             *([f"Formula: {self.formula}"] if self.formula else []),
-            cells,
-            *self._prior_lines(),
+            *packed("Groups:", groups, ","),
+            self.cells(prob, None if effects else MOST_ROWS),
+            *([] if effects else self._not_shown()),
+            *packed("Priors:", self._stated_priors(), ";"),
             *(f"Note: {note}" for note in self.notes),
         ]
 
-    def _prior_lines(self) -> list[str]:
+    def cells(self, prob: float, most: int | None) -> list[list[str]]:
+        """The main parameters' first rows as text, or without a limit every row of the summary.
+
+        Coefficients are cut short on their own, so that many of them do not crowd out the sds.
+        """
+        if most is None:
+            return summary_cells(self.summary(prob), prob, len(self.labels))
+        predictors = self.problem.design.predictors if self.problem.design else ()
+        coefficients = [name for each in predictors for name in each.coefficients]
+        others = [name for name in self.main_parameters if name not in coefficients]
+        first, *rest = (
+            summary_cells(self.summary_of(names, prob), prob, most)
+            for names in (coefficients, others)
+            if names
+        )
+        return first + [row for table in rest for row in table[1:]]
+
+    def _not_shown(self) -> list[str]:
+        problem, lines = self.problem, []
+        for terms, what, where in (
+            (group_terms(problem), "group effects", '.group_effects() and .plot("group_effects")'),
+            (smooth_terms(problem), "basis weights", '.plot("smooths")'),
+        ):
+            if count := len(self.labels_of(effects_of(terms))):
+                lines.append(f"Not shown: {count:,} {what}. See {where}.")
+        return lines
+
+    def _stated_priors(self) -> list[str]:
         stated = [f"{name} ~ {prior}" for name, prior in self.priors.items()]
         if len(stated) > _MOST_PRIORS:
             stated[_MOST_PRIORS:] = [f"and {len(stated) - _MOST_PRIORS:,} more in .priors"]
-        stated = [each if len(each) < 200 else f"{each[:190]} ...)" for each in stated]
-        line = f"Priors: {'; '.join(stated)}"
-        return [line] if len(line) <= 100 else ["Priors:", *(f"  {each}" for each in stated)]
+        return [each if len(each) < 200 else f"{each[:190]} ...)" for each in stated]

@@ -12,6 +12,7 @@ from bayes_models.errors import DataError
 from bayes_models.formatting import ESTIMATES, Block
 from bayes_models.inputs.rows import Array
 from bayes_models.problem import Problem
+from bayes_models.results.description import subject
 from bayes_models.results.estimates import estimates
 from bayes_models.results.result import Result
 from bayes_models.results.versions import current_versions
@@ -90,22 +91,33 @@ class SampledPosterior(Result):
         ``interval="hdi"`` the shortest. A mean or an sd that does not exist is infinite or nan,
         and `notes` says why.
         """
-        parameters = self.problem.parameters
-        found = [
-            estimates(run.draws[name], prob, interval) for name in parameters for run in self.runs
-        ]
-        table = pd.DataFrame(np.vstack(found), self.labels, ESTIMATES).join(self._precision)
-        if self._heavy_tails:
-            table = self._without_missing_moments(table)
-            # The mean's Monte Carlo error is the sd over the root of the ESS.
-            table.loc[~np.isfinite(table["sd"]), "mcse_mean"] = np.nan
+        return self.summary_of(list(self.problem.parameters), prob, interval)
+
+    def summary_of(
+        self, names: Sequence[str], prob: float = 0.95, interval: str = "eti"
+    ) -> pd.DataFrame:
+        """The summary rows of some parameters, at the cost of those alone."""
+        from bayes_models.results.precision import PRECISION, precision_of
+
+        for name in set(names) - self._precision.keys():
+            self._precision[name] = precision_of(self.problem.parameters[name], self.runs)
+        table = self.estimates_of(names, prob, interval)
+        table[PRECISION] = np.vstack([self._precision[name] for name in names])
+        # The mean's Monte Carlo error is the sd over the root of the ESS.
+        table.loc[~np.isfinite(table["sd"]), "mcse_mean"] = np.nan
         return table
 
-    @cached_property
-    def _precision(self) -> pd.DataFrame:
-        from bayes_models.results.precision import precision_table
+    def estimates_of(
+        self, names: Sequence[str], prob: float = 0.95, interval: str = "eti"
+    ) -> pd.DataFrame:
+        """The first five columns of `summary_of`, which are far quicker than the others."""
+        found = [estimates(run.draws[name], prob, interval) for name in names for run in self.runs]
+        labels = self.labels_of(names)
+        return self._without_missing_moments(pd.DataFrame(np.vstack(found), labels, ESTIMATES))
 
-        return precision_table(self.problem, self.runs, self.labels)
+    @cached_property
+    def _precision(self) -> dict[str, Array]:
+        return {}
 
     def prob(self, label: str, lower: float = -np.inf, upper: float = np.inf) -> float:
         """The probability that a parameter lies from ``lower`` to ``upper``."""
@@ -117,10 +129,9 @@ class SampledPosterior(Result):
     def heading(self) -> str:
         """What was computed, and from what."""
         chains, draws = self.runs[0].stats["diverging"].shape
-        return (
-            f"NUTS fit: {self.problem.title}; {chains} chains of {draws:,} draws; seed {self.seed}"
-        )
+        run = f"{chains} chains of {draws:,} draws; seed {self.seed}"
+        return f"NUTS fit: {subject(self.problem)}; {run}"
 
-    def blocks(self, prob: float = 0.95) -> list[Block]:
+    def blocks(self, prob: float = 0.95, *, effects: bool = False) -> list[Block]:
         """The summary, the priors, the notes and the diagnostics."""
-        return [*super().blocks(prob), *self.diagnostics.blocks()[:6]]
+        return [*super().blocks(prob, effects=effects), *self.diagnostics.blocks()[:6]]

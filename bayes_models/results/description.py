@@ -1,0 +1,51 @@
+"""What a result says about its data, in print and in the report."""
+
+import numpy as np
+
+from bayes_models.formula.terms.base import Term
+from bayes_models.outcomes import outcome_of
+from bayes_models.problem import Problem
+
+
+def subject(problem: Problem) -> str:
+    """The model and its rows, with their total weight and any censoring."""
+    if problem.streamed:
+        return problem.title
+    rows, details = problem.rows, []
+    weights, censored = rows.weights, outcome_of(problem.spec).censored(rows)
+    if np.any(weights != 1):
+        details.append(f"weights add up to {amount(weights.sum())}")
+    if censored.any():
+        events = weights[~censored].sum()
+        details.append(f"{amount(events)} event{'s' * int(events != 1)}")
+        details.append(f"{amount(weights[censored].sum())} censored")
+    return problem.title + (f" ({', '.join(details)})" if details else "")
+
+
+def amount(total: float) -> str:
+    """A count of rows, which weights may make fractional."""
+    return f"{total:,.0f}" if total >= 100 or total == round(total) else f"{total:.3g}"
+
+
+def group_terms(problem: Problem) -> list[Term]:
+    """The terms whose effects are those of groups."""
+    return [term for term in _terms(problem) if term.kind == "group"]
+
+
+def smooth_terms(problem: Problem) -> list[Term]:
+    """The terms whose effects are the weights of basis functions."""
+    return [term for term in _terms(problem) if term.kind != "group"]
+
+
+def _terms(problem: Problem) -> tuple[Term, ...]:
+    return problem.design.terms if problem.design else ()
+
+
+def group_counts(problem: Problem) -> dict[str, int]:
+    """The number of groups of each factor."""
+    return {term.factor: len(term.levels) for term in group_terms(problem)}
+
+
+def effects_of(terms: list[Term]) -> list[str]:
+    """The parameters that hold these terms' effects."""
+    return [name for term in terms for name in term.effects]
