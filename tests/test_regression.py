@@ -198,7 +198,7 @@ def test_awkward_names_and_numeric_text(data):
         ("y ~ I(x + 9**9**9)", "not allowed"),
         ("y ~ {[c for c in x]}", "not allowed"),
         ("y ~ yeras", "Did you mean 'years'"),
-        ("y ~ x + (1 || f)", "on its own"),
+        ("y ~ x + (1 | x | f)", "on its own"),
         ("y ~ x | f", "brackets"),
         ("y ~ log(x - 50)", "finite"),
         ("y ~ poly(x, 100000)", "limits"),

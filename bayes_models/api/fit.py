@@ -1,7 +1,8 @@
 """`fit` and `build`."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -88,19 +89,12 @@ def fit(
         problem = _checked(
             problem_of(model, inputs, data=data, priors=priors, by=by, missing=missing)
         )
-        _refuse_if_too_large(problem, settings)
+        sampled = partial(_sampled, settings=settings, seed=seed, executor=executor, report=report)
+        result = sampled(problem)
+        if problem.design and any(term.is_smooth for term in problem.design.terms):
+            from bayes_models.api.enlarging import with_bases_large_enough
 
-        from bayes_models.api.fitted import Fit
-        from bayes_models.sampling.sampler import sample
-
-        parts = problem.split()
-        seeds = np.random.SeedSequence(seed).spawn(len(parts))
-        if problem.rows.groups is None:
-            runs = [sample(problem, settings, seeds[0], report)]
-        else:
-            jobs = [(part, settings, each) for part, each in zip(parts, seeds, strict=True)]
-            runs = run_all(sample, jobs, executor, report)
-    result = Fit(problem, runs, seed)
+            result = with_bases_large_enough(result, sampled)
     if not result.diagnostics.trustworthy:
         problems = " ".join(result.diagnostics.problems[:4])
         raise ConvergenceError(f"The draws cannot be trusted. {problems}", result)
@@ -125,6 +119,28 @@ def build(
     from bayes_models.builders.plain import plain_model
 
     return plain_model(problem)
+
+
+def _sampled(
+    problem: Problem,
+    settings: Settings,
+    seed: int,
+    executor: Executor | None,
+    report: Callable[[float], None],
+) -> "Fit":
+    _refuse_if_too_large(problem, settings)
+
+    from bayes_models.api.fitted import Fit
+    from bayes_models.sampling.sampler import sample
+
+    parts = problem.split()
+    seeds = np.random.SeedSequence(seed).spawn(len(parts))
+    if problem.rows.groups is None:
+        runs = [sample(problem, settings, seeds[0], report)]
+    else:
+        jobs = [(part, settings, each) for part, each in zip(parts, seeds, strict=True)]
+        runs = run_all(sample, jobs, executor, report)
+    return Fit(problem, runs, seed)
 
 
 def _checked(problem: Problem) -> Problem:

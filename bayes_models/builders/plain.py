@@ -90,6 +90,9 @@ def _predictor(model: PlainModel, predictor: "Predictor") -> Tensor:
     if names:
         eta += pt.dot(predictor.fixed.values, pt.stack([model.values[name] for name in names]))
     for term in predictor.terms:
+        if term.is_smooth:
+            eta += pt.dot(term.matrix.values, _weights(model, term))
+            continue
         _add_effects(model, term)
         for name, column in zip(term.effects, term.matrix.values.T, strict=True):
             eta += model.values[name][term.index] * column
@@ -100,6 +103,20 @@ def _at_means(model: PlainModel, name: str) -> Tensor:
     """What takes a parameter's prior, where that applies at the columns' means."""
     prior, like = model.problem.priors[name], model.problem.parameters[name]
     return model.variable(model.unused(f"{name}_at_means"), prior, like)
+
+
+def _weights(model: PlainModel, term: "Term") -> Tensor:
+    """A smooth's effects as one vector, non-centred."""
+    sds = {
+        scale: scale.function(*map(model.parameter, scale.parameters), *scale.constants)
+        for scale in dict.fromkeys(term.scales)
+    }
+    name = model.unused(f"{term.prefix}{term.factor}_standardised")
+    normals = pm.Normal(name, shape=len(term.effects))
+    weights = pt.stack([sds[scale] for scale in term.scales]) * normals
+    for i, effect in enumerate(term.effects):
+        model.record(effect, weights[i : i + 1])
+    return weights
 
 
 def _add_effects(model: PlainModel, term: "Term") -> None:

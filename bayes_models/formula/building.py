@@ -114,7 +114,7 @@ def _predictor(spec: ModelSpec, side: RightSide, frame: pd.DataFrame) -> Predict
     else:
         raise DataError(f"The formula's fixed part, {side.fixed.text}, has no terms. Keep its 1.")
     link = spec.family.link if is_main else LINK_OF_SUPPORT[spec.parameters[side.parameter].support]
-    terms = tuple(term.make(frame, prefix_of(side.parameter)) for term in side.terms)
+    terms = tuple(t for each in side.terms for t in each.make(frame, prefix_of(side.parameter)))
     return Predictor(
         side.parameter,
         fixed,

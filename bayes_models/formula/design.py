@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Self
 
 import pandas as pd
 
+from bayes_models.formula.dates import dates_in
 from bayes_models.formula.frame import category_columns, typed_like
 from bayes_models.formula.matrix import Matrix
 from bayes_models.formula.names import INTERCEPT as INTERCEPT
@@ -117,6 +118,11 @@ class Design:
     def terms(self) -> tuple[Term, ...]:
         """The terms of all the predictors."""
         return tuple(term for predictor in self.predictors for term in predictor.terms)
+
+    @property
+    def dates(self) -> tuple[str, ...]:
+        """The columns that were given as dates. ``frame`` holds them as days since 1970."""
+        return dates_in(self.frame)
 
     @property
     def layout(self) -> tuple[Layout, ...]:

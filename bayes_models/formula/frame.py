@@ -1,13 +1,13 @@
 """The columns that a formula reads, each made either numbers or a category."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from bayes_models.errors import DataError, listing
+from bayes_models.formula.dates import as_days, dates_in, like_fitted, with_dates
 from bayes_models.inputs.columns import Column, fold, label_text
 from bayes_models.inputs.matching import match_labels
 from bayes_models.inputs.rows import Array, in_order
@@ -36,13 +36,14 @@ def incomplete(columns: Iterable[Column], cure: str | None) -> Array | bool:
 
 def typed_frame(formula: "Formula", table: pd.DataFrame) -> pd.DataFrame:
     """The right-hand sides' columns of a complete table, as numbers or as categories."""
-    factors, grouping, dates = formula.factors, formula.grouping, _dates(formula)
+    factors, grouping = formula.factors, formula.grouping
+    days = {name: as_days(Column.of(name, name, table)) for name in _may_be_dates(formula)}
     plain = {name for f in factors if not f.categorical for name in f.columns}
     # Such as the x of C(x > 3).
     computed = {name for f in factors if f.coded and not f.coded.is_column for name in f.columns}
     typed = {}
     for name in formula.columns:
-        column = _column(name, table, dates)
+        column = days.get(name) or Column.of(name, name, table)
         numeric = column.series.dtype.kind in "biuf"
         if numeric and name not in plain and (name in computed or name not in grouping):
             # Whole numbers and truth values stay so, for the labels of C().
@@ -51,7 +52,8 @@ def typed_frame(formula: "Formula", table: pd.DataFrame) -> pd.DataFrame:
             typed[name] = _finite(column)
         else:
             typed[name] = pd.Categorical.from_codes(*column.labels())
-    return pd.DataFrame(typed, index=table.index, copy=False)
+    frame = pd.DataFrame(typed, index=table.index, copy=False)
+    return with_dates(frame, filter(days.get, days))
 
 
 def typed_outcome(outcome: "Expression", table: pd.DataFrame) -> pd.DataFrame:
@@ -73,15 +75,13 @@ def typed_like(
 
     A grouping column may bring new labels, and with ``new_levels`` a category may too.
     """
-    categories, grouping, dates = (
-        category_columns(formula, fitted),
-        formula.grouping,
-        _dates(formula),
-    )
+    categories, grouping = category_columns(formula, fitted), formula.grouping
     typed = {}
     for name in formula.columns:
-        column, old = _column(name, table, dates), fitted[name]
+        column, old = Column.of(name, name, table), fitted[name]
         incomplete([column], "Fill it in or leave the row out.")
+        if name in _may_be_dates(formula):
+            column = like_fitted(column, fitted)
         if name not in categories and name not in grouping:
             typed[name] = _as_type(_finite(column), old.dtype)
             continue
@@ -99,7 +99,7 @@ def typed_like(
             typed[name] = _as_type(values, old.dtype)
         else:
             typed[name] = known[codes]
-    return pd.DataFrame(typed, index=table.index, copy=False)
+    return with_dates(pd.DataFrame(typed, index=table.index, copy=False), dates_in(fitted))
 
 
 def category_columns(formula: "Formula", frame: pd.DataFrame) -> set[str]:
@@ -125,19 +125,12 @@ def joined(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
         else:
             parts = [old, second[name]]
         both[name] = pd.concat(parts, ignore_index=True)
-    return pd.DataFrame(both, pd.RangeIndex(len(first) + len(second)), copy=False)
+    frame = pd.DataFrame(both, pd.RangeIndex(len(first) + len(second)), copy=False)
+    return with_dates(frame, dates_in(first))
 
 
-def _dates(formula: "Formula") -> set[str]:
-    return {name for term in formula.terms for name in term.dates}
-
-
-def _column(name: str, table: pd.DataFrame, dates: set[str]) -> Column:
-    column = Column.of(name, name, table)
-    if name in dates and column.series.dtype.kind == "M":
-        since = column.series - pd.Timestamp(0, tz=column.series.dt.tz)
-        return replace(column, series=since / pd.Timedelta(days=1))
-    return column
+def _may_be_dates(formula: "Formula") -> list[str]:
+    return [name for term in formula.terms for name in term.dates]
 
 
 def _as_type(values: Array, dtype: np.dtype) -> Array:
@@ -161,7 +154,7 @@ def _is_category(column: Column) -> bool:
     if series.dtype.kind == "M":
         raise DataError(
             f"{column.title} holds dates. Convert them to numbers, such as days since the first, "
-            f"or write C({column.name}) for one effect per date."
+            f"or write s({column.name}) for a curve or C({column.name}) for one effect per date."
         )
     if series.dtype.kind != "O":
         return False

@@ -2,6 +2,7 @@
 
 import ast
 import importlib
+import inspect
 import pkgutil
 import re
 from dataclasses import dataclass
@@ -183,7 +184,10 @@ def _offset(sign: str, summand: str) -> Expression | None:
 
 @cache
 def _kinds() -> list[type[WrittenTerm]]:
-    """The kinds of term: each file in ``terms`` defines one."""
+    """The kinds of term: those that the files in ``terms`` define."""
     for module in pkgutil.iter_modules(terms.__path__):
         importlib.import_module(f"{terms.__name__}.{module.name}")
-    return WrittenTerm.__subclasses__()
+    kinds = WrittenTerm.__subclasses__()
+    for kind in kinds:
+        kinds += kind.__subclasses__()
+    return [kind for kind in kinds if not inspect.isabstract(kind)]

@@ -29,6 +29,9 @@ def linear_predictor(predictor: Predictor, values: Values) -> Array:
     if predictor.offset is not None:
         eta += predictor.offset
     for term in predictor.terms:
+        if term.is_smooth:
+            eta += np.hstack([values[name] for name in term.effects]) @ term.matrix.values.T
+            continue
         for name, column in zip(term.effects, term.matrix.values.T, strict=True):
             eta += values[name][:, term.index] * column
     return eta

@@ -1,6 +1,6 @@
 """Turn the record of a fit saved in format 2 into one of format 3.
 
-Format 2 had no choice of link, and its regressions lacked some inputs, such as ``weights``.
+Format 2 had no choice of link and no dates, and its regressions lacked some inputs, such as ``weights``.
 """
 
 from bayes_models.storage import schema
@@ -23,4 +23,10 @@ def migrated(record: schema.Record) -> schema.Record:
         for name, each in registered(record["model"]).inputs.items()
         if record["design"] and name not in saved and each.default is not None
     ]
-    return {**record, "link": None, "data": {**data, "inputs": [*data["inputs"], *gained]}}
+    inputs, design = [*data["inputs"], *gained], record["design"]
+    return {
+        **record,
+        "link": None,
+        "data": {**data, "inputs": inputs},
+        "design": None if design is None else {**design, "dates": []},
+    }

@@ -43,7 +43,7 @@ def design_v1(
     # Format 1 has the labels of a group term's columns only in its parameters, such as sd(x|g).
     effects = [name[3:-1] for name in parameter_names if re.fullmatch(r"sd\(.*\|.*\)", name)]
     for written in parse(text).terms:
-        term = written.make(frame, "")
+        (term,) = written.make(frame, "")
         own, effects = effects[: len(term.effects)], effects[len(term.effects) :]
         layout.append(Layout(tuple(name.removesuffix(f"|{term.factor}") for name in own)))
     return restore_design(spec, text, frame, layout)

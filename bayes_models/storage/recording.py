@@ -77,6 +77,7 @@ def design_record(design: Design, pools: PoolWriter) -> schema.DesignRecord:
     return {
         "formula": design.formula.text,
         "table": [_column(str(name), column, pools) for name, column in design.frame.items()],
+        "dates": list(design.dates),
         "matrices": [
             {
                 "columns": list(each.columns),

@@ -8,6 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from bayes_models.errors import DataError
+from bayes_models.formula.dates import with_dates
 from bayes_models.formula.design import Design, Layout, RegressionRows
 from bayes_models.inputs.rows import WEIGHTS, Array, Rows
 from bayes_models.parameters import Axis, Parameter
@@ -95,7 +96,7 @@ def _design(
         Layout(tuple(each["columns"]), pools.get(each["prior_at"]) if each["prior_at"] else None)
         for each in record["matrices"]
     ]
-    table = table_from(record["table"], pools, data["rows"])
+    table = with_dates(table_from(record["table"], pools, data["rows"]), record["dates"])
     categories = next(each["levels"] for each in data["inputs"] if each["name"] == spec.outcome)
     return restore_design(spec, record["formula"], table, layout, categories or ())
 

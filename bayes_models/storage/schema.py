@@ -99,6 +99,8 @@ class DesignRecord(TypedDict):
     #: Several formulas are joined by semicolons.
     formula: str
     table: list[ColumnRecord]
+    #: Those of its columns that were given as dates, and are held as days since 1970.
+    dates: list[str]
     #: For each predictor in turn: its fixed columns, and then each of its terms.
     matrices: list[MatrixRecord]
 

@@ -1,5 +1,6 @@
 """A regression's parameters on a `Tape`, with their priors."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
@@ -71,10 +72,11 @@ class RegressionPriors:
         return slots
 
     def _covariance_root(self, term: Term) -> covariance.Triangle[Slot]:
-        sds = []
-        for scale in term.scales:
+        slots = {}
+        for scale in dict.fromkeys(term.scales):
             inputs = [self._elements(name)[0] for name in scale.parameters]
-            sds.append(self.tape.apply(scale.function, inputs, scale.constants))
+            slots[scale] = self.tape.apply(scale.function, inputs, scale.constants)
+        sds = [slots[scale] for scale in term.scales]
         priors = covariance.partial_correlation_priors(term, self._problem.priors)
         halves = {pair: self.tape.parameter(prior) for pair, prior in priors.items()}
         return covariance.covariance_root(sds, halves)
@@ -99,10 +101,17 @@ class RegressionPriors:
         """The slots of a term's prior precision. Each call adds its determinant to the density."""
         root, size = self._roots[term.effects[0]], len(term.effects)
         slots = np.full((size, size), self.tape.position(0.0))
-        for (j, k), slot in covariance.precision(root).items():
+        # Columns that share an sd, as a spline's do, share its steps.
+        diagonal = [root[k, k] for k in range(size)]
+        if term.correlations:
+            entries = covariance.precision(root)
+        else:
+            inverses = {sd: sd**-2 for sd in dict.fromkeys(diagonal)}
+            entries = {(k, k): inverses[sd] for k, sd in enumerate(diagonal)}
+        for (j, k), slot in entries.items():
             slots[j, k] = slots[k, j] = slot.position
-        for k in range(size):
-            root[k, k].add_log_to_density(-len(term.levels))
+        for sd, count in Counter(diagonal).items():
+            sd.add_log_to_density(-count * len(term.levels))
         return slots
 
     def dispersion(self, names: Iterable[str]) -> Dispersion:

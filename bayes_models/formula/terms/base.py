@@ -50,6 +50,8 @@ class Term(ABC):
 
     #: The name of its file, here and in ``reference/terms``.
     kind: ClassVar[str]
+    #: Whether it is a curve, which all rows share, and not a set of groups.
+    is_smooth: ClassVar[bool] = False
 
     #: What the levels are levels of, as the formula spells it.
     factor: str
@@ -99,6 +101,11 @@ class Term(ABC):
         """
         return []
 
+    @property
+    def notes(self) -> list[str]:
+        """What a reader of the fit should know about it."""
+        return []
+
     @abstractmethod
     def parameters(self) -> list[Parameter]:
         """Those of its scales, its correlations and its effects."""
@@ -141,8 +148,8 @@ class WrittenTerm(ABC):
         """
 
     @abstractmethod
-    def make(self, frame: pd.DataFrame, prefix: str) -> Term:
-        """The term on the rows to be fitted."""
+    def make(self, frame: pd.DataFrame, prefix: str) -> list[Term]:
+        """The term on the rows to be fitted; several if the data say how many, as with ``by=``."""
 
     def clash(self, other: "WrittenTerm") -> str | None:
         """What is wrong with having both in one formula, and the cure; None if nothing is."""

@@ -1,4 +1,8 @@
-"""Group effects, ``(columns | factor)``, as in lme4 (Bates et al. 2015, J. Stat. Softw. 67)."""
+"""Group effects, ``(columns | factor)``, as in lme4 (Bates et al. 2015, J. Stat. Softw. 67).
+
+With two bars they are uncorrelated. That is a claim about the intercepts where the other columns
+are zero, so unlike the correlated model it changes when a column is shifted.
+"""
 
 from dataclasses import dataclass, replace
 from itertools import combinations, pairwise
@@ -19,17 +23,20 @@ from bayes_models.inputs.rows import Array
 from bayes_models.parameters import Parameter
 from bayes_models.priors import Prior, make_prior
 
-MOST_COLUMNS = 6
+MOST_COLUMNS, MOST_UNCORRELATED_COLUMNS = 6, 30
+#: A column whose mean is more than this many sds from zero has its zero far outside the data.
+_FAR = 4.0
 
 
 @dataclass(frozen=True, kw_only=True)
 class GroupTerm(Term):
-    """Each column has an sd of its own, and each pair a correlation."""
+    """Each column has an sd of its own, and if ``correlated`` each pair has a correlation."""
 
     kind = "group"
 
     #: The columns of the data whose labels, joined by colons, name a row's group.
     grouping: tuple[str, ...]
+    correlated: bool = True
 
     @property
     def effects(self) -> list[str]:
@@ -46,6 +53,8 @@ class GroupTerm(Term):
 
     @property
     def correlations(self) -> dict[tuple[int, int], str]:
+        if not self.correlated:
+            return {}
         pairs = combinations(enumerate(self.prefix + name for name in self.matrix.columns), 2)
         return {(i, j): f"cor({a},{b}|{self.factor})" for (i, a), (j, b) in pairs}
 
@@ -54,6 +63,19 @@ class GroupTerm(Term):
         if self.matrix.has_intercept and self.correlations:
             return [self.sds[0], self.correlation_prior]
         return []
+
+    @property
+    def notes(self) -> list[str]:
+        if self.correlated or not self.matrix.has_intercept:
+            return []
+        slopes = zip(self.matrix.columns[1:], self.matrix.values.T[1:], strict=True)
+        return [
+            f"With ||, the intercepts of {self.factor} are independent of their slopes at {name} = "
+            f"0, which is far from the data. That can hide differences between the slopes. Write "
+            f"center({name}), or use one bar."
+            for name, values in slopes
+            if abs(values.mean()) > _FAR * values.std() > 0
+        ]
 
     def parameters(self) -> list[Parameter]:
         groups = (self.axis,)
@@ -81,21 +103,23 @@ class GroupTerm(Term):
 
 @dataclass(frozen=True, kw_only=True)
 class WrittenGroup(WrittenTerm):
-    """``(1 + x | g)``. ``(1 | a/b)`` is two terms, for ``a`` and for ``a:b``."""
+    """``(1 + x | g)`` or ``(1 + x || g)``. ``(1 | a/b)`` is two terms, for ``a`` and ``a:b``."""
 
     columns: Sum
+    correlated: bool
 
     @classmethod
     def read(cls, summand: str) -> list[Self]:
         parts = split_at_bars(summand)
         if not parts:
             return []
-        if len(parts) > 2:
+        left, *between, right = parts
+        if between not in ([], [""]):
             raise DataError(
-                f"Cannot read {summand}: add each group term on its own, with one bar; "
-                "uncorrelated ones as (1 | g) + (0 + x | g)."
+                f"Cannot read {summand}: add each group term on its own, as (1 + x | g), or for "
+                "uncorrelated effects (1 + x || g)."
             )
-        left, right = parts
+        bars = "||" if between else "|"
         columns, groupings = read_sum(left), [each for each in read_sum(right).products if each]
         if not groupings or not all(f.is_column for each in groupings for f in each):
             raise DataError(f"Groups are named by columns, as g, a:b or a/b; got {right.strip()}.")
@@ -103,19 +127,22 @@ class WrittenGroup(WrittenTerm):
             raise DataError(f"The group term {summand} has no terms. Keep its intercept.")
         return [
             cls(
-                text=as_written(f"({left.strip()} | {':'.join(f.code for f in each)})"),
+                text=as_written(f"({left.strip()} {bars} {':'.join(f.code for f in each)})"),
                 factors=tuple(columns.factors),
                 grouping=tuple(factor.columns[0] for factor in each),
                 columns=columns,
+                correlated=not between,
             )
             for each in groupings
         ]
 
-    def make(self, frame: pd.DataFrame, prefix: str) -> GroupTerm:
-        matrix = evaluate(self.columns, frame, MOST_COLUMNS)
+    def make(self, frame: pd.DataFrame, prefix: str) -> list[Term]:
+        most = MOST_COLUMNS if self.correlated else MOST_UNCORRELATED_COLUMNS
+        matrix = evaluate(self.columns, frame, most)
         index, levels = group_index(frame, self.grouping)
         factor = ":".join(self.grouping)
-        return GroupTerm(factor, levels, index, matrix, prefix, grouping=self.grouping)
+        term = GroupTerm(factor, levels, index, matrix, prefix, grouping=self.grouping)
+        return [replace(term, correlated=self.correlated)]
 
     def clash(self, other: WrittenTerm) -> str | None:
         if not isinstance(other, WrittenGroup) or set(self.grouping) != set(other.grouping):

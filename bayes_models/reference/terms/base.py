@@ -54,23 +54,31 @@ class TermReference[T: Term](ABC):
 
     def precision(self, values: Values) -> Array:
         """The inverse of the prior covariance of one level's effects."""
-        sds, (variances, axes) = self.sds(values), self._principal_axes(values)
+        sds = self.sds(values)
+        if not self.term.correlations:
+            return np.eye(sds.shape[1]) / np.square(sds)[:, None]
+        variances, axes = self._principal_axes(values)
         inverse = (axes / variances[:, None]) @ axes.mT
         return inverse / sds[:, :, None] / sds[:, None]
 
     def log_effects_prior(self, values: Values) -> Array:
         """The log density of all the levels' effects given their sds and correlations."""
-        sds, (variances, axes) = self.sds(values), self._principal_axes(values)
-        rotated = axes.mT @ (self.effects(values) / sds[..., None])
+        sds = self.sds(values)
+        variances, rotated = np.ones_like(sds), self.effects(values) / sds[..., None]
+        if self.term.correlations:
+            variances, axes = self._principal_axes(values)
+            rotated = axes.mT @ rotated
         squares = (np.square(rotated).sum(axis=2) / variances).sum(axis=1)
         log_determinant = np.log(variances).sum(axis=1) + 2 * np.log(sds).sum(axis=1)
         return -(squares + rotated.shape[2] * log_determinant) / 2
 
     def effects_from(self, values: Values, normals: Array) -> Values:
         """Effects for new levels, from standard normals shaped (point, column, level)."""
-        variances, axes = self._principal_axes(values)
-        root = self.sds(values)[..., None] * axes * np.sqrt(np.maximum(variances, 0))[:, None]
-        return dict(zip(self.term.effects, (root @ normals).swapaxes(0, 1), strict=True))
+        if self.term.correlations:
+            variances, axes = self._principal_axes(values)
+            normals = (axes * np.sqrt(np.maximum(variances, 0))[:, None]) @ normals
+        effects = self.sds(values)[..., None] * normals
+        return dict(zip(self.term.effects, effects.swapaxes(0, 1), strict=True))
 
     def _principal_axes(self, values: Values) -> tuple[Array, Array]:
         """Of the correlation matrix. Unlike a Cholesky factor, they exist for a singular one."""

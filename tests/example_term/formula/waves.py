@@ -42,6 +42,7 @@ def falling(height, decay, frequency):
 
 class Waves(Term):
     kind = "waves"
+    is_smooth = True
 
     @property
     def own(self):
@@ -78,4 +79,4 @@ class WrittenWaves(WrittenTerm):
     def make(self, frame, prefix):
         recipe = Sines(self.factors[0])
         matrix = Matrix(recipe.values_on(frame), recipe.labels, recipe)
-        return Waves("waves", ("all",), np.zeros(len(frame), int), matrix, prefix)
+        return [Waves("waves", ("all",), np.zeros(len(frame), int), matrix, prefix)]
