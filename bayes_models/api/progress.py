@@ -5,6 +5,7 @@ import logging
 import sys
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 
 #: Seconds before a bar appears, and between lines in a log.
@@ -21,7 +22,8 @@ def progress_bar(title: str, wanted: bool | None) -> Iterator[Callable[[float], 
         yield lambda done: None
         return
     if not (wanted or notebook or (sys.stderr and sys.stderr.isatty())):
-        yield _logging(title)
+        with _logging(title) as report:
+            yield report
         return
     from rich import progress
     from rich.console import Console
@@ -50,14 +52,23 @@ def progress_bar(title: str, wanted: bool | None) -> Iterator[Callable[[float], 
             bar.stop()
 
 
-def _logging(title: str) -> Callable[[float], None]:
-    """Warnings, since those reach standard error in a program that has not set up its logs."""
-    started = last = time.monotonic()
+@contextlib.contextmanager
+def _logging(title: str) -> Iterator[Callable[[float], None]]:
+    """Warnings, since those reach standard error in a program that has not set up its logs.
 
-    def report(done: float) -> None:
-        nonlocal last
-        if (now := time.monotonic()) - last > _LOG_INTERVAL:
-            last, logger = now, logging.getLogger("bayes_models")
-            logger.warning("%s: %.0f%% after %.0f s.", title, 100 * done, now - started)
+    A thread writes them, so they also come during work that reports nothing.
+    """
+    started, finished, shares = time.monotonic(), threading.Event(), deque([0.0], maxlen=1)
 
-    return report
+    def write() -> None:
+        while not finished.wait(_LOG_INTERVAL):
+            logger, seconds = logging.getLogger("bayes_models"), time.monotonic() - started
+            logger.warning("%s: %.0f%% after %.0f s.", title, 100 * shares[0], seconds)
+
+    writer = threading.Thread(target=write, daemon=True)
+    writer.start()
+    try:
+        yield shares.append
+    finally:
+        finished.set()
+        writer.join()
