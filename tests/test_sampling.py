@@ -18,6 +18,7 @@ from scipy.signal import lfilter
 import bayes_models as bm
 from bayes_models.compile import cache
 from bayes_models.sampling import diagnostics, sampler, strategies
+from bayes_models.sampling.modes import find_modes
 from bayes_models.sampling.nuts import Effort
 from tests.helpers import assert_mean, run_python
 
@@ -178,10 +179,17 @@ def test_a_frozen_warm_up_is_noticed_and_logged(monkeypatch, caplog):
         bm.fit("multinomial", **call)
 
 
-def test_progress_goes_to_the_log_where_there_is_no_screen(monkeypatch, caplog):
-    monkeypatch.setattr("bayes_models.api.progress._LOG_INTERVAL", 0)
-    bm.fit("binomial", **GROUPS)
-    assert caplog.messages[-1].startswith("Fitting binomial: 100% after")
+def test_progress_goes_to_the_log_even_while_the_work_reports_none(monkeypatch, caplog):
+    def slow_search(target):
+        for _ in range(2000):
+            if not caplog.messages:
+                time.sleep(0.01)
+        return find_modes(target)
+
+    monkeypatch.setattr("bayes_models.api.progress._LOG_INTERVAL", 0.01)
+    monkeypatch.setattr(sampler, "find_modes", slow_search)
+    bm.fit("binomial", y=3, n=9)
+    assert caplog.messages[0].startswith("Fitting binomial: 0% after")
 
 
 def test_a_latent_vector_whose_mode_is_the_tip_of_a_funnel():
@@ -223,13 +231,35 @@ def test_too_many_draws_are_refused_before_any_memory_is_taken():
         bm.fit("binomial", y=3, n=9, draws=20_000_000)
 
 
+def diagnosed(mu, **statistics):
+    problem, never = bm.exact("normal_known_sigma", y=[1.0], sigma=1).problem, mu != mu
+    energy = np.random.default_rng(1).normal(size=mu.shape)
+    usual = {"diverging": never, "reached_max_treedepth": never, "energy": energy}
+    return diagnostics.diagnose(problem, {"mu": mu}, usual | statistics)[::2]
+
+
 def test_a_long_slow_run_with_enough_ess_is_trusted():
     noise = np.random.default_rng(0).normal(size=(4, 40_000))
-    draws = {"mu": lfilter([1], [1, -0.975], noise)}
-    problem = bm.exact("normal_known_sigma", y=[1.0], sigma=1).problem
-    found, _, _ = diagnostics.diagnose(problem, draws, {"diverging": np.zeros(noise.shape, bool)})
+    found, _ = diagnosed(lfilter([1], [1, -0.975], noise))
     assert 400 < found.min_ess < noise.size / 50
     assert found.trustworthy
+
+
+def test_a_low_bfmi_is_a_problem_that_another_attempt_may_cure():
+    noise = np.random.default_rng(0).normal(size=(4, 1000))
+    # For an autoregression the BFMI is 2 (1 - correlation).
+    assert diagnosed(noise, energy=lfilter([1], [1, -0.7], noise))[0].ok
+    found, improvable = diagnosed(noise, energy=lfilter([1], [1, -0.95], noise))
+    assert (len(found.problems), found.trustworthy, improvable) == (1, True, True)
+    assert "BFMI 0." in found.problems[0]
+
+
+def test_the_tree_depth_is_reported_where_the_chains_mix_poorly():
+    noise = np.random.default_rng(0).normal(size=(4, 1000))
+    slow, half = lfilter([1], [1, -0.95], noise), np.arange(4000).reshape(4, -1) % 2 == 0
+    assert diagnosed(noise, reached_max_treedepth=half)[0].ok
+    assert "tree depth" not in str(diagnosed(slow)[0])
+    assert "50% of the trajectories" in str(diagnosed(slow, reached_max_treedepth=half)[0])
 
 
 def test_one_seed_gives_the_same_group_effects_from_fresh_and_from_cached_code(tmp_path):

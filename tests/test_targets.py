@@ -13,8 +13,6 @@ from scipy import special, stats
 
 import bayes_models as bm
 from bayes_models.builders import pm
-from bayes_models.builders.design_rows import DesignRows
-from bayes_models.builders.families import linear
 from bayes_models.problem.preparation import prepare
 from bayes_models.sampling.modes import find_modes
 from bayes_models.sampling.probes import probe
@@ -237,15 +235,6 @@ def test_a_wrapped_built_in_builder_gets_its_own_code():
     call = {"y": [10, 14], "priors": {"rate": "Gamma(1, 1)"}, "seed": 1}
     assert_mean(bm.fit("poisson", **call), "rate", 25 / 3)
     assert_mean(bm.fit("tempered", **call), "rate", 13 / 2)
-
-
-def test_merged_rows_keep_noise_far_smaller_than_the_differences_between_groups():
-    rng, g = np.random.default_rng(0), np.repeat(np.arange(8), 50)
-    noise = rng.normal(0, 0.01, (8, 50))
-    data = {"g": g, "y": rng.normal(0, 1e6, 8)[g] + noise.ravel()}
-    problem = prepare("linear", {"formula": "y ~ 1 + (1 | g)"}, data=data)
-    reduced = linear.statistics(problem.rows, DesignRows.of(problem.design.main, np.zeros(1)))
-    assert reduced.once["within"] == approx(50 * noise.var(axis=1).sum(), rel=1e-6)
 
 
 def test_a_density_where_the_reference_has_none_fails_the_check():

@@ -99,6 +99,17 @@ class SampledModel(PlainModel):
         super().__init__(problem)
         self.pymc.check_bounds = False
         self._numbers = prior_numbers
+        #: Of the changes of variables that are made by hand.
+        self._log_jacobians: list[Tensor] = []
+
+    def log_jacobian(self) -> Tensor:
+        """What the changes of variables so far add to the log density."""
+        terms = list(self._log_jacobians)
+        for variable in self.pymc.free_RVs:
+            if transform := self.pymc.rvs_to_transforms[variable]:
+                value = self.pymc.rvs_to_values[variable]
+                terms.append(transform.log_jac_det(value, *variable.owner.inputs))
+        return sum(map(pt.sum, terms), pt.zeros(()))
 
     def dims(self, axes: tuple[Axis, ...]) -> None:
         """None, since the same code serves any number of levels."""
@@ -112,6 +123,7 @@ class SampledModel(PlainModel):
             # The Dirichlet's density, times the Jacobian of stick-breaking: the shares' product.
             log_shares = pm.Flat(name, **size)
             pm.Potential(f"{name}_prior", pt.sum(numbers["a"] * log_shares))
+            self._log_jacobians.append(log_shares)
             return pt.exp(log_shares)
         variable = priors.within_bounds(prior, numbers, variance, **size)
         ordered = parameter.support == "ordered"
@@ -123,14 +135,16 @@ class SampledModel(PlainModel):
             prior_mean, prior_precision = _as_normal(prior, numbers, variance)
             total = precision + prior_precision
             value = near + prior_precision / total * (prior_mean - near) + steps / pt.sqrt(total)
-            pm.Potential(f"{name}_prior", pm.logp(variable, value) - pt.log(total) / 2)
+            self._log_jacobians.append(-pt.log(total) / 2 * pt.ones_like(steps))
+            pm.Potential(f"{name}_prior", pm.logp(variable, value) + self._log_jacobians[-1])
         elif transform is None or bounds_kind(prior) in ("real", "unit", "positive"):
             value = self.pymc.register_rv(variable, name, default_transform=transform)
         else:
             # PyMC's transforms cannot hold data, as these bounds are, so this is applied by hand.
             steps = pm.Flat(name, **size)
             value = transform.backward(steps)
-            pm.Potential(f"{name}_prior", pm.logp(variable, value) + transform.log_jac_det(steps))
+            self._log_jacobians.append(transform.log_jac_det(steps))
+            pm.Potential(f"{name}_prior", pm.logp(variable, value) + self._log_jacobians[-1])
         return value.reshape(shape) if len(shape) > 1 else value
 
 

@@ -1,6 +1,7 @@
-"""Judge a run by ArviZ's R-hat and effective sample sizes, its divergences and its stuck chains.
+"""Judge a run by ArviZ's R-hat and effective sample sizes, and by the sampler's statistics.
 
-R-hat and ESS are the rank-normalised ones of Vehtari et al. (2021), Bayesian Analysis 16.
+R-hat and ESS are the rank-normalised ones of Vehtari et al. (2021), Bayesian Analysis 16. The
+Bayesian fraction of missing information (BFMI) is that of Betancourt (2016), arXiv:1604.00695.
 """
 
 import numpy as np
@@ -18,6 +19,10 @@ MIXING = ("ess_bulk", "ess_tail", "r_hat")
 MOST_EXAMINED = 32
 #: Beyond these, a problem makes a run untrustworthy. The last two are shares of the draws.
 _WORST_R_HAT, _WORTHLESS, _MOST_DIVERGING = 1.05, 0.02, 0.02
+#: ArviZ's own limit.
+_LEAST_BFMI = 0.3
+#: Trajectories are capped on purpose, so a share of them may reach the greatest tree depth.
+_MOST_CUT_SHORT = 0.1
 
 
 def mixing_of(draws: Array) -> Array:
@@ -113,10 +118,21 @@ def diagnose(
             f"The draws of {labels[least]} are worth only {ess[least]:.0f} independent ones, "
             f"fewer than {ENOUGH_ESS}, so its estimates are rough. Ask for more draws."
         )
+    # A trajectory that is cut short is still a valid move, so it matters only if mixing is poor.
+    if problems and (cut_short := statistics["reached_max_treedepth"].mean()) > _MOST_CUT_SHORT:
+        problems.append(
+            f"{cut_short:.0%} of the trajectories were cut short at the greatest tree depth, which "
+            "slows the chains. Narrower priors or a simpler model allow longer steps."
+        )
     if divergences:
         problems.append(
             f"{divergences:,} of {total:,} draws diverged, so a part of the posterior may be "
             "missed. Narrower priors or a simpler model usually cure this."
+        )
+    if low_bfmi := (bfmi := array_stats.bfmi(statistics["energy"]).min()) < _LEAST_BFMI:
+        problems.append(
+            f"A chain changes its energy too slowly (BFMI {bfmi:.2f}, below {_LEAST_BFMI}), so the "
+            "posterior's tails may be missed. Narrower priors on the scales usually cure this."
         )
     # A short run has a high R-hat and a low ESS however well it mixes.
     slack = 10 * max(1 / length - 1 / 1000, 0)
@@ -129,6 +145,7 @@ def diagnose(
     improvable = bool(
         stuck
         or divergences
+        or low_bfmi
         or (r_hat > limit + slack).any()
         or ess.min() < min(ENOUGH_ESS, total / 10)
     )

@@ -9,6 +9,7 @@ one that is sought, and not the joint mode, which often lies at an sd of zero.
 """
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -21,6 +22,8 @@ _STEP = 1e-2
 #: A mode whose log mass is this far below the heaviest's is left out.
 _NEGLIGIBLE = 14.0
 _LATENT_DRAWS = 4
+#: The most numbers in one batch of points.
+_MOST_AT_ONCE = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -124,12 +127,20 @@ def marginal_density(target: Target, points: Array) -> tuple[Array, Array]:
     """
     if target.shared == target.dimension:
         return log_density(target, points)
-    draws = np.random.default_rng(0).normal(size=(_LATENT_DRAWS, target.dimension))
-    draws[:, : target.shared] = 0
-    each = (points[:, None] + np.vstack([draws, -draws])).reshape(-1, target.dimension)
-    heights, gradients = log_density(target, each)
-    shape = len(points), 2 * _LATENT_DRAWS
-    return heights.reshape(shape).mean(axis=1), gradients.reshape(*shape, -1).mean(axis=1)
+    draws, heights, gradients = _latent_draws(target.dimension, target.shared), [], []
+    for some in np.array_split(points, -(-len(points) * draws.size // _MOST_AT_ONCE)):
+        each = log_density(target, (some[:, None] + draws).reshape(-1, target.dimension))
+        heights.append(each[0].reshape(-1, len(draws)).mean(axis=1))
+        gradients.append(each[1].reshape(-1, *draws.shape).mean(axis=1))
+    return np.concatenate(heights), np.concatenate(gradients)
+
+
+@lru_cache(1)
+def _latent_draws(dimension: int, shared: int) -> Array:
+    """In opposite pairs."""
+    draws = np.random.default_rng(0).normal(size=(_LATENT_DRAWS, dimension))
+    draws[:, :shared] = 0
+    return np.vstack([draws, -draws])
 
 
 def _differ(a: Mode, b: Mode) -> bool:

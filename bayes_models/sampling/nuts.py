@@ -32,6 +32,7 @@ STATISTICS = {
     "step_size": "step_size",
     "acceptance_rate": "mean_tree_accept",
 }
+_COLUMNS_MOVED = 512
 
 
 @dataclass(frozen=True)
@@ -74,13 +75,13 @@ def run_nuts(
     options.update(
         {"num_chains": chains, "num_draws": draws * effort.thin, "num_tune": tune, **effort.options}
     )
-    density, parameters = (code.address for code in nutpie_code())
-    size, width, data = transport.dimension, transport.target.outputs.width, transport.data.address
-    sizes = {"output": width}
+    density, draw = (code.address for code in nutpie_code())
+    record = transport.record(chains * (tune + draws * effort.thin))
+    size, data, sizes = transport.dimension, record.data.address, {"one": 1}
     model = _lib.PyMcModel(
-        _lib.LogpFunc(density, data, transport),
-        _lib.ExpandFunc(size, width, parameters, data, transport),
-        _lib.PyVariable.new_variables(["x"], ["float64"], [[width]], sizes, {"x": ["output"]}),
+        _lib.LogpFunc(density, data, (transport, record)),
+        _lib.ExpandFunc(size, 1, draw, data, (transport, record)),
+        _lib.PyVariable.new_variables(["row"], ["float64"], [[1]], sizes, {"row": ["one"]}),
         size,
         sizes,
         {},
@@ -92,10 +93,9 @@ def run_nuts(
     sampler = _lib.PySampler.from_pymc(
         options, min(cores or 1, chains), model, quiet, None, 100, storage
     )
-    before, steps = transport.drawn, chains * (tune + draws * effort.thin)
     try:
         while not _finished(sampler.wait):
-            report((transport.drawn - before) / steps)
+            report(int(record.drawn[0]) / len(record.rows))
     except RuntimeError as error:
         raise ConvergenceError(
             f"NUTS could not run: {str(error).partition('Stack')[0].strip()}"
@@ -104,15 +104,28 @@ def run_nuts(
         sampler.abort()
         raise
 
-    outputs = np.empty((chains, draws, width))
+    kept = np.empty((chains, draws), np.int64)
     statistics: dict[str, list[Array]] = {name: [] for name in STATISTICS}
     for chain, batches in enumerate(zip(*sampler.take_results().get_arrow_trace(), strict=True)):
         made, noted = (pa.record_batch(batch).slice(tune) for batch in batches)
-        outputs[chain] = made["x"].flatten().to_numpy().reshape(draws, effort.thin, width)[:, -1]
+        kept[chain] = made["row"].flatten().to_numpy()[effort.thin - 1 :: effort.thin]
         for name, theirs in STATISTICS.items():
             each = noted[theirs].to_numpy(zero_copy_only=False).reshape(draws, effort.thin)
             statistics[name].append(each.any(axis=1) if each.dtype == bool else each[:, -1])
-    return outputs, {name: np.stack(each) for name, each in statistics.items()}
+    rows = _only(record.rows, kept.ravel()).reshape(chains, draws, -1)
+    outputs, found = rows[..., :-1], {name: np.stack(each) for name, each in statistics.items()}
+    # nutpie's is the density of z. ArviZ's is the model's: its log prior plus its log likelihood.
+    found["lp"] -= rows[..., -1] + transport.target.log_jacobian(outputs)
+    return outputs, found
+
+
+def _only(rows: Array, kept: Array) -> Array:
+    """``rows[kept]`` in the memory of ``rows``, which nothing else may still view."""
+    for start in range(0, rows.shape[1], _COLUMNS_MOVED):
+        some = slice(start, start + _COLUMNS_MOVED)
+        rows[: len(kept), some] = rows[kept, some]
+    rows.resize((len(kept), rows.shape[1]), refcheck=False)
+    return rows
 
 
 def _finished(wait: Callable[[float], None]) -> bool:

@@ -18,6 +18,7 @@ NO_PROBES = Probes({}, np.empty(0), np.empty(0))
 _EPS = np.finfo(float).eps
 #: For differences, in standard deviations. The longer ones serve where the shorter lose digits.
 _STEPS = (1e-5, 1e-3, 3e-2, 0.3, 30.0)
+_LATENT_STEP = 32.0
 
 
 def probe(transport: Transport) -> Probes:
@@ -92,15 +93,13 @@ def _log_jacobian(
     ones and a triangle for the rest, whose diagonal is found for each set of ``latents`` at once.
     """
     best, least = np.zeros(len(points)), np.full(len(points), np.inf)
-    # A latent is its value at the mode plus a change, and is no more precise than that value.
-    floor = np.abs(function(points[:1])[0]) if latents else np.zeros(0)
     for step in _STEPS:
         todo = np.flatnonzero(least > 1e-7)
         for some in np.array_split(todo, -(-len(todo) * shared * len(widths) // 2_000_000)):
             if not len(some):
                 continue
             (fine, rounding), (coarse, _) = (
-                _log_determinant(function, points[some], size * widths, shared, latents, floor)
+                _log_determinant(function, points[some], size * widths[:shared])
                 for size in (step, 2 * step)
             )
             error = np.nan_to_num(np.abs(fine - coarse) + rounding, nan=np.inf, posinf=np.inf)
@@ -108,36 +107,41 @@ def _log_jacobian(
             best[some[better]], least[some[better]] = fine[better], error[better]
         if (least <= 1e-4).all():
             break
-    return best, least
+    diagonal, rounding = _log_diagonal(function, points, latents)
+    return best + diagonal, least + np.nan_to_num(rounding, nan=np.inf, posinf=np.inf)
 
 
 def _log_determinant(
-    function: Callable[[Array], Array],
-    points: Array,
-    steps: Array,
-    shared: int,
-    latents: Sequence[Array],
-    floor: Array,
+    function: Callable[[Array], Array], points: Array, steps: Array
 ) -> tuple[Array, Array]:
-    """By central differences, with a bound on what rounding does to it."""
-
-    def differences(moves: Array) -> tuple[Array, Array, Array]:
-        """As (point, move, coordinate): the steps as rounded, the changes, and their rounding."""
-        ends = [points[:, None] + sign * moves for sign in (1, -1)]
-        up, down = (function(x.reshape(-1, x.shape[-1])).reshape(*x.shape[:2], -1) for x in ends)
-        return ends[0] - ends[1], up - down, 2 * _EPS * np.abs(up)
-
-    moves = np.eye(shared, points.shape[1]) * steps[:shared, None]
-    taken, change, noise = (each[..., :shared] for each in differences(moves))
+    """Of the shared coordinates' block, by central differences, with a bound on its rounding."""
+    shared = len(steps)
+    moves = np.eye(shared, points.shape[1]) * steps[:, None]
+    ends = [points[:, None] + sign * moves for sign in (1, -1)]
+    up, down = (
+        function(x.reshape(-1, x.shape[-1])).reshape(*x.shape[:2], -1)[..., :shared] for x in ends
+    )
+    change, noise = up - down, 2 * _EPS * np.abs(up)
     sign, total = np.linalg.slogdet(change)
     regular = (sign != 0) & np.isfinite(total)
     inverse = np.linalg.inv(np.where(regular[:, None, None], change, np.eye(shared)))
     rounding = (np.abs(inverse.swapaxes(1, 2)) * noise * (change != 0)).sum(axis=(1, 2))
-    total -= np.log(np.diagonal(taken, axis1=1, axis2=2)).sum(axis=1)
+    return total - np.log(np.diagonal(ends[0] - ends[1], axis1=1, axis2=2)).sum(axis=1), rounding
+
+
+def _log_diagonal(
+    function: Callable[[Array], Array], points: Array, latents: Sequence[Array]
+) -> tuple[Array, Array]:
+    """The same for the latent coordinates. The maps are affine in those, so one step serves."""
+    total, rounding = np.zeros((2, len(points)))
+    before = function(points) if latents else points
     for together in latents:
-        moves = np.zeros((1, points.shape[1]))
-        moves[0, together] = steps[together]
-        taken, change, noise = (each[:, 0, together] for each in differences(moves))
-        total += np.log(np.abs(change) / taken).sum(axis=1)
-        rounding += ((noise + 2 * _EPS * floor[together]) / np.abs(change)).sum(axis=1)
+        moved = points.copy()
+        moved[:, together] += _LATENT_STEP
+        after = function(moved)[:, together]
+        change = np.abs(after - before[:, together])
+        total += np.log(change / (moved[:, together] - points[:, together])).sum(axis=1)
+        # A latent is its value at the mode plus a change, and is no more precise than that value.
+        sizes = np.abs(after) + np.abs(before[:, together]) + np.abs(before[0, together])
+        rounding += 2 * _EPS * (sizes / change).sum(axis=1)
     return total, rounding

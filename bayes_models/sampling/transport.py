@@ -12,13 +12,14 @@ coordinate across a threshold jumps between modes (as in Warp-U: Wang, Jones and
 
 import ctypes
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
 from scipy.special import ndtri
 
 from bayes_models.builders.prior_shapes import is_rough
-from bayes_models.compile.memory import pack
+from bayes_models.compile.memory import Packed, pack
 from bayes_models.compile.routine import Routine
 from bayes_models.inputs.rows import Array
 from bayes_models.sampling import splines, transport_code
@@ -29,6 +30,21 @@ from bayes_models.targets.target import Target
 #: In one or two dimensions NUTS turns back after a step or two, and successive draws stay alike.
 #: Idle standard normal coordinates, up to this many, make it run half an orbit and triple the ESS.
 _FEWEST_DIMENSIONS = 4
+
+
+@dataclass(frozen=True)
+class Record:
+    """Where the compiled code writes draws, in the order in which the chains' threads make them.
+
+    nutpie keeps only each draw's row number, so a large run is held once.
+    """
+
+    #: What nutpie hands to each of `transport_code.nutpie_code`.
+    data: Packed
+    #: The target's outputs, and then the log density of z less the target's.
+    rows: Array
+    #: One number: the rows taken so far.
+    drawn: Array
 
 
 class Transport:
@@ -73,8 +89,7 @@ class Transport:
 
         # The map holds these routines' addresses, so they must live as long as it does.
         self._routines = target.density, target.outputs
-        self._drawn = np.zeros(1, np.int64)
-        fitted = Map(
+        self._map = Map(
             dimension=target.dimension,
             shared=target.shared,
             density=target.density.code.address,
@@ -82,19 +97,17 @@ class Transport:
             outputs=target.outputs.code.address,
             outputs_table=target.outputs.table.address,
             steer_by_normal=tabulated,
-            drawn=self._drawn,
             component_count=len(components),
             components=components,
         )
-        code, table = transport_code.displacement_code(), pack(fitted)
+        code, table = transport_code.displacement_code(), pack(self._map)
         self._displacement = Routine(code, table, target.dimension + 1 + 2 * target.shared)
-        #: What nutpie hands to each of `transport_code.nutpie_code`.
-        self.data = pack(Sampled(code.address, table.address, fitted))
 
-    @property
-    def drawn(self) -> int:
-        """About how many draws have been made."""
-        return int(self._drawn[0])
+    def record(self, room: int) -> Record:
+        """With room for this many draws. It is valid for as long as this transport lives."""
+        rows, drawn = np.empty((room, self.target.outputs.width + 1)), np.zeros(1, np.int64)
+        routine = self._displacement.code.address, self._displacement.table.address
+        return Record(pack(Sampled(*routine, self._map, *rows.shape, rows, drawn)), rows, drawn)
 
     @cached_property
     def misfit(self) -> float:
@@ -117,19 +130,20 @@ class Transport:
         """At each row, from the very function that NUTS calls."""
         function = ctypes.CFUNCTYPE(*[ctypes.c_int64] * 6)(transport_code.nutpie_code()[0].address)
         z, gradient, found = np.ascontiguousarray(z), np.empty(self.dimension), np.empty(len(z))
+        data = self.record(0).data
         for i in range(len(z)):
             arrays = (each.ctypes.data for each in (z[i], gradient, found[i:]))
-            if function(self.dimension, *arrays, self.data.address):
+            if function(self.dimension, *arrays, data.address):
                 found[i] = -np.inf
         return found
 
     def outputs(self, z: Array) -> Array:
         """The target's outputs at each row, from the very function that makes the draws."""
         function = ctypes.CFUNCTYPE(*[ctypes.c_int64] * 6)(transport_code.nutpie_code()[1].address)
-        z, found = np.ascontiguousarray(z), np.empty((len(z), self.target.outputs.width))
-        for row, out in zip(z, found, strict=True):
-            function(self.dimension, len(out), row.ctypes.data, out.ctypes.data, self.data.address)
-        return found
+        record, number = self.record(len(z)), np.empty(1)
+        for row in np.ascontiguousarray(z):
+            function(self.dimension, 1, row.ctypes.data, number.ctypes.data, record.data.address)
+        return record.rows[:, :-1]
 
 
 def _profile(target: Target, mode: Mode, axis: int, w: Array) -> Array:

@@ -14,6 +14,7 @@ from bayes_models.compile.memory import (
     advance,
     allocate,
     call,
+    count_one,
     dot,
     jit,
     numba_type,
@@ -56,8 +57,6 @@ class Map(NamedTuple):
     outputs_table: int
     #: Whether NUTS steers by the standard normal's gradient in place of the true one.
     steer_by_normal: int
-    #: One number, which counts the draws made.
-    drawn: Integers
     component_count: int
     components: list[Component]
 
@@ -68,6 +67,12 @@ class Sampled(NamedTuple):
     displacement: int
     table: int
     map: Map
+    #: Room for this many draws, each the target's outputs and then the map's part of the density.
+    room: int
+    width: int
+    draws: Doubles
+    #: One number, which counts the draws made.
+    drawn: Integers
 
 
 def displacement_code() -> Code:
@@ -80,13 +85,13 @@ def displacement_code() -> Code:
 
 
 def nutpie_code() -> tuple[Code, Code]:
-    """The log density of z, and the target's outputs at z, as nutpie calls them."""
+    """The log density of z, and what records a draw at z, as nutpie calls them."""
     size, sampled = types.int64, types.CPointer(numba_type(Sampled))
     density = types.int64(size, DOUBLES, DOUBLES, DOUBLES, sampled)
     outputs = types.int64(size, size, DOUBLES, DOUBLES, sampled)
     return (
         compiled("density of z", lambda: from_python(_log_density, density)),
-        compiled("outputs at z", lambda: from_python(_outputs, outputs)),
+        compiled("draw at z", lambda: from_python(_record_draw, outputs)),
     )
 
 
@@ -161,6 +166,24 @@ def _log_responsibility(fitted: Map, own: int, u: Doubles, gradient: Doubles) ->
     return result
 
 
+@jit
+def _log_factor(fitted: Map, dimension: int, z: Doubles, u: Doubles, gradient: Doubles) -> float:
+    """The log density of z less the target's. ``u`` is followed by what `displacement_code` wrote.
+
+    With several components, this adds their part to the gradient in u.
+    """
+    size, chosen = fitted.dimension, int(u[fitted.dimension])
+    total = fitted.components[chosen].log_scale
+    if fitted.component_count > 1:
+        total += _log_responsibility(fitted, chosen, u, gradient)
+    for j in range(fitted.shared):
+        if u[size + 1 + j] != 1:
+            total += math.log(u[size + 1 + j])
+    for i in range(size, dimension):
+        total -= z[i] * z[i] / 2
+    return total
+
+
 def _log_density(
     dimension: int, z: Doubles, gradient: Doubles, result: Doubles, sampled: list[Sampled]
 ) -> int:
@@ -171,23 +194,17 @@ def _log_density(
     slopes, bends = advance(u, size + 1), advance(u, size + 1 + shared)
     found = advance(bends, shared)
     call(sampled[0].displacement, z, u, sampled[0].table)
-    chosen = int(u[size])
-    component, gradient_in_u = fitted.components[chosen], advance(found, 1)
+    component, gradient_in_u = fitted.components[int(u[size])], advance(found, 1)
     add_multiple(u, 1.0, component.centre, size)
 
     worked = call(fitted.density, u, found, fitted.density_table)
-    total = found[0] + component.log_scale
-    if fitted.component_count > 1:
-        total += _log_responsibility(fitted, chosen, u, gradient_in_u)
+    total = found[0] + _log_factor(fitted, dimension, z, u, gradient_in_u)
     for j in range(shared):
         in_w = dot(advance(component.axes, j * size), gradient_in_u, size)
         gradient[j] = -z[j] if fitted.steer_by_normal else in_w * slopes[j] + bends[j]
-        if slopes[j] != 1:
-            total += math.log(slopes[j])
     for i in range(shared, size):
         gradient[i] = gradient_in_u[i]
     for i in range(size, dimension):
-        total -= z[i] * z[i] / 2
         gradient[i] = -z[i]
     release(u)
     floor = -dot(z, z, dimension) / 2 - FLOOR
@@ -199,13 +216,18 @@ def _log_density(
     return 0 if worked and abs(total) + dot(gradient, gradient, size) < math.inf else 1
 
 
-def _outputs(dimension: int, width: int, z: Doubles, out: Doubles, sampled: list[Sampled]) -> int:
-    """Returns 0, or -1 for an error."""
-    fitted = sampled[0].map
-    u = allocate(fitted.dimension + 1 + 2 * fitted.shared, 8)
+def _record_draw(dimension: int, _: int, z: Doubles, out: Doubles, sampled: list[Sampled]) -> int:
+    """Fills the next row of ``draws`` and gives nutpie its number. Returns 0, or -1 if not."""
+    fitted, number = sampled[0].map, count_one(sampled[0].drawn)
+    if number >= sampled[0].room:
+        return -1
+    size, shared, width = fitted.dimension, fitted.shared, sampled[0].width
+    u, row = allocate(size + 1 + 3 * shared, 8), advance(sampled[0].draws, number * width)
     call(sampled[0].displacement, z, u, sampled[0].table)
-    add_multiple(u, 1.0, fitted.components[int(u[fitted.dimension])].centre, fitted.dimension)
-    worked = call(fitted.outputs, u, out, fitted.outputs_table)
+    chosen = int(u[size])
+    add_multiple(u, 1.0, fitted.components[chosen].centre, size)
+    worked = call(fitted.outputs, u, row, fitted.outputs_table)
+    unused_gradient = advance(u, size + 1 + 2 * shared)
+    row[width - 1], out[0] = _log_factor(fitted, dimension, z, u, unused_gradient), number
     release(u)
-    fitted.drawn[0] += 1
     return 0 if worked else -1

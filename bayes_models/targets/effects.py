@@ -6,7 +6,8 @@ over its value at that point) and the coefficients beta that `layout` has not pu
 b is then about normal:
 
     precision   (H + phi Q) / phi
-    mean        centre + (H + phi Q)^-1 r,   r = score - cross_information' beta - phi Q centre
+    mean        centre + (H + phi Q)^-1 r
+    where       r = score - cross_information' (beta - beta0) - phi Q centre
 
 NUTS moves b in standard errors from that mean. For groups with few rows this is the non-centred
 form, and for groups with many the centred one. It is the transport map of Osmundsen, Kleppe and
@@ -26,39 +27,39 @@ from scipy.sparse.linalg import splu
 
 from bayes_models.inputs.rows import Array
 from bayes_models.targets import elimination, records
+from bayes_models.targets.effect_columns import EffectColumns
 from bayes_models.targets.layout import Layout
 
 #: Elimination fills in the effects beyond the largest term's. With more than this, it is not done.
 _MOST_FILLED = 2_500
 #: Factorising at every gradient is cheap if it takes no longer than the rest of the gradient.
 _UPDATES_PER_ROW, _FREE_UPDATES = 3, 30_000
+#: Updates among the columns of terms with one level are vectorised. This many columns are free.
+_FREE_COLUMNS = 150
 
 
 class EffectsApproximation:
     """The structure of the effects' information, and the approximation at any point."""
 
-    def __init__(self, layout: Layout, predictor_count: int) -> None:
+    def __init__(self, layout: Layout, predictor_count: int, data_rows: int) -> None:
+        """``data_rows`` counts the rows before any were merged."""
         self._columns, self._terms, self.count = layout.columns, layout.terms, layout.effect_count
         rows = len(self._terms[0].level_of)
-        self._z = [self._design_of(i, rows) for i in range(predictor_count)]
+        self._z = [
+            EffectColumns([term for term in self._terms if term.predictor == i], rows, self.count)
+            for i in range(predictor_count)
+        ]
         self._blocks = self._by_level([np.ones((term.width, term.width)) for term in layout.terms])
-        touched = (
-            sparse.csr_array((np.ones(z.nnz), z.indices, z.indptr), z.shape) for z in self._z
-        )
-        pattern = elimination.lower_half(sum((z.T @ z for z in touched), self._blocks))
-        whole = elimination.filled(pattern, most_updates=_UPDATES_PER_ROW * rows + _FREE_UPDATES)
+        pattern = elimination.lower_half(sum((z.pattern() for z in self._z), self._blocks))
+        dense = sum(term.width for term in self._terms if term.level_count == 1)
+        most = (_UPDATES_PER_ROW + dense / 2) * data_rows + min(dense, _FREE_COLUMNS) ** 3 / 6
+        whole = elimination.filled(pattern, most_updates=most + _FREE_UPDATES)
         self._is_exact = whole is not None
         self._pattern = elimination.lower_half(self._blocks) if whole is None else whole
         self._updates = elimination.updates_of(self._pattern)
         self._held = sparse.csc_array((self.count, self.count))
-
-    def _design_of(self, predictor: int, rows: int) -> sparse.csr_array:
-        """The matrix Z, for which ``Z @ b`` is what the effects add to a predictor."""
-        own = [(t, k) for t in self._terms if t.predictor == predictor for k in range(t.width)]
-        columns = np.array([t.first + t.level_of * t.width + k for t, k in own], np.int64).T.ravel()
-        values = np.array([t.columns[k] for t, k in own]).T.ravel()
-        starts = np.arange(rows + 1) * len(own)
-        return sparse.csr_array((values, columns, starts), (rows, self.count))
+        #: The relative error of a sum over the rows.
+        self._rounding = 8 * np.finfo(float).eps * np.sqrt(rows)
 
     def _by_level(self, blocks: Sequence[Array]) -> sparse.csc_array:
         """Block diagonal, with each term's block once for each of its levels."""
@@ -74,11 +75,15 @@ class EffectsApproximation:
 
     def prior_precision(self, values: Array) -> sparse.csc_array:
         """Q, from the values on the tape."""
-        return self._by_level([values[term.precision] for term in self._terms])
+        blocks = [np.zeros((term.width, term.width)) for term in self._terms]
+        for term, block in zip(self._terms, blocks, strict=True):
+            j, k, slots = term.precision.T
+            block[j, k] = values[slots]
+        return self._by_level(blocks)
 
     def predictors(self, values: Array, b: Array) -> Array:
         """As (predictor, row)."""
-        etas = np.array([z @ b for z in self._z])
+        etas = np.array([z.times(b) for z in self._z])
         for column in self._columns:
             etas[column.predictor] += values[column.coefficient] * column.values
         return etas
@@ -94,26 +99,30 @@ class EffectsApproximation:
         """From the first derivative, and minus the second, of each row's log likelihood in each
         predictor. The slot of the dispersion, which is 1 at this point, is left to fill in.
         """
-        weighted = [sparse.csr_array(z.T * w) for z, w in zip(self._z, weights, strict=True)]
-        information = sparse.csc_array(sum(zw @ z for zw, z in zip(weighted, self._z, strict=True)))
-        crosses = np.reshape(
-            [weighted[c.predictor] @ c.values for c in self._columns], (-1, self.count)
-        )
-        score = values[[column.coefficient for column in self._columns]] @ crosses
-        score += sum(z.T @ each for z, each in zip(self._z, scores, strict=True))
+        information = sum(z.information(w) for z, w in zip(self._z, weights, strict=True))
+        score = sum(z.transposed_times(each) for z, each in zip(self._z, scores, strict=True))
+        crosses = [
+            self._z[column.predictor].transposed_times(weights[column.predictor] * column.values)
+            for column in self._columns
+        ]
         if not self._is_exact:
             information, self._held = self._split(information, prior_precision)
         pattern, held = self._pattern, self._held
         entries = information[pattern.indices, elimination.columns_of(pattern)]
+        factor, multipliers = elimination.factorised(
+            pattern, self._updates, entries, self._rounding
+        )
         return records.Effects(
             size=self.count,
             dispersion=-1,
             centre=centre,
             score=score,
-            cross_information=crosses,
-            information=records.Lower(pattern.indptr, pattern.indices, entries),
+            coefficients=values[[column.coefficient for column in self._columns]],
+            cross_information=np.array(crosses),
+            information=records.Lower(pattern.indptr, pattern.indices, factor),
             update_count=len(self._updates),
             updates=self._updates,
+            multipliers=multipliers,
             held=records.Lower(held.indptr, held.indices, held.data),
         )
 
@@ -143,4 +152,6 @@ def no_effects(dispersion: int) -> records.Effects:
     """The record for a regression with fixed columns only."""
     nothing, none = np.zeros(0), np.zeros(1, np.int64)
     empty = records.Lower(none, none, nothing)
-    return records.Effects(0, dispersion, nothing, nothing, nothing, empty, 0, none, empty)
+    return records.Effects(
+        0, dispersion, nothing, nothing, nothing, nothing, empty, 0, none, nothing, empty
+    )

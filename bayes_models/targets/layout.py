@@ -75,7 +75,7 @@ class Layout:
         # The term with the most levels first: eliminating its effects then fills in the least.
         for term, rows, i in sorted(terms, key=lambda each: -len(each[0].levels)):
             first, width = layout.effect_count, len(term.effects)
-            layout._add_term(i, len(term.levels), rows, priors.precision(term))
+            layout._add_term(i, len(term.levels), rows, priors.precision(term), priors)
             for k, name in enumerate(term.effects):
                 layout.places[name] = slice(first + k, layout.effect_count, width)
 
@@ -91,12 +91,22 @@ class Layout:
             layout.columns += [records.Column(i, slot, columns[j]) for j, slot in slots.items()]
         return layout, likelihood
 
-    def _add_term(self, predictor: int, levels: int, rows: TermRows, precision: Array) -> None:
-        shape = levels, len(rows.columns)
-        self.terms.append(
-            records.Term(predictor, self.effect_count, *shape, rows.index, rows.columns, precision)
+    def _add_term(
+        self, predictor: int, levels: int, rows: TermRows, slots: Array, priors: RegressionPriors
+    ) -> None:
+        """``slots`` are those of one level's prior precision, as a matrix."""
+        first, width, used = (
+            self.effect_count,
+            len(rows.columns),
+            slots != priors.tape.position(0.0),
         )
-        self.effect_count += shape[0] * shape[1]
+        entries = np.column_stack([*np.nonzero(used), slots[used]])
+        self.terms.append(
+            records.Term(
+                predictor, first, levels, width, rows.index, rows.columns, len(entries), entries
+            )
+        )
+        self.effect_count += levels * width
 
     def _add_latent(
         self,
@@ -114,7 +124,7 @@ class Layout:
         self.places |= {name: at for at, name in enumerate(names, self.effect_count)}
         self.columns.append(records.Column(i, priors.tape.position(1.0), means @ columns))
         slots = np.array([[priors.tape.position(x) for x in row] for row in precisions])
-        self._add_term(i, 1, TermRows(np.zeros(columns.shape[1], np.int64), columns), slots)
+        self._add_term(i, 1, TermRows(np.zeros(columns.shape[1], np.int64), columns), slots, priors)
 
     def parameters(self, effects: Array) -> dict[str, Array]:
         """The parameters in a vector of effects, along the last axis."""

@@ -43,7 +43,8 @@ class Term(NamedTuple):
     #: Each row's level, and the columns as (width, row).
     level_of: Integers
     columns: Doubles
-    #: The slots of the prior precision of one level's effects, as (width, width).
+    #: The prior precision of one level's effects: (j, k, slot) for each entry that is not zero.
+    precision_count: int
     precision: Integers
 
 
@@ -92,13 +93,17 @@ class Effects(NamedTuple):
     dispersion: int
     centre: Doubles
     score: Doubles
+    #: The fixed columns' coefficients at the centre.
+    coefficients: Doubles
     #: As (fixed column, effect).
     cross_information: Doubles
-    #: The entries that are factorised at every point. Each column starts at its diagonal.
+    #: The factor of the information alone, in the entries that are factorised at every point. Each
+    #: column starts at its diagonal.
     information: Lower
-    #: The steps of that factorisation, as (step, 4): see `elimination.updates_of`.
+    #: The steps of that factorisation, as (step, 5), and their multipliers: see `elimination`.
     update_count: int
     updates: Integers
+    multipliers: Doubles
     #: The factor's other entries, which are held at their values at the mode.
     held: Lower
 
@@ -119,7 +124,8 @@ class Task(NamedTuple):
     """What the routine is to give."""
 
     #: If this is negative, the log density and its gradient. Otherwise the values of this many
-    #: ``output_slots``, and then the effects.
+    #: ``output_slots``, the log Jacobian from u to the priors' variables and the effects, and then
+    #: the effects.
     output_count: int
     output_slots: Integers
     model: list[Regression]

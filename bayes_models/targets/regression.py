@@ -13,12 +13,14 @@ from bayes_models.builders.prior_shapes import position_of, typical_value
 from bayes_models.compile.memory import pack
 from bayes_models.compile.routine import Routine
 from bayes_models.formula.design import Design
+from bayes_models.formula.terms.base import Term
 from bayes_models.inputs.rows import Array
 from bayes_models.parameters import Values
 from bayes_models.problem import Problem
 from bayes_models.problem.default_priors import baseline
 from bayes_models.targets import records
 from bayes_models.targets.effects import EffectsApproximation, no_effects
+from bayes_models.targets.elimination import factorising_code
 from bayes_models.targets.layout import Layout, latent_coefficients
 from bayes_models.targets.likelihood import Likelihood, RowDerivatives
 from bayes_models.targets.regression_code import regression_code
@@ -51,7 +53,9 @@ class Regression:
         ]
         self._approximation = self._rows = None
         if layout.terms:
-            self._approximation = EffectsApproximation(layout, len(likelihood.predictors))
+            self._approximation = EffectsApproximation(
+                layout, len(likelihood.predictors), problem.rows.count
+            )
             self._rows = RowDerivatives(likelihood)
         #: The sd of each row's main predictor given the shared coordinates, as far as it is known.
         self._noise = np.full(likelihood.rows.design.count, 1e-3 * self._unit)
@@ -59,6 +63,7 @@ class Regression:
         self._attach(no_effects(self._dispersion.position))
         # What another formula of this family could need is compiled now, so that it need not wait.
         compile_default_steps()
+        factorising_code()
         Likelihood.compile_other_forms(problem)
 
     def _attach(self, effects: records.Effects) -> None:
@@ -81,7 +86,7 @@ class Regression:
         def routine(slots: Sequence[int] | None) -> Routine:
             count = -1 if slots is None else len(slots)
             table = pack(records.Task(count, np.array(slots or []), model))  # type: ignore[arg-type]
-            width = 1 + self.dimension if slots is None else len(slots) + effects.size
+            width = 1 + (self.dimension if slots is None else len(slots) + effects.size)
             return Routine(regression_code(), table, width)
 
         self.density, self.outputs = routine(None), routine(self._priors.reported_slots)
@@ -91,11 +96,11 @@ class Regression:
         """The values on the tape, and the effects; before the first `recentre`, a guess at them."""
         found, layout = self._whole_tape(point[None])[0], self._layout
         if self._is_centred:
-            return found[: -layout.effect_count], found[-layout.effect_count :]
+            return found[: -layout.effect_count - 1], found[-layout.effect_count :]
         effects, (guess,) = np.zeros(layout.effect_count), self.first_guesses()
         for name, mean in layout.prior_means.items():
             effects[layout.places[name]] = guess.get(name, 0.0) - mean
-        return found, effects
+        return found[:-1], effects
 
     def recentre(self, point: Array) -> None:
         """Update the predictors' uncertainty, then the dispersion, then the effects' centre."""
@@ -176,7 +181,7 @@ class Regression:
     def _with_cutpoints_at_means(self, outputs: Array) -> dict[str, Array]:
         """The parameters but for that last shift, which keeps volumes."""
         values, roots = self._priors.read(outputs)
-        values |= self._layout.parameters(outputs[..., len(self._priors.reported_slots) :])
+        values |= self._layout.parameters(outputs[..., len(self._priors.reported_slots) + 1 :])
         for predictor in self._design.predictors:
             coefficients = [values[name] for name in predictor.coefficients]
             values |= covariance.reported_intercept(predictor, coefficients)
@@ -186,6 +191,11 @@ class Regression:
             # Rounding can take a correlation just past its range.
             values |= {name: values[name].clip(-1, 1) for name in term.correlations.values()}
         return with_derived(self.problem, values)
+
+    def log_jacobian(self, outputs: Array) -> Array:
+        roots, total = self._priors.read(outputs)[1], outputs[..., len(self._priors.reported_slots)]
+        terms = [term for term in self._design.terms if term.correlations]
+        return total + sum(_correlation_jacobian(term, roots[term.effects[0]]) for term in terms)
 
     def unconstrained(self, outputs: Array) -> Values:
         """Empty, since a regression's parameters stay far from where they would round."""
@@ -246,6 +256,22 @@ class Regression:
 
     def recovered(self, draws: Values, rng: np.random.Generator) -> Values:
         return {}
+
+
+def _correlation_jacobian(term: Term, root: covariance.Triangle[Array]) -> Array:
+    """The log Jacobian from a term's sds and partial correlations to those that users see.
+
+    Lewandowski, Kurowicka and Joe (2009), J. Multivariate Analysis 100, theorem 4. Moving the
+    intercept keeps the volume of covariance matrices, whose element holds ``prod(sds) ** size``.
+    """
+    size, total = len(term.effects), np.zeros_like(root[0, 0])
+    for j, k in term.correlations:
+        after = sum(root[k, m] ** 2 for m in range(j + 1, k + 1))
+        total += (size - 2 - j) / 2 * np.log(after / (after + root[k, j] ** 2))
+    if term.prior_at is not None:
+        reported = covariance.reported_term(term, root, [total] * size)
+        total += size * np.log(root[0, 0] / reported[term.scales[0].parameters[0]])
+    return total
 
 
 def _unit_of(problem: Problem) -> float:

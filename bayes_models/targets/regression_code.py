@@ -24,7 +24,7 @@ from bayes_models.compile.memory import (
     release,
 )
 from bayes_models.compile.routine import signature
-from bayes_models.targets.records import Effects, Lower, Regression, Tape, Task
+from bayes_models.targets.records import Effects, Lower, Regression, Tape, Task, Term
 
 
 def regression_code() -> Code:
@@ -48,14 +48,15 @@ def _regression(u: Doubles, out: Doubles, tasks: list[Task]) -> int:
     d_factor = advance(factor, entry_count)
 
     total = _run_tape(tape, u, values, partials)
-    total += _place_effects(table, values, advance(u, shared), factor, solved, change, b)
+    log_jacobian = _place_effects(table, values, advance(u, shared), factor, solved, change, b)
     if task.output_count >= 0:
         for i in range(task.output_count):
             out[i] = values[task.output_slots[i]]
+        out[task.output_count] = log_jacobian + _tape_jacobian(tape, partials)
         for i in range(count):
-            out[task.output_count + i] = b[i]
+            out[task.output_count + 1 + i] = b[i]
     else:
-        out[0] = total + _sum_rows(table, values, b, d_values, d_b)
+        out[0] = total + log_jacobian + _sum_rows(table, values, b, d_values, d_b)
         d_standardised = advance(out, 1 + shared)
         out[0] += _effects_prior(table, values, b, d_values, d_b)
         _place_effects_backward(
@@ -92,6 +93,18 @@ def _run_tape(tape: Tape, u: Doubles, values: Doubles, partials: Doubles) -> flo
         total += partials[1 + step.input_count] if worked else math.nan
         partials = advance(partials, 2 + 2 * step.input_count)
     release(inputs)
+    return total
+
+
+@jit
+def _tape_jacobian(tape: Tape, partials: Doubles) -> float:
+    """Each coordinate is the first input of one step, in order, so the Jacobian is triangular."""
+    total, done = 0.0, 0
+    for s in range(tape.step_count):
+        step = tape.steps[s]
+        if done < tape.coordinate_count and step.inputs[0] == tape.coordinates[done]:
+            total, done = total + math.log(abs(partials[1])), done + 1
+        partials = advance(partials, 2 + 2 * step.input_count)
     return total
 
 
@@ -162,10 +175,21 @@ def _sum_rows(
                 if term.level_count == 1:
                     d_effect[0] += dot(z, score, count)
                     continue
-                for i in range(count):
+                # Neighbouring rows often share a level, and each sum would wait for the last.
+                quarter = count >> 2
+                for first in range(quarter):
+                    for part in range(4):
+                        i = first + part * quarter
+                        d_effect[index[i] * term.width] += z[i] * score[i]
+                for i in range(4 * quarter, count):
                     d_effect[index[i] * term.width] += z[i] * score[i]
     release(inputs)
     return total
+
+
+@jit
+def _precision_entry(term: Term, n: int) -> tuple[int, int, int]:
+    return term.precision[3 * n], term.precision[3 * n + 1], term.precision[3 * n + 2]
 
 
 @jit
@@ -176,8 +200,8 @@ def _effects_prior(
     total = 0.0
     for t in range(table[0].term_count):
         term = table[0].terms[t]
-        for pair in range(term.width**2):
-            slot, j, k = term.precision[pair], pair // term.width, pair % term.width
+        for n in range(term.precision_count):
+            j, k, slot = _precision_entry(term, n)
             precision, products = values[slot], 0.0
             for level in range(term.level_count):
                 at = term.first + level * term.width
@@ -205,24 +229,22 @@ def _place_effects(
     model = table[0]
     effects, starts = model.effects, model.effects.information.starts
     count, dispersion = effects.size, values[effects.dispersion]
-    add_multiple(factor, 1.0, effects.information.entries, starts[count])
     add_multiple(solved, 1.0, effects.score, count)
     for j in range(model.column_count):
         cross = advance(effects.cross_information, j * count)
-        add_multiple(solved, -values[model.columns[j].coefficient], cross, count)
+        moved = values[model.columns[j].coefficient] - effects.coefficients[j]
+        add_multiple(solved, -moved, cross, count)
     for t in range(model.term_count):
         term = model.terms[t]
-        for pair in range(term.width**2):
-            j, k = pair // term.width, pair % term.width
-            precision = dispersion * values[term.precision[pair]]
+        for n in range(term.precision_count):
+            j, k, slot = _precision_entry(term, n)
+            precision = dispersion * values[slot]
             for level in range(term.level_count):
                 at = term.first + level * term.width
                 solved[at + j] -= precision * effects.centre[at + k]
                 if j >= k:
                     factor[starts[at + k] + j - k] += precision
-    for n in range(effects.update_count):
-        update = advance(effects.updates, 4 * n)
-        factor[update[0]] -= factor[update[1]] * factor[update[2]] / factor[update[3]]
+    _factorise(effects, factor)
 
     _solve(effects, factor, solved)
     log_jacobian, product = 0.0, 1.0
@@ -272,17 +294,11 @@ def _place_effects_backward(
     _solve_transposed(effects, factor, d_r)
     _subtract_outer(effects.information, count, d_r, solved, d_factor)
 
-    for n in range(effects.update_count):
-        update = advance(effects.updates, 4 * (effects.update_count - 1 - n))
-        first, second, pivot = factor[update[1]], factor[update[2]], factor[update[3]]
-        weight = d_factor[update[0]] / pivot
-        d_factor[update[1]] -= weight * second
-        d_factor[update[2]] -= weight * first
-        d_factor[update[3]] += weight * first * second / pivot
+    _factorise_backward(effects, factor, d_factor)
     for t in range(model.term_count):
         term = model.terms[t]
-        for pair in range(term.width**2):
-            slot, j, k = term.precision[pair], pair // term.width, pair % term.width
+        for n in range(term.precision_count):
+            j, k, slot = _precision_entry(term, n)
             d_precision = 0.0
             for level in range(term.level_count):
                 at = term.first + level * term.width
@@ -298,6 +314,43 @@ def _place_effects_backward(
 
 
 @jit
+def _factorise(effects: Effects, factor: Doubles) -> None:
+    """From the prior precision to T. Until the last line, ``factor`` holds only what the prior adds
+    to the information's own factor: see `elimination`.
+    """
+    own = effects.information.entries
+    for n in range(effects.update_count):
+        update = advance(effects.updates, 5 * n)
+        changed, lower, upper, pivot = update[0], update[1], update[2], update[3]
+        inverse = 1 / (own[pivot] + factor[pivot])
+        multiplier = (own[upper] + factor[upper]) * inverse
+        added = (factor[upper] - effects.multipliers[n] * factor[pivot]) * inverse
+        for i in range(update[4]):
+            factor[changed + i] -= factor[lower + i] * multiplier + own[lower + i] * added
+    add_multiple(factor, 1.0, own, effects.information.starts[effects.size])
+
+
+@jit
+def _factorise_backward(effects: Effects, factor: Doubles, d_factor: Doubles) -> None:
+    for n in range(effects.update_count):
+        update = advance(effects.updates, 5 * (effects.update_count - 1 - n))
+        changed, lower, upper, pivot = update[0], update[1], update[2], update[3]
+        inverse = 1 / factor[pivot]
+        multiplier, d_multiplier = factor[upper] * inverse, 0.0
+        for i in range(update[4]):
+            d_multiplier -= d_factor[changed + i] * factor[lower + i]
+            d_factor[lower + i] -= d_factor[changed + i] * multiplier
+        d_factor[upper] += d_multiplier * inverse
+        d_factor[pivot] -= d_multiplier * multiplier * inverse
+
+
+@jit
+def _is_dense(lower: Lower, first: int, end: int) -> bool:
+    """Whether these entries of a column are many, and in consecutive rows."""
+    return end - first > 16 and lower.rows[end - 1] - lower.rows[first] == end - 1 - first
+
+
+@jit
 def _solve(effects: Effects, factor: Doubles, x: Doubles) -> None:
     """``x = T^-1 x``"""
     own, held = effects.information, effects.held
@@ -305,8 +358,13 @@ def _solve(effects: Effects, factor: Doubles, x: Doubles) -> None:
         x[j] = known = x[j] / factor[own.starts[j]]
         for at in range(own.starts[j] + 1, own.starts[j + 1]):
             x[own.rows[at]] -= factor[at] * known
-        for at in range(held.starts[j], held.starts[j + 1]):
-            x[held.rows[at]] -= held.entries[at] * known
+        first, end = held.starts[j], held.starts[j + 1]
+        if _is_dense(held, first, end):
+            below = advance(x, held.rows[first])
+            add_multiple(below, -known, advance(held.entries, first), end - first)
+        else:
+            for at in range(first, end):
+                x[held.rows[at]] -= held.entries[at] * known
 
 
 @jit
@@ -318,8 +376,12 @@ def _solve_transposed(effects: Effects, factor: Doubles, x: Doubles) -> None:
         total = x[j]
         for at in range(own.starts[j] + 1, own.starts[j + 1]):
             total -= factor[at] * x[own.rows[at]]
-        for at in range(held.starts[j], held.starts[j + 1]):
-            total -= held.entries[at] * x[held.rows[at]]
+        first, end = held.starts[j], held.starts[j + 1]
+        if _is_dense(held, first, end):
+            total -= dot(advance(held.entries, first), advance(x, held.rows[first]), end - first)
+        else:
+            for at in range(first, end):
+                total -= held.entries[at] * x[held.rows[at]]
         x[j] = total / factor[own.starts[j]]
 
 

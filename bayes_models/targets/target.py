@@ -29,6 +29,9 @@ class Target(Protocol):
     def parameters(self, outputs: Array) -> Values:
         """Every parameter but a recovered one, from `outputs` along the last axis."""
 
+    def log_jacobian(self, outputs: Array) -> Array:
+        """What `density` has beyond the log prior and log likelihood, up to a constant."""
+
     def unconstrained(self, outputs: Array) -> Values:
         """The log or logit of bounded parameters, exact also where those round to 0 or 1."""
 

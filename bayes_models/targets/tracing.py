@@ -32,7 +32,9 @@ class Trace:
 def trace(
     problem: Problem, builder: Builder, data: Mapping[str, Mapping[str, Array]], logged: list[str]
 ) -> Trace:
-    """The outputs are the sampled parameters, then the log or logit of the ``logged`` ones."""
+    """The outputs are the sampled parameters, the log or logit of the ``logged`` ones, and last the
+    log Jacobian that the density includes.
+    """
     shared = {
         part: {key: pytensor.shared(x, borrow=True) for key, x in each.items()}
         for part, each in data.items()
@@ -59,6 +61,7 @@ def trace(
     for name in logged:
         value, positive = tensor(name), problem.parameters[name].support == "positive"
         outputs.append(pt.log(value) if positive else pt.log(value) - pt.log1p(-value))
+    outputs.append(model.log_jacobian())
 
     named = {f"{part}: {key}": x for part, each in shared.items() for key, x in each.items()}
     roots = [pymc.logp(), *pymc.replace_rvs_by_values(outputs)]

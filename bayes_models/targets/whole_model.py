@@ -61,7 +61,7 @@ class WholeModel:
         flat = {f"{part}: {key}": x for part, each in data.items() for key, x in each.items()}
         of_graph = Routine.of_graph(density, lengths, flat, 1 + sum(lengths))
         self.density = on_coordinates(of_graph, lengths, is_simplex, is_density=True)
-        of_graph = Routine.of_graph(outputs, lengths, flat, width)
+        of_graph = Routine.of_graph(outputs, lengths, flat, width + 1)
         self.outputs = on_coordinates(of_graph, lengths, is_simplex, is_density=False)
         # Outputs of the wrong length raise here, and not inside nutpie.
         self.outputs(np.zeros((1, self.dimension)))
@@ -100,6 +100,9 @@ class WholeModel:
         """See `Target`, as for the methods below."""
         values = {name: outputs[..., at] for name, at in self._columns.items()}
         return with_derived(self.problem, values)
+
+    def log_jacobian(self, outputs: Array) -> Array:
+        return outputs[..., -1]
 
     def unconstrained(self, outputs: Array) -> Values:
         return {name: outputs[..., at] for name, at in self._log_columns.items()}

@@ -1,0 +1,85 @@
+"""The engine's shortcuts, each against the plain calculation that it stands for."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+from scipy import sparse, stats
+
+import bayes_models as bm
+from bayes_models.builders.design_rows import DesignRows, TermRows
+from bayes_models.builders.least_squares import fewest_rows
+from bayes_models.reference.density import log_likelihood, log_prior
+from bayes_models.targets import elimination
+from tests.helpers import assert_mean
+
+
+def test_fewer_rows_have_the_same_sum_of_squares():
+    rng, n = np.random.default_rng(0), 5000
+    x, weights, ones = rng.normal(size=(3, n)), rng.random(n), np.ones(n)
+    g, h = np.append(7, rng.integers(7, size=n - 1)), rng.integers(3, size=n)
+    terms = [(0 * g, x[1:]), (g, np.array([ones, x[0]])), (h, ones[None])]
+    design = DesignRows(np.array([ones, x[0], g**2]), tuple(TermRows(*each) for each in terms))
+    y, beta, effects = rng.normal(size=n), rng.normal(size=3), rng.normal(size=(3, 2, 8))
+
+    def errors(design, y):
+        for term, b in zip(design.terms, effects, strict=True):
+            y = y - (term.columns * b[: len(term.columns), term.index]).sum(axis=0)
+        return y - beta @ design.columns
+
+    fewer = fewest_rows(design, y, weights)
+    assert fewer[0].count <= 2 * 22 + 6
+    assert np.sum(errors(*fewer) ** 2) == approx(weights @ errors(design, y) ** 2, rel=1e-12)
+
+
+def test_the_planned_factor_is_choleskys():
+    root = sparse.random_array((60, 40), density=0.06, rng=np.random.default_rng(0))
+    matrix = sparse.csc_array(root.T @ root + sparse.eye_array(40))
+    pattern = elimination.filled(elimination.lower_half(matrix), np.inf)
+    places, right = (pattern.indices, elimination.columns_of(pattern)), matrix.toarray()
+    factor, _ = elimination.factorised(pattern, elimination.updates_of(pattern), right[places], 0)
+    lower = np.linalg.cholesky(right)
+    assert factor == approx((lower * np.diag(lower))[places])
+
+
+@pytest.mark.parametrize("ratio", [1e7, 1e9])
+@pytest.mark.parametrize("terms", ["(1 | g)", "(1 | h/g)"])
+def test_a_group_sd_far_above_sigma(ratio, terms):
+    """So far apart, sigma has the posterior of a regression with a free mean for each group."""
+    rng, g = np.random.default_rng(0), np.repeat(np.arange(8), 50)
+    noise = rng.normal(size=(8, 50))
+    data = {"g": g, "h": g // 2, "y": rng.normal(0, ratio, 8)[g] + noise.ravel()}
+    fit = bm.fit("linear", formula=f"y ~ 1 + {terms}", data=data, seed=1)
+    assert fit.diagnostics.ok, fit.diagnostics
+    # Sigma's prior is flat on this scale.
+    squares = 50 * noise.var(axis=1).sum()
+    assert_mean(fit, "sigma", stats.invgamma(391 / 2, scale=squares / 2).expect(np.sqrt))
+
+
+def sloped():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"x": rng.normal(3, 1, 90), "z": rng.random(90), "g": np.arange(90) % 9})
+    return data.assign(y=rng.poisson(3, 90))
+
+
+@pytest.mark.parametrize(
+    ("model", "call"),
+    [
+        ("binomial", {"y": 0, "n": 20}),
+        ("multinomial", {"y": [5, 9, 1, 3]}),
+        ("normal", {"y": [1, 4, 2], "priors": {"sigma": "Uniform(0.5, 4)"}}),
+        (
+            "normal",
+            {
+                "y": [-1, 0, 1],
+                "priors": {"mu": "Mixture([.5, .5], [Normal(-5, .1), Normal(5, .1)])"},
+            },
+        ),
+        ("poisson_regression", {"formula": "y ~ x", "priors": {"x": "Uniform(-1, 1)"}}),
+        ("linear", {"formula": "y ~ x + (1 + x + z | g)"}),
+    ],
+)
+def test_lp_is_the_log_prior_plus_the_log_likelihood(model, call):
+    fit = bm.fit(model, seed=1, **call, **({"data": sloped()} if "formula" in call else {}))
+    right = log_prior(fit.problem, fit.flat()) + log_likelihood(fit.problem, fit.flat(), raw=True)
+    assert np.ptp(fit.runs[0].stats["lp"].ravel() - right) < 1e-5
