@@ -11,6 +11,7 @@ from scipy import stats
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 
 import bayes_models as bm
+from bayes_models.api.preparing import updated
 from bayes_models.cli import main
 from bayes_models.problem.preparation import prepare
 from tests.helpers import assert_sound
@@ -171,15 +172,14 @@ def test_bad_input(model, y, options, words):
 
 
 def test_further_rows_keep_the_order_and_the_link():
-    first = {"formula": "y ~ 1", "data": {"y": LABELS}, "levels": ["low", "mid", "high"]}
-    fit = bm.fit("ordinal", link="probit", seed=1, **first)
-    later = fit.update(data={"y": ["high", "mid"]}, seed=1)
-    first["data"] = {"y": [*LABELS, "high", "mid"]}
-    assert later.summary().equals(bm.fit("ordinal", link="probit", seed=1, **first).summary())
+    options = {"link": "probit", "levels": ["low", "mid", "high"]}
+    problem = prepare("ordinal", {"formula": "y ~ 1", **options}, data={"y": LABELS})
+    later = updated(problem, {}, {"y": ["high", "mid"]}, "raise")
+    assert (list(later.rows["y"]), later.spec.family.link) == ([0, 2, 1, 0, 2, 1], "probit")
     with pytest.raises(bm.DataError, match="'top' at row 0, which has no place in the order"):
-        fit.update(data={"y": ["top"]})
+        updated(problem, {}, {"y": ["top"]}, "raise")
     with pytest.raises(bm.DataError, match="keep the link"):
-        fit.update(data={"y": ["low"]}, link="logit")
+        updated(problem, {"link": "logit"}, {"y": ["low"]}, "raise")
 
 
 @pytest.mark.parametrize("model", ["ordinal", "categorical"])
