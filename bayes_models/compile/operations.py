@@ -41,11 +41,10 @@ def _exponentials(exp: Operation, log1p: Operation) -> dict[type, Operation]:
     return {
         ps.Exp: exp,
         ps.Log1p: log1p,
-        ps.math.Log1mexp: lambda x: x.compare("<", -math.log(2)).choose(
-            log1p(-exp(x)), (-x.call("expm1")).call("llvm.log.f64")
-        ),
         ps.math.Softplus: lambda x: x.compare(">", 0).choose(x, 0) + log1p(exp(-abs(x))),
-        ps.math.Sigmoid: lambda x: x.compare(">", 0).choose(1, exp(-abs(x))) / (exp(-abs(x)) + 1),
+        ps.math.Sigmoid: lambda x: (
+            x.compare(">", 0).choose(1, exp(-abs(x))) * (x.like(1) / (exp(-abs(x)) + 1))
+        ),
     }
 
 
@@ -74,20 +73,22 @@ _COMMON: dict[type, Operation] = {
     ps.IsInf: lambda x: abs(x).compare("==", math.inf),
     ps.IsNan: lambda x: x.compare("!=", x),
     ps.Sqrt: _library("llvm.sqrt.f64"),
-    ps.Log: _library("llvm.log.f64"),
     ps.Floor: _library("llvm.floor.f64"),
-    ps.Expm1: _library("expm1"),
+    ps.Expm1: elementary.expm1,
     ps.Tanh: _library("tanh"),
     ps.Cosh: _library("cosh"),
     ps.Sinh: _library("sinh"),
     ps.math.Erf: _library("erf"),
     ps.math.Erfc: _library("erfc"),
-    ps.math.GammaLn: _library("lgamma"),
+    ps.math.Erfcx: elementary.erfcx,
+    ps.math.Log1mexp: elementary.log1mexp,
     ps.math.Psi: elementary.digamma,
 }
 #: For a single number, and for each element of a vector.
 ONCE = _COMMON | _exponentials(_library("llvm.exp.f64"), _library("log1p"))
+ONCE |= {ps.Log: _library("llvm.log.f64"), ps.math.GammaLn: _library("lgamma")}
 IN_LOOPS = _COMMON | _exponentials(elementary.exp, elementary.log1p)
+IN_LOOPS |= {ps.Log: elementary.log, ps.math.GammaLn: elementary.lgamma}
 #: For results that are true or false. On whole numbers PyTensor's are bitwise.
 LOGICAL: dict[type, Operation] = {
     ps.AND: lambda x, y: x.choose(y, 0),
