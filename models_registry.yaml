@@ -93,7 +93,7 @@ exponential:
     censored: &censored
       kind: flag
       default: 0
-      description: True where the event had not yet happened at time y.
+      description: True where the event had not yet happened at time y. Or give its opposite as event=.
   parameters:
     rate: {support: positive, prior: Power(-1), description: Events per unit of time.}
   builder: bayes_models.builders.models.exponential
@@ -265,10 +265,14 @@ hierarchical_normal:
 
 linear:
   description: Regression for a measurement with normal errors.
-  likelihood: y ~ Normal(eta, sigma), where eta is the formula's right-hand side
+  likelihood: y ~ Normal(eta, sqrt(sigma ** 2 + se ** 2)), where eta is the formula's right-hand side
   link: identity
   inputs:
     y: *measurements
+    se: &known_errors
+      kind: nonnegative
+      default: 0
+      description: Each row's known standard error, as in a meta-analysis; sigma is then the spread beyond it.
     weights: &weights {kind: weights, description: How many times each row counts.}
   parameters:
     sigma: &residual_sd
@@ -290,11 +294,12 @@ linear:
 
 robust_linear:
   description: Regression for a measurement with outliers.
-  likelihood: y ~ StudentT(nu, eta, sigma), where eta is the formula's right-hand side
+  likelihood: y ~ StudentT(nu, eta, sqrt(sigma ** 2 + se ** 2)), where eta is the formula's right-hand side
   link: identity
   centre: median
   inputs:
     y: *measurements
+    se: *known_errors
     weights: *weights
   parameters:
     sigma: *residual_sd
@@ -391,7 +396,7 @@ negative_binomial_regression:
   link: log
   inputs: {y: *events, exposure: *exposure, weights: *weights}
   parameters:
-    alpha:
+    alpha: &alpha
       support: positive
       prior: LogNormal(1, 2)
       description: The shape; the variance is mean + mean ** 2 / alpha.
@@ -422,3 +427,220 @@ exponential_regression:
       y: [3, 1.9, 3, 0.7, 2.2, 0.4, 1.3, 0.9, 0.2, 0.8, 0.1, 0.3]
       running: [1, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0]
     priors: {Intercept: "Normal(0, 1)", x: "Normal(0, 0.5)"}
+
+zero_inflated_poisson:
+  description: Regression for counts, where some rows could only ever be zero.
+  likelihood: y = 0 with chance zero, else y ~ Poisson(exposure * exp(eta)), where eta is the formula's right-hand side
+  link: log
+  inputs: {y: *events, exposure: *exposure, weights: *weights}
+  parameters:
+    zero: &structural_zero
+      support: unit
+      prior: Beta(1, 1)
+      description: The chance of a structural zero, beside those that the counts give.
+  builder: bayes_models.builders.families.zero_inflated_poisson
+  reference: bayes_models.reference.families.zero_inflated_poisson
+  example:
+    source: Invented data
+    inputs: *exposed_line
+    data: &counts_with_zeros
+      x: *x
+      years: *years
+      y: [1, 0, 2, 5, 0, 3, 7, 0, 13, 0, 6, 15]
+    priors: &zero_priors {<<: *log_priors, zero: "Beta(3, 6)"}
+
+zero_inflated_negative_binomial:
+  description: Regression for counts that vary widely, where some rows could only ever be zero.
+  likelihood: y = 0 with chance zero, else y ~ NegativeBinomial(mean exposure * exp(eta), alpha), where eta is the formula's right-hand side
+  link: log
+  inputs: {y: *events, exposure: *exposure, weights: *weights}
+  parameters: {zero: *structural_zero, alpha: *alpha}
+  builder: bayes_models.builders.families.zero_inflated_negative_binomial
+  reference: bayes_models.reference.families.zero_inflated_negative_binomial
+  example:
+    source: Invented data
+    inputs: *exposed_line
+    data: *counts_with_zeros
+    priors: &zero_alpha_priors {<<: *zero_priors, alpha: "LogNormal(1.5, 0.5)"}
+
+hurdle_poisson:
+  description: Regression for whether a count is zero, and for its size if it is not.
+  likelihood: y = 0 with chance zero, else y ~ Poisson(exposure * exp(eta)) given y > 0, where eta is the formula's right-hand side
+  link: log
+  inputs: &hurdle_counts
+    y: *events
+    exposure: {<<: *exposure, kind: positive, if_zero: Leave out the rows in which nothing could happen.}
+    weights: *weights
+  parameters:
+    zero: &zero {support: unit, prior: "Beta(1, 1)", description: The chance of a zero.}
+  builder: bayes_models.builders.families.hurdle_poisson
+  reference: bayes_models.reference.families.hurdle_poisson
+  example:
+    source: Invented data
+    inputs: *exposed_line
+    data: *counts_with_zeros
+    priors: *zero_priors
+
+hurdle_negative_binomial:
+  description: Regression for whether a count is zero, and for its widely varying size if it is not.
+  likelihood: y = 0 with chance zero, else y ~ NegativeBinomial(mean exposure * exp(eta), alpha) given y > 0, where eta is the formula's right-hand side
+  link: log
+  inputs: *hurdle_counts
+  parameters: {zero: *zero, alpha: *alpha}
+  builder: bayes_models.builders.families.hurdle_negative_binomial
+  reference: bayes_models.reference.families.hurdle_negative_binomial
+  example:
+    source: Invented data
+    inputs: *exposed_line
+    data: *counts_with_zeros
+    priors: *zero_alpha_priors
+
+hurdle_lognormal:
+  description: Regression for amounts with zeros and a long tail, such as revenue per visitor.
+  likelihood: y = 0 with chance zero, else y ~ LogNormal(eta, sigma), where eta is the formula's right-hand side
+  link: log
+  centre: median
+  inputs: &hurdle_amounts
+    y: {kind: nonnegative, description: "Amounts, some of which are zero."}
+    weights: *weights
+  parameters:
+    zero: *zero
+    sigma: &log_sd
+      support: positive
+      prior: HalfStudentT(4, 1)
+      scaled: true
+      description: The sd of log(y).
+  builder: bayes_models.builders.families.hurdle_lognormal
+  reference: bayes_models.reference.families.hurdle_lognormal
+  example:
+    source: Invented data
+    inputs: *line
+    data: &amounts_with_zeros
+      x: *x
+      y: [1.4, 0, 0.9, 2.8, 0, 2.1, 4.6, 0, 3.0, 7.2, 0, 6.1]
+    priors: {<<: *zero_priors, sigma: "LogNormal(-0.7, 0.4)"}
+
+hurdle_gamma:
+  description: Regression for amounts with zeros, such as claims or rainfall.
+  likelihood: y = 0 with chance zero, else y ~ Gamma(shape, mean exp(eta)), where eta is the formula's right-hand side
+  link: log
+  inputs: *hurdle_amounts
+  parameters:
+    zero: *zero
+    shape: &gamma_shape
+      support: positive
+      prior: LogNormal(2, 2.5)
+      description: The amounts' coefficient of variation is 1 / sqrt(shape).
+  builder: bayes_models.builders.families.hurdle_gamma
+  reference: bayes_models.reference.families.hurdle_gamma
+  example:
+    source: Invented data
+    inputs: *line
+    data: *amounts_with_zeros
+    priors: {<<: *zero_priors, shape: "LogNormal(1.5, 0.5)"}
+
+gamma_regression:
+  description: Regression for positive amounts whose sd grows with their mean.
+  likelihood: y ~ Gamma(shape, mean exp(eta)), where eta is the formula's right-hand side
+  link: log
+  inputs:
+    y: {<<: *amounts, if_zero: 'For amounts with zeros, use "hurdle_gamma".'}
+    weights: *weights
+  parameters: {shape: *gamma_shape}
+  builder: bayes_models.builders.families.gamma_regression
+  reference: bayes_models.reference.families.gamma_regression
+  example:
+    source: Invented data
+    inputs: *line
+    data:
+      x: *x
+      y: [1.4, 2.0, 0.9, 2.8, 1.7, 2.1, 4.6, 3.9, 3.0, 7.2, 4.4, 6.1]
+    priors: {<<: *log_priors, shape: "LogNormal(2, 0.5)"}
+
+beta_regression:
+  description: Regression for proportions that are not counts, such as shares of income.
+  likelihood: y ~ Beta(mean logistic(eta), concentration), where eta is the formula's right-hand side
+  link: logit
+  inputs:
+    y: {kind: proportion, description: "Proportions, strictly between 0 and 1."}
+    weights: *weights
+  parameters:
+    concentration:
+      support: positive
+      prior: LogNormal(3, 3)
+      description: The variance is mean * (1 - mean) / (1 + concentration).
+  builder: bayes_models.builders.families.beta_regression
+  reference: bayes_models.reference.families.beta_regression
+  example:
+    source: Invented data
+    inputs: *line
+    data:
+      x: *x
+      y: [0.21, 0.35, 0.18, 0.44, 0.39, 0.58, 0.47, 0.52, 0.74, 0.61, 0.69, 0.86]
+    priors: &beta_priors {Intercept: "Normal(0, 0.7)", x: "Normal(0, 0.5)", concentration: "LogNormal(3, 0.4)"}
+
+beta_binomial_regression:
+  description: Regression for successes in trials that vary more than binomial counts do.
+  likelihood: y ~ BetaBinomial(n, mean logistic(eta), concentration), where eta is the formula's right-hand side
+  link: logit
+  inputs: {y: *successes, n: *trials, weights: *weights}
+  parameters:
+    concentration:
+      support: positive
+      prior: LogNormal(3, 3)
+      description: Two trials of one row have the correlation 1 / (1 + concentration).
+  builder: bayes_models.builders.families.beta_binomial_regression
+  reference: bayes_models.reference.families.beta_binomial_regression
+  example:
+    source: Invented data
+    inputs: {formula: y ~ x, n: trials}
+    data:
+      x: *x
+      trials: [20, 12, 25, 18, 30, 15, 22, 10, 28, 16, 24, 19]
+      y: [2, 6, 3, 10, 8, 11, 8, 7, 24, 8, 15, 18]
+    priors: *beta_priors
+
+weibull_regression:
+  description: Regression for times to an event whose hazard rises or falls; some may be cut short.
+  likelihood: y ~ Weibull(shape, scale exp(eta)), where eta is the formula's right-hand side
+  link: log
+  centre: scale
+  inputs:
+    y: &times
+      kind: positive
+      description: Times or amounts.
+      if_zero: >-
+        For a time that was rounded down, give half the smallest unit. For amounts with zeros, use
+        "hurdle_lognormal" or "hurdle_gamma".
+    censored: *censored
+    weights: *weights
+  parameters:
+    shape:
+      support: positive
+      prior: LogNormal(0, 1.5)
+      description: The hazard rises with time if it is above 1, and falls if it is below.
+  builder: bayes_models.builders.families.weibull_regression
+  reference: bayes_models.reference.families.weibull_regression
+  example:
+    source: Invented data
+    inputs: &censored_line {formula: y ~ x, censored: running}
+    data: &lifetimes
+      x: *x
+      y: [0.8, 1.9, 1.1, 2.7, 1.5, 3.4, 2.2, 5, 3.1, 4.2, 5, 5]
+      running: [0, 0, 0, 0, 0, 0, 0, 1, 0, 0, 1, 1]
+    priors: {<<: *log_priors, shape: "LogNormal(0.7, 0.4)"}
+
+lognormal_regression:
+  description: Regression for times or amounts with a long tail; some may be cut short.
+  likelihood: y ~ LogNormal(eta, sigma), where eta is the formula's right-hand side
+  link: log
+  centre: median
+  inputs: {y: *times, censored: *censored, weights: *weights}
+  parameters: {sigma: *log_sd}
+  builder: bayes_models.builders.families.lognormal_regression
+  reference: bayes_models.reference.families.lognormal_regression
+  example:
+    source: Invented data
+    inputs: *censored_line
+    data: *lifetimes
+    priors: {<<: *log_priors, sigma: "LogNormal(-0.7, 0.4)"}

@@ -4,8 +4,9 @@ F is the inverse link: the logistic, normal or Gumbel (minimum) distribution fun
 """
 
 from bayes_models.builders import Tensor, pt
+from bayes_models.builders.special import log_normal_tail
 
-#: Beyond this the normal tail is taken from its asymptote, before ``erfc`` underflows.
+#: Beyond this the Gumbel distribution function is taken from its asymptote.
 _FAR = 30.0
 
 
@@ -23,8 +24,7 @@ def log_sf(link: str, x: Tensor) -> Tensor:
         return -pt.softplus(x)
     if link == "cloglog":
         return -pt.exp(pt.minimum(x, 600))
-    near, far = pt.minimum(x, _FAR), pt.maximum(x, _FAR)
-    return pt.log(pt.erfc(near * 0.5**0.5) / 2) - (far**2 - _FAR**2) / 2 - pt.log(far / _FAR)
+    return log_normal_tail(x)
 
 
 def log_between(link: str, lower: Tensor, upper: Tensor) -> Tensor:

@@ -1,6 +1,6 @@
 """Pieces that several builders share."""
 
-from bayes_models.builders import Tensor, pm, pt
+from bayes_models.builders import Tensor, Tensors, pm, pt
 
 _LARGE = 1e5
 
@@ -15,3 +15,18 @@ def log_rising(x: Tensor, steps: Tensor | float) -> Tensor:
 def censor(distribution: Tensor, times: Tensor, censored: Tensor) -> Tensor:
     """Waits that are seen only up to their time, in the rows that are ``censored``."""
     return pm.Censored.dist(distribution, None, pt.switch(censored, times, float("inf")))
+
+
+def log_normal_tail(z: Tensor) -> Tensor:
+    """The log chance that a standard normal exceeds z, however far out z is."""
+    above = z > 0
+    scaled = pt.erfcx(pt.switch(above, z, -z) * 0.5**0.5) / 2
+    exponent = -(z**2) / 2
+    inner = pt.switch(above, scaled, 1 - scaled * pt.exp(exponent))
+    return pt.log(inner) + pt.switch(above, exponent, 0)
+
+
+def beta_shapes(values: Tensors) -> tuple[Tensor, Tensor]:
+    """Of the beta distribution with the mean ``logistic(eta)`` and this ``concentration``."""
+    eta, concentration = values["eta"], values["concentration"]
+    return concentration * pt.sigmoid(eta), concentration * pt.sigmoid(-eta)

@@ -32,6 +32,7 @@ _MODEL_COMMANDS = {
 _KEYWORDS = {
     "success": "The label that counts as a success.",
     "levels": "The outcome's categories in order, joined by commas.",
+    "event": "In place of --censored: true where the event was seen.",
 }
 #: A model's inputs are stored under this prefix, so that none collides with another option.
 _INPUT = "input:"
@@ -200,7 +201,8 @@ def call_of(arguments: Namespace) -> dict[str, Any]:
             continue
         label = name in spec.inputs and spec.inputs[name].kind == "label"
         # With a file, the outcome and the labels are always columns, even one called 2024.
-        as_written = name not in spec.inputs or (has_file and (label or name == spec.outcome))
+        by_row = name in spec.inputs or name in outcome_of(spec).aliases
+        as_written = not by_row or (has_file and (label or name == spec.outcome))
         call[name] = text if as_written else _value(name, text, has_file, label)
     return call
 

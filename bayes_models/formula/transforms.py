@@ -21,7 +21,7 @@ CONTRASTS = ("contr.treatment", "contr.sum", "Treatment")
 #: What to write for the functions of other formula languages.
 INSTEAD = {
     "cbind": 'Put the successes to the left of ~, and give the trials as n="column name".',
-    "Surv": 'Put the time to the left of ~, and mark the rows cut short as censored="column name".',
+    "Surv": 'Put the time to the left of ~, and the status as event="column name".',
     "offset": "Add it as a term of its own, outside any other: y ~ x + offset(log(t)).",
     "factor": "Write C(x) for a category.",
     "as.factor": "Write C(x) for a category.",

@@ -17,6 +17,8 @@ _REGRESSION_FOR = {
     "hierarchical_binomial": "logistic",
     "hierarchical_normal": "linear",
     "hierarchical_poisson": "poisson_regression",
+    "gamma_known_shape": "gamma_regression",
+    "lognormal": "lognormal_regression",
     "negative_binomial": "negative_binomial_regression",
     "normal": "linear",
     "normal_known_mu": "linear",
@@ -45,6 +47,17 @@ _MODEL_CURES = _by_name(
         "negativebinomial negbin nb nbinom glm_nb": (
             'Use "negative_binomial_regression" with a formula, or "negative_binomial" without.'
         ),
+        "zip zeroinfl": 'Use "zero_inflated_poisson", with a formula.',
+        "zinb zero_inflated_negativebinomial": 'Use "zero_inflated_negative_binomial".',
+        "hurdle": 'Use "hurdle_poisson" or "hurdle_negative_binomial" for counts, and '
+        '"hurdle_lognormal" or "hurdle_gamma" for amounts.',
+        "gamma": 'Use "gamma_regression" with a formula, or "gamma_known_shape" without.',
+        "beta betareg": 'Use "beta_regression", with a formula.',
+        "beta_binomial betabinomial": 'Use "beta_binomial_regression", with a formula.',
+        "weibull survreg aft survival cox coxph": (
+            'For times to an event, use "weibull_regression" or "lognormal_regression", with a '
+            "formula and event=. Both are parametric: there is no Cox model."
+        ),
         "glm glmm glmer": f"{_CHOOSE_A_REGRESSION} Group effects go in the formula: (1 | g).",
     }
 )
@@ -59,6 +72,8 @@ _OUR_NAME = _by_name(
         "progressbar progress_bar": "progress",
         "df dataframe": "data",
         "groupby group_by": "by",
+        "status observed event_observed": "event",
+        "sei std_error standard_error": "se",
         "trials size total_count nobs": "n",
     }
 )

@@ -164,6 +164,8 @@ def _numbers(spec: InputSpec, column: Column, if_labels: str) -> Array:
         (values > LARGEST) | (values < -LARGEST),
         f"but it must be finite (within {LARGEST:g}). Correct or remove it.",
     )
+    if spec.if_zero:
+        column.refuse(values == 0, f"but it must be above zero. {spec.if_zero}")
     for breaks, problem in KINDS[spec.kind]:
         column.refuse(breaks(values), problem)
     return values

@@ -141,9 +141,9 @@ class Column:
         self.refuse(unread[codes], f"which is not a number. {cure or 'Correct or remove it.'}")
         return np.append(values, np.nan)[codes]
 
-    def flags(self) -> NDArray[np.float64]:
+    def flags(self, cure: str = "Use True/False, yes/no or 1/0.") -> NDArray[np.float64]:
         """0 and 1, also from true/false and yes/no."""
-        return self.numbers(_FLAGS, "Use True/False, yes/no or 1/0.")
+        return self.numbers(_FLAGS, cure)
 
     def successes(
         self, success: object, earlier: tuple[str, ...]

@@ -21,6 +21,8 @@ class InputSpec:
     at_most: str | None = None
     #: Another input; where that is zero, this one must be too.
     zero_without: str | None = None
+    #: For a positive input, what to do about a zero in it.
+    if_zero: str | None = None
 
     @property
     def required(self) -> bool:
@@ -43,6 +45,18 @@ KINDS: dict[str, list[Rule]] = {
     "real": [],
     "positive": [(lambda x: x <= 0, "but it must be above zero. Correct or remove it.")],
     "nonnegative": [(lambda x: x < 0, "but it cannot be negative. Correct or remove it.")],
+    "proportion": [
+        (
+            lambda x: (x < 0) | (x > 1),
+            "but a proportion lies between 0 and 1. Divide a percentage by 100.",
+        ),
+        (
+            lambda x: (x == 0) | (x == 1),
+            "but a beta distribution never gives exactly 0 or 1. For successes out of known "
+            'trials, use "beta_binomial_regression" with n=. For values that were rounded, move '
+            "all of them inwards: (y * (rows - 1) + 0.5) / rows.",
+        ),
+    ],
     "count": _COUNT,
     "successes": _COUNT,
     "tally": _COUNT,

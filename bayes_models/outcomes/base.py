@@ -2,11 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
+from bayes_models.errors import DataError
 from bayes_models.inputs.checks import check_inputs, refuse_unknown_inputs
 from bayes_models.inputs.kinds import InputSpec
 from bayes_models.inputs.rows import WEIGHTS, Array, Rows
@@ -18,6 +19,8 @@ type DataSets = Mapping[str, Array]
 
 #: The size of a calibration's data sets where nothing else fixes it.
 DEFAULT_ROWS = 20
+#: The parameter that is the chance of a zero, in a family with zero inflation or a hurdle.
+ZERO = "zero"
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,8 @@ class Encoded:
     #: For an outcome of two labels, the one that counts and all those seen so far.
     success: str | None = None
     labels: tuple[str, ...] = ()
+    #: For each input that was worked out from another argument, that argument.
+    aliases: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -66,6 +71,12 @@ class Outcome(ABC):
         """False if the rows share one total, so that none can be simulated without the others."""
         return True
 
+    @property
+    def has_own_zeros(self) -> bool:
+        """Whether zeros have a chance of their own, and the predictor is for the other rows."""
+        zero = self.spec.parameters.get(ZERO)
+        return self.spec.family is not None and zero is not None and zero.support == "unit"
+
     def censored(self, rows: Rows) -> Array:
         """Which rows hold only a lower bound on the outcome."""
         return np.zeros(rows.count, bool)
@@ -77,9 +88,14 @@ class Outcome(ABC):
     # Its encoding
 
     @property
+    def aliases(self) -> dict[str, str]:
+        """Arguments with a value for each row that stand in for an input, each with that input."""
+        return {}
+
+    @property
     def keywords(self) -> list[str]:
         """The keyword arguments that `read` takes, its own name first."""
-        return list(self.spec.inputs)
+        return [*self.spec.inputs, *self.aliases]
 
     def read(
         self,
@@ -109,7 +125,9 @@ class Outcome(ABC):
             earlier=earlier,
             if_labels=encoded.if_labels,
         )
-        rows = replace(rows, success=encoded.success, outcomes=encoded.labels)
+        # A column is remembered under the argument that named it, so that it is read so again.
+        columns = {encoded.aliases.get(name, name): x for name, x in rows.columns.items()}
+        rows = replace(rows, success=encoded.success, outcomes=encoded.labels, columns=columns)
         if earlier is None:
             self.check_whole(rows)
         return rows, kept
@@ -124,8 +142,14 @@ class Outcome(ABC):
         """The arguments with which `read` encodes further rows as it did these."""
         return {}
 
-    def check_whole(self, rows: Rows) -> None:  # noqa: B027 (most have nothing to check)
+    def check_whole(self, rows: Rows) -> None:
         """Refuse what no single batch can show, once all the batches have been read."""
+        if self.has_own_zeros and not rows[self.name] @ rows.weights:
+            raise DataError(
+                f"{rows.columns.get(self.name, 'The outcome')} is 0 in every row, which says "
+                f"nothing about the values above zero that {self.spec.name} describes. For the "
+                'chance of a zero alone, use "binomial" or "logistic".'
+            )
 
     def number_further_rows(self, old: Rows, new: Rows) -> Rows:
         """Labels that were left out are row numbers: let the new rows' go on from the old ones'."""
@@ -145,8 +169,8 @@ class Outcome(ABC):
         others = (each for each in self.spec.inputs.values() if each.name != self.name)
         return {each.name: each for each in others if each.kind != WEIGHTS}
 
-    def is_one_unless_given(self, name: str) -> bool:
-        """Whether rows to predict may leave out this input, whatever the fit had, to mean one."""
+    def is_default_unless_given(self, name: str) -> bool:
+        """Whether rows to predict may leave this input at its default, whatever the fit had."""
         return False
 
     def own_rows_to_predict(
@@ -169,7 +193,7 @@ class Outcome(ABC):
         ``rows`` is the length of the other inputs ``given``, if they have one, and ``asked`` is
         the number of observations that the user asked for, if any.
         """
-        return np.zeros(rows or asked or DEFAULT_ROWS)
+        return np.full(rows or asked or DEFAULT_ROWS, float(self.has_own_zeros))
 
     # Comparing models
 
@@ -210,13 +234,16 @@ class Outcome(ABC):
         See Gelman et al., Bayesian Data Analysis, third edition, section 6.3.
         """
         y = data[self.name]
-        return {
+        found = {
             "mean": y.mean(axis=1),
             "sd": y.std(axis=1),
             "min": y.min(axis=1),
             "max": y.max(axis=1),
             "share of zeros": (y == 0).mean(axis=1),
         }
+        if self.has_own_zeros:
+            found["mean above zero"] = y.sum(axis=1) / np.maximum((y > 0).sum(axis=1), 1)
+        return found
 
     def picture(self, rows: Rows, simulated: DataSets) -> Picture:
         """What the plot of a predictive check shows."""

@@ -5,15 +5,20 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import scipy
 
+from bayes_models.errors import DataError
+from bayes_models.inputs.columns import Column
 from bayes_models.inputs.kinds import InputSpec
 from bayes_models.inputs.rows import BY, Array, Rows
-from bayes_models.outcomes.base import DataSets, Outcome
+from bayes_models.outcomes.base import DataSets, Encoded, Outcome
 from bayes_models.outcomes.pictures import CURVE_POINTS, Curves, Picture
 
 #: The flag that is 1 where the event had not happened by the time recorded.
 CENSORED = "censored"
+#: The argument that may stand in for it, and is 1 where the event was seen.
+EVENT = "event"
 #: Survival is checked at these quantiles of the times at which events were seen.
 _CHECKED_AT = (0.1, 0.25, 0.5, 0.75, 0.9)
 
@@ -32,6 +37,38 @@ class CensoredTime(Outcome):
 
     def censored(self, rows: Rows) -> Array:
         return rows[CENSORED] == 1
+
+    @property
+    def aliases(self) -> dict[str, str]:
+        return {} if EVENT in self.spec.inputs else {EVENT: CENSORED}
+
+    def encode(
+        self, given: Mapping[str, object], table: pd.DataFrame | None, earlier: Rows | None
+    ) -> Encoded:
+        inputs, named = dict(given), [name for name in (*self.aliases, CENSORED) if name in given]
+        if len(named) > 1:
+            raise DataError(
+                f"{EVENT}= and {CENSORED}= say the same thing, each the other way round. Give one."
+            )
+        if not named:
+            return Encoded(inputs)
+        (name,), value = named, inputs.pop(named[0])
+        column = value if isinstance(value, Column) else Column.of(name, value, table)
+        flags = _flags(column)
+        if name == CENSORED:
+            return Encoded({**inputs, CENSORED: column})
+        opposite = pd.Series(1 - flags, column.series.index)
+        coded = replace(column, series=opposite, written=column.series)
+        return Encoded({**inputs, CENSORED: coded}, aliases={CENSORED: EVENT})
+
+    def check_whole(self, rows: Rows) -> None:
+        """Rows without events put a bound on a rate, but say nothing of a shape or a spread."""
+        if self.spec.family and self.spec.parameters and not rows.weights @ ~self.censored(rows):
+            raise DataError(
+                f"There are no events: all {rows.count:,} rows are censored, so {self.spec.name} "
+                f"has no times to learn from. Check that {EVENT}= is 1 where the event was seen, "
+                f'or {CENSORED}= where it was not. "exponential_regression" can bound the rate.'
+            )
 
     @property
     def conditions(self) -> dict[str, InputSpec]:
@@ -95,6 +132,20 @@ class CensoredTime(Outcome):
         """As (data set, time)."""
         pairs = zip(data[self.name], data[CENSORED], strict=True)
         return np.array([_kaplan_meier(times, flags == 1, at) for times, flags in pairs])
+
+
+def _flags(column: Column) -> Array:
+    """0 and 1, with NaN where a value is missing. Other codes mean too many things to guess."""
+    what = "the event was seen" if column.name == EVENT else "the event had not yet happened"
+    cure = f"{column.name}= must be 1 or True where {what}, and else 0 or False."
+    status = f"data[{column.source!r}]" if column.source else "status"
+    flags = column.flags(f'{cure} For labels, pass a comparison: {EVENT}={status} == "dead".')
+    column.refuse(
+        (flags != 0) & (flags != 1) & ~np.isnan(flags),
+        f"but {cure} If 2 marks an event, as in R's survival package, pass {EVENT}={status} == 2, "
+        "or make a column of that.",
+    )
+    return flags
 
 
 def _kaplan_meier(times: Array, censored: Array, at: Array) -> Array:

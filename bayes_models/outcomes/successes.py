@@ -52,7 +52,7 @@ class Successes(Outcome):
         if rows.success is not None:
             require_success(rows.success, rows.outcomes, rows.columns.get(self.name, self.name))
 
-    def is_one_unless_given(self, name: str) -> bool:
+    def is_default_unless_given(self, name: str) -> bool:
         """The expected number of successes in one trial is the probability of a success."""
         return name == self.trials and self.spec.inputs[name].default == 1
 

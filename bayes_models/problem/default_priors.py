@@ -15,6 +15,7 @@ from bayes_models.formula.design import Predictor, RegressionRows
 from bayes_models.formula.geometry import Geometry
 from bayes_models.inputs.rows import Array, Rows
 from bayes_models.outcomes import outcome_of
+from bayes_models.outcomes.base import ZERO
 from bayes_models.priors import Prior, make_prior
 from bayes_models.problem.pilot import Response, pilot_fit
 from bayes_models.registry import ModelSpec
@@ -48,15 +49,14 @@ def regression_priors(
     }
     for predictor, geometry in zip(rows.design.predictors, geometries, strict=True):
         if not predictor.is_main:
-            declared = spec.parameters[predictor.parameter]
-            priors.pop(declared.name, None)
-            priors |= _parameter_priors(declared, predictor, geometry, unit)
+            priors.pop(predictor.parameter, None)
+            priors |= _parameter_priors(spec, rows, predictor, geometry, unit)
             continue
         response = _response(spec, rows, predictor)
         centre = 0.0 if predictor.fixed.recipe.hides_intercept else response.baseline
         usual = widths = _widths(predictor, geometry, centre, unit)
         if any(name not in given for name in predictor.coefficients):
-            widths = _widened(spec, rows, predictor, response, geometry, usual)
+            widths = _widened(spec, rows, predictor, response, geometry, centre, usual)
         priors |= _priors(predictor, centre, widths, unit)
         if name := predictor.cutpoints:
             # Larger effects spread the cutpoints out with them.
@@ -74,8 +74,13 @@ def _cutpoint_prior(declared: ParameterSpec, main: Predictor, rows: Rows, stretc
 
 
 def _response(spec: ModelSpec, rows: Rows, main: Predictor) -> Response:
-    """What a main predictor explains, with the rows' weights and its offset."""
-    once = _of_categories(spec, rows, main) if spec.outcome in rows.levels else _amounts(spec, rows)
+    """What a main predictor explains, or that of ``zero``, with the weights and its offset."""
+    if not main.is_main:
+        once = Response("logit", 1.0 * (rows[spec.outcome] == 0), np.ones(rows.count))
+    elif spec.outcome in rows.levels:
+        once = _of_categories(spec, rows, main)
+    else:
+        once = _amounts(spec, rows)
     return replace(
         once,
         amounts=once.amounts * rows.weights,
@@ -106,10 +111,16 @@ def _amounts(spec: ModelSpec, rows: Rows) -> Response:
     if family.centre == "rate":
         return Response(family.link, 1.0 - outcome.censored(rows), y)
     sizes = np.ones(rows.count) if outcome.size is None else rows[outcome.size]
-    if family.link == "log" and not outcome.discrete and y.any():
-        # Amounts have a unit and counts have none, so take the mean amount for one event.
-        mean = np.average(y, weights=rows.weights)
-        return Response(family.link, y / mean, sizes / mean)
+    if outcome.has_own_zeros:
+        # A zero may say nothing about this predictor. A count's excess over one is about its mean.
+        y, sizes = np.maximum(y - outcome.discrete, 0), sizes * (y > 0)
+    if family.link != "identity" and not outcome.discrete and y @ rows.weights > 0:
+        if family.link == "log" and family.centre != "mean":
+            return Response.of_times(y, 1.0 * ((y > 0) & ~outcome.censored(rows)), rows.weights)
+        # Amounts and proportions are no counts of events, so take a typical row for one event.
+        mean = np.average(y, weights=rows.weights * (sizes > 0))
+        one_event = mean if family.link == "log" else mean * (1 - mean) or 1.0
+        return Response(family.link, y / one_event, sizes / one_event)
     return Response(family.link, y, sizes, by_median=family.centre == "median")
 
 
@@ -119,14 +130,15 @@ def _widened(
     main: Predictor,
     response: Response,
     geometry: Geometry,
+    centre: float,
     widths: Array,
 ) -> Array:
-    """The prior sds of the main predictor's coefficients, wide enough for what the data show."""
+    """The prior sds of a predictor's coefficients, wide enough for what the data show."""
     if response.by_median:
         widths = _allowing_outliers(main, geometry, widths)
     # Least squares never gives a slope beyond the outcome's sd over the predictor's.
     if response.link != "identity" or rows.groups:
-        parts, centre = rows.split() if rows.groups else [rows], response.baseline
+        parts = rows.split() if rows.groups else [rows]
         shown = [_clear_effects(spec, p, main.parameter, geometry, centre, widths) for p in parts]
         widths = np.maximum(widths, HEADROOM * np.max(shown, axis=0))
     return widths
@@ -170,11 +182,16 @@ def _allowing_outliers(main: Predictor, geometry: Geometry, widths: Array) -> Ar
 
 
 def _parameter_priors(
-    declared: ParameterSpec, predictor: Predictor, geometry: Geometry, outcome_unit: float
+    spec: ModelSpec,
+    rows: RegressionRows,
+    predictor: Predictor,
+    geometry: Geometry,
+    outcome_unit: float,
 ) -> dict[str, Prior]:
     """For a formula such as ``sigma ~ x``: centred on the median of the parameter's own default."""
     from bayes_models.priors.distributions import distribution
 
+    declared = spec.parameters[predictor.parameter]
     assert declared.prior is not None
     stretch = outcome_unit if declared.scaled else 1.0
     centre = 0.0
@@ -185,7 +202,11 @@ def _parameter_priors(
     if predictor.offset is not None:
         centre -= float(predictor.offset.mean())
     unit = stretch if predictor.link == "identity" else 1.0
-    return _priors(predictor, centre, _widths(predictor, geometry, centre, unit), unit)
+    widths = _widths(predictor, geometry, centre, unit)
+    if declared.name == ZERO and outcome_of(spec).has_own_zeros:
+        zeros = _response(spec, rows, predictor)
+        widths = _widened(spec, rows, predictor, zeros, geometry, centre, widths)
+    return _priors(predictor, centre, widths, unit)
 
 
 def _widths(predictor: Predictor, geometry: Geometry, centre: float, unit: float) -> Array:

@@ -120,7 +120,7 @@ def _left_out(problem: Problem, name: str, table: pd.DataFrame | None, count: in
     if table is None:
         # A known sigma carries over. A count is predicted for one trial or unit of exposure.
         return value if spec.required else None
-    if outcome_of(problem.spec).is_one_unless_given(name):
+    if outcome_of(problem.spec).is_default_unless_given(name):
         return value if name in old.columns or namesake(problem, name, table) else None
     if value is None and name not in old.defaulted:
         column = old.columns.get(name, name)

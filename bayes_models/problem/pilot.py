@@ -13,7 +13,7 @@ from bayes_models.inputs.rows import Array
 from bayes_models.registry.spec import BINARY_LINKS
 
 _BLOCK = 8192
-_MOST_STEPS = 60
+_MOST_STEPS, _SHAPE_STEPS = 60, 6
 #: A faint prior precision, relative to the default prior's, for columns that repeat one another.
 _RIDGE = 1e-10
 
@@ -33,6 +33,25 @@ class Response:
     by_median: bool = False
     #: The known part of each row's predictor.
     offset: Array | float = 0.0
+    #: Under the log link, the predictor is this times the log rate: see `of_times`.
+    stretch: float = 1.0
+
+    @classmethod
+    def of_times(cls, times: Array, events: Array, weights: Array) -> "Response":
+        """For a predictor of the log time. A Weibull time to the power of its shape is exponential.
+
+        The shape is that of all the times together, and at most 1. Its inverse is then about the
+        spread of the log times, also where most of them are censored.
+        """
+        shape, used = 1.0, times * weights > 0
+        if (weights * events)[used].any():
+            logs, weights = np.log(times[used] / times[used].max()), weights[used]
+            of_events = np.average(logs, weights=weights * events[used])
+            for _ in range(_SHAPE_STEPS):
+                # At the maximum likelihood 1 / shape is this gap. The square root damps the steps.
+                gap = np.average(logs, weights=weights * np.exp(shape * logs)) - of_events
+                shape = np.sqrt(shape / max(gap, 1.0))
+        return cls("log", events, times**shape, stretch=-1 / shape)
 
     @property
     def _measurements(self) -> Array:
@@ -50,9 +69,9 @@ class Response:
             return _median(y, self.sizes) if self.by_median else self._average(y)
         events = self.amounts.sum() + 0.5
         if self.link not in BINARY_LINKS:
-            top = np.max(self.offset)
-            exposure = np.sum(self.sizes * np.exp(self.offset - top))
-            return float(np.log(events / (exposure or 1.0)) - top)
+            top = np.max(offset := self.offset / self.stretch)
+            exposure = np.sum(self.sizes * np.exp(offset - top))
+            return self.stretch * float(np.log(events / (exposure or 1.0)) - top)
         level = np.log(events / (self.sizes.sum() - events + 1))
         if self.link == "probit":
             level = ndtri(expit(level))
@@ -64,7 +83,7 @@ class Response:
     def unit(self) -> float:
         """A change on the link's scale that counts as large."""
         if self.link != "identity":
-            return 1.0
+            return abs(self.stretch)
         y = self._measurements
         if not np.ptp(y[self.sizes > 0]):
             return abs(self.baseline) or 1.0
@@ -76,10 +95,11 @@ class Response:
             residuals = self._measurements - eta
             scores = self.sizes * residuals
             return float(-scores @ residuals / 2), scores, self.sizes
-        eta = eta + self.offset
+        eta = (eta + self.offset) / self.stretch
         if self.link == "log":
             expected = self.sizes * np.exp(eta)
-            return float(self.amounts @ eta - expected.sum()), self.amounts - expected, expected
+            height = float(self.amounts @ eta - expected.sum())
+            return height, (self.amounts - expected) / self.stretch, expected / self.stretch**2
         odds = np.exp(-np.abs(eta))  # of the less likely result
         chance = np.where(eta > 0, 1, odds) / (1 + odds)
         height = self.amounts @ eta - self.sizes @ (np.maximum(eta, 0) + np.log1p(odds))

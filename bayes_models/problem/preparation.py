@@ -30,7 +30,8 @@ def wanted_by(spec: ModelSpec, inputs: Mapping[str, object], by: object = None) 
     """The columns that these arguments name."""
     given = [(each, inputs.get(name)) for name, each in spec.inputs.items()]
     labels = [by, *(value for each, value in given if each.kind == "label")]
-    return Wanted.of([value for _, value in given], labels, inputs.get("formula"))
+    values = [inputs.get(name) for name in [*spec.inputs, *outcome_of(spec).aliases]]
+    return Wanted.of(values, labels, inputs.get("formula"))
 
 
 def prepare(

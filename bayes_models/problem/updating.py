@@ -32,6 +32,9 @@ def extended(
     # A regression's outcome is named by its formula.
     names = [name for name in spec.inputs if design is None or name != outcome.name]
     names += [BY] if old.groups else []
+    for alias, name in outcome.aliases.items():
+        if alias in inputs or (alias in old.columns and name not in inputs):
+            names[names.index(name)] = alias
     table = further_table(problem, data, inputs, names)
     inputs = outcome.encoding(old) | _with_carried(problem, inputs, names, table)
     by = inputs.pop(BY, None)

@@ -7,11 +7,11 @@ outcome inherit them. A moment is declared missing only where these prove it so.
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import ndtr, softmax
+from scipy.special import ndtr, ndtri, softmax
 
 from bayes_models.formula.design import Design, Predictor
 from bayes_models.formula.terms.base import Term
@@ -64,6 +64,7 @@ def moments_of(problem: Problem, quantile: Quantile) -> Moments:
             parameters,
             lambda name: quantile(name, _RARELY),
             design.main.coefficients if design else (),
+            partial(_log_normal, design, quantile),
         )
         found = reference.tail_indexes(given)
     new_group = _new_group(problem, design, parameters, quantile) if design else LIGHT
@@ -74,6 +75,26 @@ def moments_of(problem: Problem, quantile: Quantile) -> Moments:
         new_outcome=heaviest_of([found.new_outcome, found.outcome, new_group]),
         ratios=ratios,
     )
+
+
+def _log_normal(design: Design | None, quantile: Quantile, name: str) -> tuple[Array, float]:
+    """See `Given.log_normal`. With a formula: the least and greatest median, and a typical sd."""
+
+    def span(parameter: str) -> Array:
+        return np.array([quantile(parameter, p) for p in (_RARELY, 0.5, 1 - _RARELY)], np.float64)
+
+    width = 2 * ndtri(1 - _RARELY)
+    own = [each for each in (design.predictors if design else ()) if each.parameter == name]
+    if not own:
+        low, median, high = np.log(span(name))
+        return np.array([median]), (high - low) / width
+    columns, names = own[0].fixed.values, own[0].coefficients
+    low, median, high = np.transpose([span(each) for each in names])
+    # A coefficient's sd times its column's spread is that of the mean row, or more if columns are
+    # correlated. A typical row's variance is that times the number of columns.
+    spreads = np.where(np.ptp(columns, axis=0) > 0, columns.std(axis=0), np.abs(columns[0]))
+    sd = np.sqrt(len(names)) * np.min(spreads * (high - low), where=spreads > 0, initial=np.inf)
+    return np.quantile(columns @ median, [0, 1]), sd / width
 
 
 def _positive(problem: Problem, name: str, near_zero: Index, far_out: Index) -> dict[str, Tails]:

@@ -23,6 +23,8 @@ type Index = float | Array
 
 FEW_DATA = "with so few data the likelihood falls off slowly, and the prior does not cut it short"
 FEW_GROUPS = "so few groups leave a long tail on the sd between them"
+#: Beyond this many sds lies 3e-5 of a normal distribution.
+_REACH = 4.0
 
 
 @dataclass(frozen=True)
@@ -161,6 +163,34 @@ class Given:
     lowest: Callable[[str], Index]
     #: The coefficients of a regression's main predictor.
     coefficients: Sequence[str] = ()
+    #: The median and the sd of a positive parameter's log: for one with a formula, in a few rows.
+    log_normal: Callable[[str], tuple[Array, float]] | None = None
+
+    def growing_with(
+        self, name: str, log_moment: Callable[[Index, Array], Array], cause: str
+    ) -> Moments:
+        """Of an outcome whose moments outgrow every power of a positive parameter.
+
+        ``log_moment(order, x)`` is the log of a moment where the parameter is x, up to a constant.
+        Far enough out that beats any usual posterior. A moment counts as missing if it does so
+        within `_REACH` sds, for what lies beyond is a sliver that no draw will reach.
+        """
+        assert self.log_normal is not None
+        medians, sd = self.log_normal(name)
+        scores = np.array([[-1.0], [1.0]]) * (_REACH + np.array([[[-0.01]], [[0.01]]]))
+        near, far = np.exp(medians + sd * scores).reshape(2, 1, -1)
+        orders = np.arange(0.25, 8, 0.25)[:, None]
+
+        def tails(growth: Array) -> Tails:
+            too_fast = ~(growth < 0.02 * _REACH).all(axis=1)
+            index = orders[too_fast].min(initial=np.inf)
+            return Tails(upper=index, cause=cause, nearly=True)
+
+        with np.errstate(all="ignore"):
+            return Moments(
+                expected=tails(orders * (log_moment(1, far) - log_moment(1, near))),
+                outcome=tails(log_moment(orders, far) - log_moment(orders, near)),
+            )
 
     def location(self, name: str, scale: str) -> Tails:
         """Of a normal mean, which strays as far as its sd does unless its own prior holds it."""

@@ -12,7 +12,7 @@ from bayes_models.priors import as_prior
 from bayes_models.registry.spec import BINARY_LINKS, SOFTMAX, Family, ModelSpec, ParameterSpec
 
 LINKS = ("identity", "log", *BINARY_LINKS, SOFTMAX)
-CENTRES = ("mean", "median", "rate")
+CENTRES = ("mean", "median", "scale", "rate")
 # Inputs arrive as keyword arguments beside these.
 RESERVED = (
     *("model", "data", "priors", "by", "missing", "draws", "tune", "chains", "seed"),
@@ -26,7 +26,7 @@ _MODEL = {
     "ordered": bool,
 }
 _INPUT = {
-    **dict.fromkeys(("kind", "description", "at_most", "zero_without"), str),
+    **dict.fromkeys(("kind", "description", "at_most", "zero_without", "if_zero"), str),
     "default": int | float,
 }
 _PARAMETER = {

@@ -26,8 +26,8 @@ class Family:
 
     #: "identity", "log", one of `BINARY_LINKS`, or `SOFTMAX`.
     link: str
-    #: What the inverse link of the predictor is for the outcome: its "mean", its "median", or
-    #: the "rate" of its events. The default prior of the intercept is centred there.
+    #: What the inverse link of the predictor is for the outcome: its "mean", "median" or
+    #: "scale", or the "rate" of its events. The default prior of the intercept is centred there.
     centre: str = "mean"
     #: What ``link=`` may be, the default first. Empty if there is no choice.
     links: tuple[str, ...] = ()
@@ -130,7 +130,8 @@ class ModelSpec(Printable):
         lines.append("Parameters")
         if self.family:
             lines.append("  Intercept, and one for each design column: priors scale with the data.")
-        adapted = " times the outcome's sd" if self.family else ", adapted to the data"
+        in_its_unit = self.family and self.family.link == "identity"
+        adapted = " times the outcome's sd" if in_its_unit else ", adapted to the data"
         for one in self.parameters.values():
             name = f"{one.name}[{', '.join(one.per)}]" if one.per else one.name
             prior = f", default prior {one.prior}" if one.prior else ""

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from bayes_models.inputs.rows import Array
 from bayes_models.reference.distributions.base import Closed, Distribution, Numbers, Seed, Size
+from bayes_models.reference.distributions.zeros import ZeroInflated
 
 _CELLS = 1_000_000
 
@@ -21,7 +22,7 @@ def heaviest(weights: Array, neglect: float = 1e-10) -> Array:
 class Mixture(Distribution):
     """Components of one family, along the only axis of their arguments."""
 
-    def __init__(self, components: Closed, weights: Array) -> None:
+    def __init__(self, components: Closed | ZeroInflated, weights: Array) -> None:
         self.components, self.weights = components, weights / weights.sum()
         self.discrete = components.discrete
 
@@ -75,7 +76,8 @@ class Mixture(Distribution):
             found = find_root(
                 lambda x, p: self.cdf(x) - p, (low, high), args=(inner,), tolerances=near
             ).x
-        return np.where(q <= 0, first, np.where(q >= 1, last, found))[()]
+        # The least value may have a probability of its own, as a hurdle's zero has.
+        return np.where(q <= self.cdf(first), first, np.where(q >= 1, last, found))[()]
 
     def rvs(self, size: Size = None, random_state: Seed = None) -> Numbers:
         rng = np.random.default_rng(random_state)

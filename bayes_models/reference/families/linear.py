@@ -28,20 +28,25 @@ from bayes_models.reference.tails import (
 _ROWS = 4096
 
 
+def whole_scale(rows: Rows, values: Values) -> Array:
+    """Of each row's error, of which ``se`` is the known part."""
+    return np.hypot(values["sigma"], rows["se"]) if rows["se"].any() else values["sigma"]
+
+
 def outcome(rows: Rows, values: Values) -> Closed:
-    return Closed(scipy.stats.norm, values["eta"], values["sigma"])
+    return Closed(scipy.stats.norm, values["eta"], whole_scale(rows, values))
 
 
 def pointwise(rows: Rows, values: Values) -> Array:
     """Written out, since SciPy's checks cost several times as much as the sum."""
-    sigma = values["sigma"]
+    sigma = whole_scale(rows, values)
     return -np.square((rows["y"] - values["eta"]) / sigma) / 2 - np.log(sigma * np.sqrt(2 * np.pi))
 
 
 def summarise(rows: Rows) -> Summary:
     """A square root of the cross products of [X, y], where y is taken about its first value."""
     design = design_of(rows)
-    if design.terms or len(design.predictors) > 1:
+    if design.terms or len(design.predictors) > 1 or rows["se"].any():
         return {}
     matrix, origin = design.main.fixed.values, rows["y"][0] * design.main.has_intercept
     left, roots = rows["y"] - origin - _offset(rows), np.sqrt(rows.weights)[:, None]
@@ -127,6 +132,10 @@ def posterior(summary: Summary, priors: Mapping[str, Prior]) -> Solution | None:
         spread = np.sqrt(scale / shape * (noise + np.square(x @ root).sum()))
         return Closed(scipy.stats.t, 2 * shape, loc=x @ beta + offset, scale=spread)
 
+    def predictive(new: Rows) -> Closed | None:
+        x = design_of(new).main.fixed.values[0]
+        return None if new["se"].any() else student(x, 1, _offset(new)[0])
+
     def locate(sigma: Array, rng: np.random.Generator) -> Values:
         drawn = beta[:, None] + sigma * (root @ rng.standard_normal((len(beta), len(sigma))))
         return dict(zip(names, drawn, strict=True))
@@ -136,5 +145,5 @@ def posterior(summary: Summary, priors: Mapping[str, Prior]) -> Solution | None:
         {**marginals, "sigma2": variance},
         log_integral=log_integral,
         sampler=draw_given_variance(variance, locate),
-        predictive=lambda new: student(design_of(new).main.fixed.values[0], 1, _offset(new)[0]),
+        predictive=predictive,
     )

@@ -6,6 +6,7 @@ import scipy
 from bayes_models.inputs.rows import Array, Rows
 from bayes_models.parameters import Values
 from bayes_models.reference.distributions.base import Closed
+from bayes_models.reference.families.linear import whole_scale
 from bayes_models.reference.tails import (
     Given,
     Moments,
@@ -14,12 +15,12 @@ from bayes_models.reference.tails import (
 
 
 def outcome(rows: Rows, values: Values) -> Closed:
-    return Closed(scipy.stats.t, values["nu"], values["eta"], values["sigma"])
+    return Closed(scipy.stats.t, values["nu"], values["eta"], whole_scale(rows, values))
 
 
 def pointwise(rows: Rows, values: Values) -> Array:
     """SciPy's density at zero, once for each point, and the rest for each row."""
-    nu, sigma = values["nu"], values["sigma"]
+    nu, sigma = values["nu"], whole_scale(rows, values)
     peak = scipy.stats.t.logpdf(0, nu) - np.log(sigma)
     return peak - (nu + 1) / 2 * np.log1p(np.square((rows["y"] - values["eta"]) / sigma) / nu)
 

@@ -9,6 +9,7 @@ from bayes_models.inputs.rows import Array, Rows
 from bayes_models.parameters import Values
 from bayes_models.priors import Prior
 from bayes_models.reference import Summary, pool
+from bayes_models.reference.censoring import watched_as_before
 from bayes_models.reference.conjugate import gamma_update
 from bayes_models.reference.distributions.base import Closed
 from bayes_models.reference.models import poisson
@@ -35,10 +36,8 @@ def pointwise(rows: Rows, values: Values) -> Array:
 
 
 def simulate(rows: Rows, values: Values, rng: np.random.Generator) -> Values:
-    """A row that was censored is watched until that time again, and the others to the end."""
     waits = rng.exponential(1 / values["rate"], (len(values["rate"]), rows.count))
-    limit = np.where(rows["censored"], rows["y"], np.inf)
-    return {"y": np.minimum(waits, limit), "censored": (waits > limit).astype(float)}
+    return watched_as_before(rows, waits)
 
 
 def summarise(rows: Rows) -> Summary:

@@ -1,0 +1,16 @@
+"""y is zero with the chance ``zero``, and else Poisson."""
+
+from bayes_models.builders import Tensor, Tensors, counts, pm
+from bayes_models.builders.zeros import inflated_counts
+
+statistics = counts.poisson_rows
+
+
+def distribution(data: Tensors, values: Tensors) -> Tensor:
+    mean = counts.mean_count(data, values)
+    return pm.ZeroInflatedPoisson.dist(1 - values["zero"], mu=mean)
+
+
+def log_likelihood(data: Tensors, values: Tensors) -> Tensor:
+    terms = counts.poisson_terms(data, values)
+    return inflated_counts(data, values, terms.log_none) + terms.rest
