@@ -5,6 +5,7 @@ and estimates by name where the names agree and through predictions everywhere.
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,8 @@ from statsmodels.miscmodels.tmodel import TLinearModel
 import bayes_models as bm
 from bayes_models.problem.preparation import prepare
 from bayes_models.registry.catalogue import built_in
+from benchmarks.prior_tools import maximise
+from benchmarks.scipy_families import FAMILIES
 
 ROWS = 1500
 #: Terms by the column that they read, as we spell them and, where it differs, as patsy does.
@@ -40,9 +43,10 @@ TERMS = {
 
 @dataclass(frozen=True)
 class PeerFit:
+    #: Those of the columns, and then any other parameters that the expected outcome depends on.
     coefficients: np.ndarray
     covariance: np.ndarray
-    #: From the linear predictor to the expected outcome, for one trial or unit of exposure.
+    #: From the linear predictor and those to the expected outcome, for one trial or exposure.
     expected: object
     #: The outcome and any other column, and our arguments that name them.
     data: dict
@@ -96,6 +100,32 @@ def exponential_regression(matrix, eta, rng):
     return _fitted(found, matrix.shape[1], lambda eta: np.exp(-eta), data, censored="running")
 
 
+def by_scipy(family, matrix, eta, rng):
+    """The maximum of a likelihood from SciPy, where statsmodels does not have the family."""
+    width, count = matrix.shape[1], len(eta)
+    eta = eta + (family.size == "exposure")
+    sizes = {"exposure": rng.uniform(1, 4, count), "n": rng.integers(5, 20, count), None: 1}
+    size, inputs = sizes[family.size], {family.size: "size"} if family.size else {}
+
+    def named(others):
+        pairs = zip(family.parameters, others, strict=True)
+        return {name: special.expit(x) if name == "zero" else np.exp(x) for name, x in pairs}
+
+    others = [{"zero": -1, "sigma": -0.5, "shape": 0.7}.get(name, 2) for name in family.parameters]
+    y = family.draw(eta, named(others), size, rng)
+    running = family.censored & (y > 2)
+    y, inputs = np.where(running, 2, y), inputs | ({"censored": "running"} if running.any() else {})
+
+    def log_likelihood(point):
+        values = named(point[width:])
+        return family.log_likelihood(y, matrix @ point[:width], values, size, running).sum()
+
+    start = np.append(matrix.T @ eta / count, others)
+    found = maximise(log_likelihood, start, np.full(len(start), count**-0.5))
+    data = {"y": y, "size": size, "running": running}
+    return PeerFit(*found, lambda eta, *others: family.mean(eta, named(others)), data, inputs)
+
+
 PEERS = {
     peer.__name__: peer
     for peer in (
@@ -106,7 +136,7 @@ PEERS = {
         negative_binomial_regression,
         exponential_regression,
     )
-}
+} | {model: partial(by_scipy, family) for model, family in FAMILIES.items()}
 REGRESSIONS = [name for name, spec in built_in().items() if spec.family]
 
 
@@ -150,8 +180,10 @@ def test_design_columns(seed):
     assert design.on(table[5:8]).main.fixed.values == approx(mine.values[5:8]), ours
 
 
-@pytest.mark.parametrize("seed", range(2))
-@pytest.mark.parametrize("model", REGRESSIONS)
+@pytest.mark.parametrize(
+    ("model", "seed"),
+    [(model, seed) for model in REGRESSIONS for seed in range(1 if model in FAMILIES else 2)],
+)
 def test_estimates_predictions_and_effects(model, seed):
     assert model in PEERS, f"Add a peer for {model} to PEERS."
     rng = np.random.default_rng([seed, *model.encode()])
@@ -166,6 +198,9 @@ def test_estimates_predictions_and_effects(model, seed):
     def basis_on(rows):
         return np.asarray(patsy.build_design_matrices([columns.design_info], rows)[0]) @ to_basis
 
+    def expected(rows, estimates):
+        return peer.expected(rows @ estimates[: basis.shape[1]], *estimates[basis.shape[1] :])
+
     def assert_agrees(row, function, what):
         """To half a standard error, and the standard error by the delta method to 15%."""
         steps = 1e-5 * np.eye(len(peer.coefficients))
@@ -179,16 +214,16 @@ def test_estimates_predictions_and_effects(model, seed):
     if fixed.values.shape[1] == basis.shape[1]:
         in_our_terms = np.linalg.lstsq(fixed.values, basis)[0]
         for name, weights in zip(fixed.columns, in_our_terms, strict=True):
-            assert_agrees(summary.loc[name], weights.__matmul__, name)
+            assert_agrees(summary.loc[name], lambda b, w=weights: w @ b[: len(w)], name)
 
     new = table[:5]
     units = {name: 1 for name in peer.inputs if name != "censored"}
     for (index, row), at in zip(fit.predict(new, **units).iterrows(), basis_on(new), strict=True):
-        assert_agrees(row, lambda b, at=at: peer.expected(at @ b), f"row {index}")
+        assert_agrees(row, partial(expected, at), f"row {index}")
 
     def average_change(before, after, step=1.0):
         low, high = basis_on(before), basis_on(after)
-        return lambda b: np.mean((peer.expected(high @ b) - peer.expected(low @ b)) / step)
+        return lambda b: np.mean((expected(high, b) - expected(low, b)) / step)
 
     effects = fit.average_effects()
     if "x" in fit.problem.design.covariates:

@@ -278,7 +278,7 @@ def test_batches_in_another_order_under_other_names(model):
 def in_other_units(case):
     """Every number that has a unit in another one, and what that does to the expected outcome."""
     spec, outcome = case.spec, outcome_of(case.spec)
-    unit = 1.0 if outcome.discrete else 1e-3
+    unit = 1.0 if outcome.discrete or spec.inputs[outcome.name].kind == "proportion" else 1e-3
     origin = 40.0 if spec.inputs[outcome.name].kind == "real" else 0.0
     moves = {name: (origin * shifts, unit) for name, shifts in IN_OUTCOME_UNITS.items()}
     moves[outcome.name] = (origin, unit)
