@@ -106,7 +106,7 @@ WAITS = {"y": [1.0, 2, 3], "priors": GAMMA}
         ),
         (
             ("linear", {"formula": "y ~ 1", "data": {"y": [1, 2, 4]}}),
-            ("linear", {"formula": "log(y) ~ 1", "data": {"y": [1, 2, 4]}}),
+            ("linear", {"formula": "I(y % 3) ~ 1", "data": {"y": [1, 2, 4]}}),
             "transformed",
         ),
     ],

@@ -1,10 +1,13 @@
 """What becomes of a design's columns when one column of the data changes."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import scipy
 
+from bayes_models.analysis.row_values import predictors_of
 from bayes_models.formula.design import Design
 from bayes_models.formula.matrix import Matrix
 from bayes_models.inputs.rows import Array
@@ -13,8 +16,6 @@ from bayes_models.inputs.rows import Array
 _AGREEMENT = 1e-4
 #: The first step, as a share of the data's range, and the last, as a share of the value itself.
 _FIRST_STEP, _LAST_STEP = 1e-5, 1e-13
-#: Rows times columns that are differentiated at once.
-_CELLS = 4_000_000
 
 
 def at_values(design: Design, name: str, values: Array) -> Design:
@@ -22,55 +23,61 @@ def at_values(design: Design, name: str, values: Array) -> Design:
     return _with_columns(design, _columns(design, design.frame.assign(**{name: values})))
 
 
-def at_level(design: Design, name: str, level: object) -> Design:
-    """With one level of a column in every row.
+def with_settings(design: Design, frame: pd.DataFrame, settings: Mapping[str, object]) -> Design:
+    """The design on a typed frame in which some columns are replaced.
 
-    If the column also defines groups, as ``arm`` does in ``(1 | site:arm)``, a row moves to the
-    group that the level puts it in, provided that this group was fitted.
+    If such a predictor also defines groups, as ``arm`` does in ``(1 | site:arm)``, a row moves to
+    the group that its new value puts it in, provided that this group was fitted.
     """
-    column = pd.Series(level, design.frame.index, design.frame[name].dtype)
-    moved = design.on(design.frame.assign(**{name: column}))
+    moved = design.on(frame.assign(**settings))
+    if not settings.keys() & set(design.formula.grouping) & set(predictors_of(design)):
+        return moved
     predictors = []
-    for before, after in zip(design.predictors, moved.predictors, strict=True):
-        terms = [
-            replace(old, matrix=new.matrix, index=np.where(fitted, new.index, old.index))
-            for old, new in zip(before.terms, after.terms, strict=True)
-            for fitted in [new.index < len(old.levels)]
-        ]
+    for fitted, before, after in zip(
+        design.predictors, design.on(frame).predictors, moved.predictors, strict=True
+    ):
+        terms = []
+        for known, old, new in zip(fitted.terms, before.terms, after.terms, strict=True):
+            stays = (new.index >= len(known.levels)) & (old.index < len(known.levels))
+            terms.append(replace(new, index=np.where(stays, old.index, new.index)))
         predictors.append(replace(after, terms=tuple(terms)))
     return replace(moved, predictors=tuple(predictors))
 
 
-def derivative(design: Design, name: str, whole: pd.Series) -> Design | None:
-    """The design whose columns are the derivatives of these by one column of the data.
+def pooled(design: Design, sets: Array, shares: Array) -> Design:
+    """One row for each set of rows, with the weighted mean of their columns.
 
-    It is None if some row has none, as at the kink of ``abs(x)`` or the zero of ``sqrt(x)``.
-    ``whole`` is that column in all the fitted rows. No step leaves its range, since a spline or a
-    logarithm need not be defined outside.
+    ``shares`` add up to one in each set, and the rows of a set must be in the same groups.
     """
+    averaging = scipy.sparse.csr_array((shares, (sets, np.arange(len(sets)))))
+    first = np.unique(sets, return_index=True)[1]
+    columns = np.hstack([matrix.values for matrix in _matrices(design)])
+    return _with_columns(design.take(first), averaging @ columns)
+
+
+def differentiator(fitted: Design, name: str) -> Callable[[Design], Design | None]:
+    """What makes the design whose columns are the derivatives of some rows' by one column of data.
+
+    That is None if some row has none, as at the kink of ``abs(x)`` or the zero of ``sqrt(x)``.
+    """
+    whole = fitted.frame[name].to_numpy(np.float64)
     # What counts as a negligible slope, for a column such as x ** 2 that is flat in some row.
-    heights = np.concatenate([np.ptp(matrix.values, axis=0) for matrix in _matrices(design)])
+    heights = np.concatenate([np.ptp(matrix.values, axis=0) for matrix in _matrices(fitted)])
     negligible = _AGREEMENT * heights / np.ptp(whole)
-    slopes, rows = np.empty((len(design.frame), len(heights))), max(_CELLS // len(heights), 1)
-    for start in range(0, len(slopes), rows):
-        block = slice(start, start + rows)
-        found = _slopes(design.take(block), name, whole, negligible)
-        if found is None:
-            return None
-        slopes[block] = found
-    return _with_columns(design, slopes)
+    ends, smallest = (whole.min(), whole.max()), np.abs(whole[whole != 0]).min()
+    return lambda design: _derivative(design, name, ends, smallest, negligible)
 
 
-def _slopes(design: Design, name: str, whole: pd.Series, negligible: Array) -> Array | None:
-    """Of all the columns, as (row, column).
-
-    No one step suits both ends of a column that spans many decades. So each row's step shrinks
-    until the secants between three points agree, and the parabola through them gives the slope.
-    """
+def _derivative(
+    design: Design, name: str, ends: tuple[float, float], smallest: float, negligible: Array
+) -> Design | None:
+    """No step leaves the fitted range, outside which a spline or a logarithm may be undefined."""
+    lowest, highest = ends
     x = design.frame[name].to_numpy(np.float64)
-    lowest, highest = float(whole.min()), float(whole.max())
-    last_step = _LAST_STEP * np.maximum(np.abs(x), whole[whole != 0].abs().min())
+    last_step = _LAST_STEP * np.maximum(np.abs(x), smallest)
     slopes = np.empty((len(x), len(negligible)))
+    # No one step suits both ends of a column that spans many decades. So each row's step shrinks
+    # until the secants between three points agree, and the parabola through them gives the slope.
     pending, largest = np.arange(len(x)), _FIRST_STEP * (highest - lowest)
     while len(pending):
         here, step = x[pending], np.maximum(largest, last_step[pending])
@@ -85,7 +92,7 @@ def _slopes(design: Design, name: str, whole: pd.Series, negligible: Array) -> A
         if (rough & (step <= last_step[pending])).any():
             return None
         pending, largest = pending[rough], largest / 100
-    return slopes
+    return _with_columns(design, slopes)
 
 
 def same_columns(first: Design, second: Design) -> bool:
@@ -98,7 +105,8 @@ def _matrices(design: Design) -> list[Matrix]:
     return [
         matrix
         for predictor in design.predictors
-        for matrix in (predictor.fixed, *(term.matrix for term in predictor.terms))
+        for matrix in (predictor.fixed, predictor.offsets, *(t.matrix for t in predictor.terms))
+        if matrix is not None
     ]
 
 
@@ -114,6 +122,7 @@ def _with_columns(design: Design, columns: Array) -> Design:
     predictors = []
     for predictor in design.predictors:
         fixed = replace(predictor.fixed, values=next(blocks))
+        offsets = predictor.offsets and replace(predictor.offsets, values=next(blocks))
         terms = [replace(t, matrix=replace(t.matrix, values=next(blocks))) for t in predictor.terms]
-        predictors.append(replace(predictor, fixed=fixed, terms=tuple(terms)))
+        predictors.append(replace(predictor, fixed=fixed, offsets=offsets, terms=tuple(terms)))
     return replace(design, predictors=tuple(predictors))

@@ -133,7 +133,8 @@ def _varying_inputs(problem: Problem, row: Rows) -> str:
 def _average_expected(problem: Problem, rows: Rows, values: Values) -> Array:
     with np.errstate(all="ignore"):
         means = [
-            expected(problem, some, rows).mean(axis=1) for some in in_chunks(values, rows.count)
+            np.average(expected(problem, some, rows), axis=1, weights=rows.weights)
+            for some in in_chunks(values, rows.count)
         ]
     return np.clip(np.nan_to_num(np.concatenate(means), nan=_HUGE), -_HUGE, _HUGE)
 

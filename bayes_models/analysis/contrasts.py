@@ -1,13 +1,21 @@
-"""Which group is best, and how far one is above another."""
+"""Which group or level is best, and how far one is above another."""
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from dataclasses import dataclass
+from functools import lru_cache, partial
 from typing import Protocol
 
 import numpy as np
 import pandas as pd
 
 from bayes_models.analysis.compared import Compared, compared
+from bayes_models.analysis.levels import (
+    LevelOptions,
+    for_each_category,
+    is_column,
+    level_means,
+    what_to_compare,
+)
 from bayes_models.errors import DataError, NoReferenceError, unknown
 from bayes_models.formatting import ESTIMATES
 from bayes_models.inputs.columns import label_text
@@ -16,7 +24,7 @@ from bayes_models.inputs.settings import probability
 from bayes_models.parameters import SUPPORTS
 from bayes_models.reference import ranking, solving
 from bayes_models.reference.distributions.base import Distribution
-from bayes_models.reference.tails import Tails
+from bayes_models.reference.tails import Tails, side_by_side
 from bayes_models.results.estimates import estimates
 from bayes_models.results.exact import ExactPosterior
 from bayes_models.results.sampled import SampledPosterior
@@ -32,13 +40,68 @@ _GROUPS_KEPT = 2500
 _NEAR_ZERO = "the baseline could be arbitrarily near zero"
 
 
+@dataclass(frozen=True)
+class _Comparison:
+    """Groups or levels, and the posterior of the quantity by which they are compared."""
+
+    labels: pd.Index
+    #: The quantity, as a reader should see it.
+    name: str
+    #: With an element for each label.
+    tails: Tails
+    #: The posterior for the labels at some positions.
+    among: Callable[[Sequence[int]], "_Groups"]
+    #: Whether the quantity could be negative, whatever the posterior says.
+    signed: bool
+    notes: Sequence[str] = ()
+    #: Why a ratio would mean nothing, if it would not.
+    no_ratio: str = ""
+
+
+def _comparison(
+    result: SampledPosterior | ExactPosterior,
+    parameter: str | None,
+    options: LevelOptions,
+    labels: Sequence[object] = (),
+) -> _Comparison:
+    problem = result.problem
+    is_real = problem.spec.inputs[problem.spec.outcome].kind == "real"
+    parameter = what_to_compare(problem, parameter, labels)
+    if is_column(problem, parameter):
+        if not isinstance(result, SampledPosterior):
+            raise NoReferenceError("The levels of a regression are compared on a bm.fit.")
+        found = level_means(result, str(parameter), options, labels)
+        return _Comparison(
+            found.labels,
+            found.name,
+            side_by_side([found.tails], len(found.labels)),
+            lambda which: _Draws(lambda i: found.draws[:, which[i]], len(which)),
+            is_real,
+            found.notes,
+            found.no_ratio,
+        )
+    if options != LevelOptions():
+        raise DataError("category=, groups= and scale= are for the levels of a regression.")
+    quantity, columns = compared(problem, parameter), problem.rows.columns
+    own = quantity.parameter and problem.parameters[quantity.parameter]
+    return _Comparison(
+        pd.Index(quantity.groups, name=columns.get(BY) or columns.get("group", "group")),
+        quantity.name,
+        result.tails(quantity.parameter),
+        partial(_groups, result, quantity),
+        SUPPORTS[own.support][0] < 0 if own else is_real,
+    )
+
+
 def best(
-    result: SampledPosterior | ExactPosterior, parameter: str | None, lower_is_better: bool
+    result: SampledPosterior | ExactPosterior,
+    parameter: str | None,
+    lower_is_better: bool,
+    options: LevelOptions | None = None,
 ) -> pd.DataFrame:
     """See `Fit.best`."""
-    quantity = compared(result.problem, parameter)
-    groups = _groups(result, quantity, range(len(quantity.groups)))
-    tails = result.tails(quantity.parameter)
+    comparison = _comparison(result, parameter, options or LevelOptions())
+    groups, tails = comparison.among(range(len(comparison.labels))), comparison.tails
     tails = tails.negated() if lower_is_better else tails
     # A loss is unbounded if the group itself may be far down, or any other far up.
     far_up = np.less_equal(tails.upper, 1)
@@ -48,15 +111,14 @@ def best(
     if len(chances) == 1:
         losses, unbounded = np.zeros(1), np.zeros(1, bool)
 
-    notes = [f"The best group has the {'low' if lower_is_better else 'high'}est {quantity.name}."]
+    notes = [f"The best group has the {'low' if lower_is_better else 'high'}est {comparison.name}."]
+    notes += comparison.notes
     if unbounded.any():
         notes.append(
             f"An expected loss is infinite, since some posterior has no finite mean: "
             f"{tails.cause}. Go by prob_best and by contrasts."
         )
-    columns = result.problem.rows.columns
-    index = pd.Index(quantity.groups, name=columns.get(BY) or columns.get("group", "group"))
-    table = pd.DataFrame({"prob_best": chances, "expected_loss": losses}, index)
+    table = pd.DataFrame({"prob_best": chances, "expected_loss": losses}, comparison.labels)
     return noted(table, [*notes, *groups.notes])
 
 
@@ -66,23 +128,66 @@ def contrast(
     baseline: object,
     parameter: str | None,
     prob: float,
+    options: LevelOptions | None = None,
 ) -> pd.DataFrame:
     """See `Fit.contrast`."""
     probability(prob)
-    quantity = compared(result.problem, parameter)
-    at = _positions(quantity.groups, group, baseline)
-    pair = _groups(result, quantity, at)
-    a, b = (result.tails(quantity.parameter).at(i) for i in at)
-    first, second = (quantity.groups[i] for i in at)
-    notes = [f"{first} against {second}, by the {quantity.name}."]
+    options, pair = options or LevelOptions(), (group, baseline)
+    tables = {
+        each.category: _contrast(_comparison(result, parameter, each, pair), group, baseline, prob)
+        for each in for_each_category(result.problem, parameter, options, pair)
+    }
+    if len(tables) == 1:
+        return tables.popitem()[1]
+    first, second = map(label_text, pair)
+    notes = [note for table in tables.values() for note in table.attrs["notes"][1:]]
+    heading = f"{first} against {second}, by the probability of each category."
+    return noted(pd.concat(tables), dict.fromkeys([heading, *notes]))
+
+
+def contrast_draws(
+    fit: SampledPosterior,
+    group: object,
+    baseline: object,
+    parameter: str | None,
+    options: LevelOptions,
+) -> Array:
+    """With one column for each row that `contrast` gives."""
+    columns = []
+    for each in for_each_category(fit.problem, parameter, options, (group, baseline)):
+        comparison = _comparison(fit, parameter, each, (group, baseline))
+        pair = comparison.among(_positions(tuple(comparison.labels), group, baseline))
+        assert isinstance(pair, _Draws)
+        a, b = pair.draws_of(0), pair.draws_of(1)
+        with np.errstate(all="ignore"):
+            ratio = np.full(len(a), np.nan) if _why_no_ratio(comparison, pair) else a / b
+        columns += [a - b, ratio, ratio - 1]
+    return np.stack(columns, axis=1)
+
+
+def _why_no_ratio(comparison: _Comparison, pair: "_Groups") -> str:
+    lowest = pair.quantiles(_RARELY).min()
+    if not comparison.no_ratio and (lowest < 0 or (comparison.signed and lowest == 0)):
+        return "the values may be zero or negative"
+    return comparison.no_ratio
+
+
+def _contrast(
+    comparison: _Comparison, group: object, baseline: object, prob: float
+) -> pd.DataFrame:
+    at = _positions(tuple(comparison.labels), group, baseline)
+    pair = comparison.among(at)
+    a, b = (comparison.tails.at(i) for i in at)
+    first, second = comparison.labels[at]
+    notes = [f"{first} against {second}, by the {comparison.name}.", *comparison.notes]
 
     gap = a.minus(b)
     difference, causes = gap.corrected(pair.difference(prob)), gap.notes("the difference")
     ratio = np.full(len(ESTIMATES), np.nan)
     low, median = pair.quantiles(_RARELY), pair.quantiles(0.5)
-    signed = _can_be_negative(result, quantity, low)
-    if signed and low.min() <= 0:
-        causes.append("There is no ratio or lift, since the values may be zero or negative.")
+    signed = comparison.signed
+    if why := _why_no_ratio(comparison, pair):
+        causes.append(f"There is no ratio or lift, since {why}.")
     else:
         # A normal mean has some density at zero. That counts only within about 4.6 sds of it.
         near_zero = Tails(1, 1) if signed and low[1] < median[1] / 3 else Tails(upper=b.zero)
@@ -107,15 +212,6 @@ def _positions(groups: tuple[str, ...], first: object, second: object) -> list[i
     if labels[0] == labels[1]:
         raise DataError(f"Name two different groups; got {labels[0]!r} twice.")
     return [groups.index(label) for label in labels]
-
-
-def _can_be_negative(
-    result: SampledPosterior | ExactPosterior, quantity: Compared, low: Array
-) -> bool:
-    problem = result.problem
-    if quantity.parameter is not None:
-        return SUPPORTS[problem.parameters[quantity.parameter].support][0] < 0
-    return problem.spec.inputs[problem.spec.outcome].kind == "real" or low.min() < 0
 
 
 class _Groups(Protocol):

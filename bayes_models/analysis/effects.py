@@ -1,204 +1,254 @@
-"""Average effects: what a change in one predictor does to the expected outcome, over the rows.
+"""Average effects: what a change in one predictor does to a prediction, over the rows.
 
 These are the average marginal effects and average discrete changes of Long 1997, Regression Models
 for Categorical and Limited Dependent Variables, computed for each draw.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from numbers import Real
 
 import numpy as np
 import pandas as pd
 
 from bayes_models.analysis import changes
-from bayes_models.analysis.prediction import tails_of
-from bayes_models.analysis.row_values import mean_outcomes, unit_rows
+from bayes_models.analysis.averages import Averaging
+from bayes_models.analysis.populations import column_of, levels_of
+from bayes_models.analysis.quantities import quantity_of
+from bayes_models.analysis.row_values import predictors_of
+from bayes_models.analysis.tables import index_of, summarised
+from bayes_models.analysis.zeros import shared_zero_notes
 from bayes_models.errors import DataError
 from bayes_models.formatting import ESTIMATES
 from bayes_models.formula.design import Design, design_of
-from bayes_models.inputs.columns import label_text
-from bayes_models.inputs.rows import Array
+from bayes_models.formula.frame import category_columns
+from bayes_models.inputs.columns import as_series, label_text
+from bayes_models.inputs.rows import Array, Rows
 from bayes_models.inputs.settings import probability
-from bayes_models.outcomes import outcome_of
 from bayes_models.parameters import Values
-from bayes_models.problem import Problem
-from bayes_models.reference.density import CELLS, count_of
 from bayes_models.reference.regression import linear_predictor
-from bayes_models.results.estimates import estimates
 from bayes_models.results.sampled import SampledPosterior
 from bayes_models.results.table import noted
 
-#: Draws are thinned, to no fewer than `_FEWEST_DRAWS`, so that draws times rows stays near this.
-_WORK = 10_000_000
-_FEWEST_DRAWS = 500
 #: The step along a linear predictor by which the inverse link is differentiated.
 _LINK_STEP = 1e-5
-_NO_BEARING = "in this model that change has no bearing on the expected outcome"
-
-
-@dataclass(frozen=True)
-class _Group:
-    """The rows and the draws of one group of ``by=``, or of the whole fit."""
-
-    problem: Problem
-    values: Values
-
-    @property
-    def design(self) -> Design:
-        return design_of(self.problem.rows)
 
 
 @dataclass(frozen=True)
 class _Effect:
-    """One change in one predictor, and its effect in each group as (draw, category)."""
+    """One change in one predictor, and its effect as `Averaging.average` shapes it."""
 
     label: str
-    draws: list[Array]
+    draws: Array
     notes: list[str] = field(default_factory=list)
 
 
-def average_effects(fit: SampledPosterior, prob: float) -> pd.DataFrame:
+class _NoSlopeError(Exception):
+    """A term has no derivative at some row."""
+
+
+def average_effects(
+    fit: SampledPosterior,
+    x: object = None,
+    data: object = None,
+    by: object = None,
+    at: object = None,
+    weights: object = None,
+    change: object = None,
+    *,
+    kind: str = "mean",
+    parameter: str | None = None,
+    scale: str | None = None,
+    groups: str = "fitted",
+    times: object = None,
+    prob: float = 0.95,
+    draws: bool = False,
+) -> pd.DataFrame | Array:
     """See `Fit.average_effects`."""
-    design = fit.problem.design
-    if design is None:
+    if (design := fit.problem.design) is None:
         raise DataError(f"An average effect needs a regression, not {fit.model}.")
     probability(prob)
-    groups = [
-        _Group(part, _thinned(fit.flat(i), part.rows.count))
-        for i, (_, part, _) in enumerate(fit.parts)
+    names = _predictors(design, x, change)
+    quantity = quantity_of(fit.problem, kind, parameter, scale, groups, times)
+    averaging = Averaging.of(fit, quantity, data, by, at, weights)
+    covariates = design.covariates
+    if x is None:
+        names = [n for n in names if not (covariates[n] and n in averaging.grid.given)]
+    effects = [
+        effect
+        for name in names
+        for effect in _effects(averaging, name, covariates.get(name, True) is None, change)
     ]
-    categories = outcome_of(fit.problem.spec).categories(fit.problem.rows)
-    rows: dict[str, Array] = {}
-    notes: list[str] = []
-    for name, levels in design.covariates.items():
-        if levels:
-            effects = _effects_of_levels(groups, name, levels)
-        else:
-            effects = [_effect_of_number(groups, name, design)]
-        for effect in effects:
-            notes += effect.notes
-            for i, draws in enumerate(effect.draws):
-                found = estimates(draws[None], prob)
-                if draws.any():
-                    expected = tails_of(fit, i, "mean")
-                    found = expected.minus(expected).corrected(found)
-                    notes += expected.minus(expected).notes("an average effect")
-                else:
-                    notes.append(f"{effect.label!r} is exactly zero: {_NO_BEARING}.")
-                labels = _labels(effect.label, fit.parts[i][0], categories)
-                rows |= zip(labels, found, strict=True)
-    table = pd.DataFrame.from_dict(rows, orient="index", columns=ESTIMATES)
-    return noted(table, dict.fromkeys(notes))
+    if draws:
+        size = len(range(0, fit.runs[0].stats["diverging"].size, averaging.thinning))
+        return np.hstack([np.empty((size, 0)), *(e.draws.reshape(size, -1) for e in effects)])
+    notes = [*averaging.notes("The change in "), *shared_zero_notes(quantity, names)]
+    return _table(averaging, effects, prob, notes)
 
 
-def _thinned(values: Values, rows: int) -> Values:
-    step = max(count_of(values) // max(_WORK // rows, _FEWEST_DRAWS), 1)
-    return {name: each[::step] for name, each in values.items()}
+def _predictors(design: Design, x: object, change: object) -> list[str]:
+    if x is None:
+        names = predictors_of(design)
+    elif isinstance(x, Real):
+        raise DataError(f"x must name a predictor; got {x!r}. For the interval, pass prob={x!r}.")
+    else:
+        names = [column_of(design, n, "x") for n in (x if isinstance(x, list | tuple) else [x])]
+    if change is not None and len(names) != 1:
+        raise DataError('change= is for one predictor. Name it, as x="dose".')
+    return names
 
 
-def _labels(change: str, group: str | None, categories: tuple[str, ...] | None) -> list[str]:
-    change = change if group is None else f"{change} [{group}]"
-    return [change] if categories is None else [f"{change} on {each}" for each in categories]
+def _effects(averaging: Averaging, name: str, is_amount: bool, change: object) -> list[_Effect]:
+    design = averaging.design
+    if change is None:
+        if is_amount:
+            return [_effect_of_number(averaging, name)]
+        return _effects_of_values(averaging, name, levels_of(design, name))
+    if (ends := as_series(change)) is not None and len(ends) == 2:
+        return _effects_of_values(averaging, name, list(ends))
+    if isinstance(change, bool) or not isinstance(change, Real) or not np.isfinite(float(change)):
+        raise DataError(f"change must be (from, to), or a number to add; got {change!r}.")
+    if name in category_columns(design.formula, design.frame) or name not in predictors_of(design):
+        raise DataError(f"{name} is a category, so it takes no step. Give change=(from, to).")
+    return [_effect_of_step(averaging, name, float(change))]
 
 
-def _effects_of_levels(groups: list[_Group], name: str, levels: list[object]) -> list[_Effect]:
-    """Every row at each level, against every row at the first."""
-    first, *others = (
-        [_average(group, changes.at_level(group.design, name, level)) for group in groups]
-        for level in levels
-    )
+def _effects_of_values(averaging: Averaging, name: str, values: Sequence[object]) -> list[_Effect]:
+    """Every row at each value, against every row at the first."""
+    if name in averaging.grid.given:
+        raise DataError(f"{name} is what changes, so at= cannot set it. Give change=(from, to).")
+    first, *others = averaging.along(name, values)
     return [
-        _Effect(
-            f"{name}: {label_text(level)} vs {label_text(levels[0])}",
-            [mean - baseline for mean, baseline in zip(means, first, strict=True)],
-        )
-        for level, means in zip(levels[1:], others, strict=True)
+        _Effect(f"{name}: {label_text(value)} vs {label_text(values[0])}", means - first)
+        for value, means in zip(values[1:], others, strict=True)
     ]
 
 
-def _effect_of_number(groups: list[_Group], name: str, whole: Design) -> _Effect:
+def _effect_of_number(averaging: Averaging, name: str) -> _Effect:
     """The slope where every row has one, and otherwise the effect of a step."""
-    column = whole.frame[name].astype(np.float64)
-    if whole.formula.jumps_in(name):
-        return _effect_of_step(groups, name, column, "a term jumps as it changes")
-    slopes = []
-    for group in groups:
-        derivative = changes.derivative(group.design, name, column)
-        if derivative is None:
-            return _effect_of_step(
-                groups, name, column, "a term has no slope at some of its values"
-            )
-        slopes.append(_average_slope(group, derivative))
-    note = "A predictor's bare name stands for its slope, in outcome per unit of the predictor."
-    return _Effect(name, slopes, [note])
+    why = "a term jumps as it changes"
+    if not averaging.design.formula.jumps_in(name):
+        try:
+            note = "A predictor's bare name stands for its slope, per unit of the predictor."
+            return _Effect(name, _average_slope(averaging, name), [note])
+        except _NoSlopeError:
+            why = "a term has no slope at some of its values"
+    step = _natural_step(averaging, name)
+    effect = _effect_of_step(averaging, name, step)
+    note = f"The effect of {name} is that of adding {step:g} to it in every row, since {why}."
+    return replace(effect, notes=[note, *effect.notes])
 
 
-def _effect_of_step(groups: list[_Group], name: str, column: pd.Series, why: str) -> _Effect:
-    """Every row one step up, against the rows as they are.
-
-    The step is 1. It is a smaller power of ten for a column that spans less than two units, and a
-    larger one if a step of 1 takes no row across a jump.
+def _natural_step(averaging: Averaging, name: str) -> float:
+    """1; or a smaller power of ten for a column that spans less than two units, and a larger one
+    if a step of 1 takes no fitted row across a jump.
     """
-    span = np.ptp(column)
-    step = min(1.0, 10.0 ** np.floor(np.log10(span / 2)))
-    while True:
-        pairs = [_stepped(group.design, name, step, column.max()) for group in groups]
-        if step >= span or not all(changes.same_columns(*pair) for pair in pairs):
+    design = averaging.design
+    column = design.frame[name].to_numpy(np.float64)
+    step = min(1.0, 10.0 ** np.floor(np.log10(np.ptp(column) / 2)))
+    while step < np.ptp(column):
+        try:
+            before, after = design, changes.at_values(design, name, column + step)
+        except DataError:
+            inside = column + step <= column.max()
+            before = design.take(inside)
+            after = changes.at_values(before, name, column[inside] + step)
+        if not changes.same_columns(before, after):
             break
         step *= 10
-    note = f"The effect of {name} is that of adding {step:g} to it in every row, since {why}."
-    if sum(len(before.frame) for before, _ in pairs) < len(column):
-        note += f" Rows that this would take beyond {label_text(column.max())} are left out."
-    draws = [
-        _average(group, after) - _average(group, before)
-        for group, (before, after) in zip(groups, pairs, strict=True)
-    ]
-    return _Effect(f"{name}: +{step:g}", draws, [note])
+    return step
 
 
-def _stepped(design: Design, name: str, step: float, highest: float) -> tuple[Design, Design]:
-    """The rows that can take a step, before it and after."""
-    after = design.frame[name].to_numpy(np.float64) + step
+def _effect_of_step(averaging: Averaging, name: str, step: float) -> _Effect:
+    """Every row one step on, against the rows as they are."""
+
+    def variants(design: Design) -> list[Design]:
+        moved = design.frame[name].to_numpy(np.float64) + step
+        return [design, changes.at_values(design, name, moved)]
+
+    def difference(values: Values, rows: Sequence[Rows]) -> Array:
+        return averaging.quantity(values, rows[1]) - averaging.quantity(values, rows[0])
+
+    label, population = f"{name}: {step:+g}", averaging.population
     try:
-        return design, changes.at_values(design, name, after)
+        return _Effect(label, averaging.average(variants, difference))
     except DataError:
         # Some term, such as a B-spline, is not defined beyond the data.
-        inside = after <= highest
-        if not inside.any():
+        lowest, highest = averaging.design.frame[name].agg(["min", "max"])
+        inside = (population.frame[name] + step).between(lowest, highest).to_numpy()
+        if name in averaging.grid.given or set(population.cell[inside]) != set(population.cell):
             raise
-        return design.take(inside), changes.at_values(design.take(inside), name, after[inside])
+    end = label_text(highest if step > 0 else lowest)
+    fewer = replace(averaging, population=population.where(inside))
+    note = f"Rows that the step would take beyond {name} = {end} are left out."
+    return _Effect(label, fewer.average(variants, difference), [note])
 
 
-def _average(group: _Group, design: Design) -> Array:
-    """The expected outcome, averaged over a design's rows."""
-    total: Array = np.zeros(())
-    for at in _chunks(group, design):
-        rows = unit_rows(group.problem, design.take(at))
-        total = total + mean_outcomes(group.problem, group.values, rows).sum(axis=1)
-    return total / len(design.frame)
-
-
-def _average_slope(group: _Group, derivative: Design) -> Array:
+def _average_slope(averaging: Averaging, name: str) -> Array:
     """By the chain rule, through each linear predictor that the column enters."""
-    problem, values = group.problem, group.values
-    total: Array = np.zeros((count_of(values), 1))
-    for at in _chunks(group, derivative):
-        rows = unit_rows(problem, group.design.take(at))
-        linear = {p.parameter: linear_predictor(p, values) for p in rows.design.predictors}
-        for predictor in derivative.take(at).predictors:
+    quantity, derivative_of = averaging.quantity, changes.differentiator(averaging.design, name)
+
+    def variants(design: Design) -> list[Design]:
+        derivative = derivative_of(design)
+        if derivative is None:
+            raise _NoSlopeError
+        return [design, derivative]
+
+    def slope(values: Values, rows: Sequence[Rows]) -> Array:
+        linear = {p.parameter: linear_predictor(p, values) for p in design_of(rows[0]).predictors}
+        total = np.zeros(())
+        for predictor in design_of(rows[1]).predictors:
             eta = linear[predictor.parameter]
             # An identity link may put eta anywhere, and the step must not vanish beside it.
-            step = _LINK_STEP * np.maximum(np.abs(eta).max(axis=0) / 100, 1)
+            step = _LINK_STEP * np.maximum(np.abs(eta[0]) / 100, 1)
             higher, lower = (
-                mean_outcomes(problem, values, rows, {**linear, predictor.parameter: each})
+                quantity(values, rows[0], {**linear, predictor.parameter: each})
                 for each in (eta + step, eta - step)
             )
-            inner = linear_predictor(predictor, values) / (2 * step)
-            total = total + (inner[:, None] @ (higher - lower))[:, 0]
-    return total / len(derivative.frame)
+            total = (
+                total
+                + (higher - lower) * (linear_predictor(predictor, values) / (2 * step))[..., None]
+            )
+        return total
+
+    return averaging.average(variants, slope)
 
 
-def _chunks(group: _Group, design: Design) -> Iterator[slice]:
-    """A few rows at a time, so that draws times rows stays small."""
-    step = max(CELLS // count_of(group.values), 1)
-    return (slice(start, start + step) for start in range(0, len(design.frame), step))
+def _table(
+    averaging: Averaging, effects: list[_Effect], prob: float, notes: list[str]
+) -> pd.DataFrame:
+    """The label of a row names the change, the fit's own group and the category."""
+    quantity, parts = averaging.quantity, averaging.parts
+    found, labels = [np.empty((0, len(ESTIMATES)))], []
+    groups = [""] * len(averaging.population.parts) if parts is None else [f" [{p}]" for p in parts]
+    inner = [""] if quantity.inner is None else [f" on {label_text(x)}" for x in quantity.inner]
+    if quantity.times is not None:
+        inner = [f" at {time:g}" for time in quantity.times]
+    each_cell = [tails.minus(tails) for tails in averaging.tails()]
+    for effect in effects:
+        estimates = summarised(effect.draws, prob)
+        notes += effect.notes
+        if effect.draws.any():
+            for cell, tails in enumerate(each_cell):
+                estimates[:, cell] = tails.corrected(estimates[:, cell])
+                notes += tails.notes("an average effect")
+        else:
+            notes.append(
+                f"{effect.label!r} is exactly zero: in this model that change has no bearing on "
+                f"{quantity.name}."
+            )
+        found.append(estimates.reshape(-1, len(ESTIMATES)))
+        labels += [effect.label + g + c for g in groups for c in inner] * averaging.grid.size
+
+    index = pd.Index(labels)
+    subgroups = index_of(averaging.population.subgroups)
+    if averaging.grid.index is not None or subgroups is not None:
+        levels = [pd.Series(labels, name="effect")]
+        combination, cell, _ = np.indices(
+            (len(effects), averaging.grid.size, len(groups), len(inner))
+        )[1:]
+        for outer, at in ((averaging.grid.index, combination), (subgroups, cell)):
+            if outer is not None:
+                levels += [column for _, column in outer[at.ravel()].to_frame().items()]
+        index = index_of(levels)
+    return noted(pd.DataFrame(np.vstack(found), index, ESTIMATES), dict.fromkeys(notes))

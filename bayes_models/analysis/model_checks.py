@@ -1,10 +1,9 @@
-"""Does the model fit the data? Predictive checks and LOO."""
+"""Does the model fit the data? Predictive checks."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 
 from bayes_models.analysis.row_values import places_by_group
 from bayes_models.errors import DataError
@@ -13,44 +12,65 @@ from bayes_models.outcomes import outcome_of
 from bayes_models.outcomes.base import DataSets
 from bayes_models.parameters import Values
 from bayes_models.problem.problem import require_rows
-from bayes_models.reference.density import in_chunks, pointwise
+from bayes_models.reference.density import count_of, in_chunks
 from bayes_models.reference.simulation import draw_prior, simulate
 from bayes_models.results import trees
 from bayes_models.results.sampled import SampledPosterior
 
-if TYPE_CHECKING:
-    from arviz_stats.utils import ELPDData
+#: A predictive check of weighted rows simulates at most this many observations.
+_MOST_OBSERVATIONS = 100_000
 
 
 def simulate_data_sets(fit: SampledPosterior, group: str, draws: int) -> DataSets:
-    """Data sets like the fit's own, from the posterior or the prior. They join ``fit.idata``."""
-    problem, outcome = fit.problem, outcome_of(fit.problem.spec)
+    """Data sets like the fit's own, from the posterior or the prior. They join ``fit.idata``,
+    unless `Fit.complete` has put its own there.
+    """
+    problem, name = fit.problem, fit.problem.spec.outcome
     choice("group", group, ("posterior", "prior"))
     require_rows(problem, "A predictive check")
     draws = whole("draws", draws, 2, 100_000)
     refuse_if_too_many(draws * problem.rows.count, "The simulated data", "Ask for fewer draws.")
     rng = np.random.default_rng([fit.seed, 2])
-    simulated = np.empty((draws, problem.rows.count))
-    for i, places in enumerate(places_by_group(problem.rows)):
-        _, part, run = fit.parts[i]
-        values: Values
-        if group == "prior":
-            values = draw_prior(part, draws, rng)
-        else:
-            kept = np.linspace(0, run.stats["diverging"].size - 1, draws).astype(int)
-            values = {name: each[kept] for name, each in fit.flat(i).items()}
-        rows = outcome.uncensored(part.rows)
-        try:
-            chunks = [simulate(part, some, rng, rows) for some in in_chunks(values, rows.count)]
-        except ValueError as error:
-            raise DataError(f"The {group} is too wide to simulate data from ({error}).") from None
-        simulated[:, places] = np.concatenate([chunk[outcome.name] for chunk in chunks])
-
-    data_sets = outcome.as_observed(problem.rows, simulated, rng)
-    variable = trees.observed(problem, data_sets[outcome.name][None], [*trees.SAMPLE, trees.ROW])
-    coords = {"chain": [0], "draw": np.arange(draws)}
-    fit.idata[f"{group}_predictive"] = xr.Dataset({outcome.name: variable}, coords)
+    if group == "prior":
+        values = [draw_prior(part, draws, rng) for _, part, _ in fit.parts]
+    else:
+        kept = np.linspace(0, fit.runs[0].stats["diverging"].size - 1, draws).astype(int)
+        values = [{n: x[kept] for n, x in fit.flat(i).items()} for i in range(len(fit.runs))]
+    data_sets = data_sets_from(fit, values, group, rng)
+    if "log_prior" not in fit.idata.children:
+        fit.idata[f"{group}_predictive"] = trees.outcome_dataset(problem, data_sets[name][None])
     return data_sets
+
+
+def data_sets_from(
+    fit: SampledPosterior, values: Sequence[Values], group: str, rng: np.random.Generator
+) -> DataSets:
+    """One for each point of ``values``, which has an entry for each of the fit's parts."""
+    problem, outcome = fit.problem, outcome_of(fit.problem.spec)
+    simulated = np.empty((count_of(values[0]), problem.rows.count))
+    for (_, part, _), own, places in zip(
+        fit.parts, values, places_by_group(problem.rows), strict=True
+    ):
+        rows, done = outcome.uncensored(part.rows), 0
+        for some in in_chunks(own, rows.count):
+            try:
+                block = simulate(part, some, rng, rows)[outcome.name]
+            except ValueError as error:
+                raise DataError(
+                    f"The {group} is too wide to simulate data from ({error})."
+                ) from None
+            simulated[done : done + len(block), places] = block
+            done += len(block)
+    return outcome.as_observed(problem.rows, simulated, rng)
+
+
+def one_by_one(fit: SampledPosterior, most: int) -> SampledPosterior:
+    """The same draws, with each row repeated as its weight says. See `Rows.repeats`."""
+    rows = fit.problem.rows
+    if not rows.weighted:
+        return fit
+    problem = fit.problem.with_rows(rows.take(rows.repeats(most)).unweighted())
+    return SampledPosterior(problem, fit.runs, fit.seed, fit.versions)
 
 
 def predictive_check(fit: SampledPosterior, group: str, draws: int) -> pd.DataFrame:
@@ -59,6 +79,8 @@ def predictive_check(fit: SampledPosterior, group: str, draws: int) -> pd.DataFr
     ``p_value`` is the share of simulations above the data, with ties counted half. A statistic
     that is the same in every data set says nothing, and is left out.
     """
+    require_rows(fit.problem, "A predictive check")
+    fit = one_by_one(fit, max(_MOST_OBSERVATIONS, fit.problem.rows.count))
     outcome, rows = outcome_of(fit.problem.spec), fit.problem.rows
     statistics = outcome.statistics(rows, simulate_data_sets(fit, group, draws))
     observed = outcome.statistics(rows, outcome.observed(rows))
@@ -72,35 +94,3 @@ def predictive_check(fit: SampledPosterior, group: str, draws: int) -> pd.DataFr
             table[name] = [seen, simulated.mean(), *np.quantile(simulated, [0.025, 0.975]), above]
     columns = ["observed", "mean", "lower", "upper", "p_value"]
     return pd.DataFrame.from_dict(table, orient="index", columns=columns)
-
-
-def loo(fit: SampledPosterior) -> "ELPDData":
-    """See `Fit.loo`. It is PSIS-LOO (Vehtari, Gelman and Gabry 2017, Stat. Comput. 27)."""
-    import arviz_stats
-
-    require_rows(fit.problem, "LOO")
-    if fit.problem.rows.count < 2:
-        raise DataError(
-            "LOO leaves out one row at a time, so it needs several. Give one row per trial."
-        )
-    if "log_likelihood" not in fit.idata.children:
-        fit.idata["log_likelihood"] = _log_likelihood(fit)
-    efficiency = min(fit.diagnostics.min_ess / fit.runs[0].stats["diverging"].size, 1.0)
-    return arviz_stats.loo(fit.idata, pointwise=True, reff=efficiency)
-
-
-def _log_likelihood(fit: SampledPosterior) -> xr.Dataset:
-    """Of each row at each draw."""
-    rows = fit.problem.rows
-    chains, draws = fit.runs[0].stats["diverging"].shape
-    refuse_if_too_many(chains * draws * rows.count, "The log likelihood", "Fit with fewer draws.")
-    each_row = np.empty((chains * draws, rows.count))
-    for i, places in enumerate(places_by_group(rows)):
-        part, done = fit.parts[i][1], 0
-        for values in in_chunks(fit.flat(i), len(places)):
-            block = pointwise(part, values)
-            each_row[done : done + len(block), places] = block
-            done += len(block)
-    variable = [*trees.SAMPLE, trees.ROW], each_row.reshape(chains, draws, -1)
-    coords = {dim: fit.idata["posterior"][dim] for dim in trees.SAMPLE}
-    return xr.Dataset({fit.problem.spec.outcome: variable}, coords)

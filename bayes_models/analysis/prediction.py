@@ -1,4 +1,4 @@
-"""Predictions from a fit's draws."""
+"""Predictions from a fit's draws, one for each row."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -6,55 +6,76 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from bayes_models.analysis.quantities import FIXED_KINDS, Quantity, quantity_of
 from bayes_models.analysis.row_values import (
     in_new_group,
     in_row_chunks,
-    mean_outcomes,
-    new_outcomes,
     places_by_group,
     unit_rows,
+    with_any_group,
+    with_groups,
 )
+from bayes_models.analysis.tables import crossed, summarised
 from bayes_models.errors import DataError
 from bayes_models.formatting import ESTIMATES
+from bayes_models.formula.design import RegressionRows
 from bayes_models.inputs.rows import BY, Array, Rows
-from bayes_models.inputs.settings import choice, probability, refuse_if_too_many, whole
+from bayes_models.inputs.settings import probability, refuse_if_too_many, whole
 from bayes_models.outcomes import outcome_of
-from bayes_models.problem import Problem
-from bayes_models.problem.carrying import further_table, has_column
+from bayes_models.problem.carrying import further_table
 from bayes_models.problem.new_rows import fitted_rows_to_predict, rows_to_predict
-from bayes_models.reference.tails import Tails
-from bayes_models.results.estimates import estimates
 from bayes_models.results.sampled import SampledPosterior
 from bayes_models.results.table import noted
 
 #: The column that marks the rows of groups that were not fitted, if there are any.
 NEW_GROUP_COLUMN = "new_group"
-_QUANTITIES = {"mean": "the expected outcome", "outcome": "a new outcome"}
 
 
 def predict(
     fit: SampledPosterior,
-    data: object,
-    inputs: Mapping[str, object],
-    kind: str | None,
-    prob: float,
-    draws: bool,
-    seed: int | None,
+    data: object = None,
+    inputs: Mapping[str, object] | None = None,
+    *,
+    kind: str | None = None,
+    parameter: str | None = None,
+    scale: str | None = None,
+    groups: str = "fitted",
+    times: object = None,
+    prob: float = 0.95,
+    draws: bool = False,
+    seed: int | None = None,
 ) -> pd.DataFrame | Array:
-    """See `Fit.predict`."""
+    """See `Fit.predict`; and with ``times``, `Fit.survival`."""
     problem = fit.problem
-    kind = choice("kind", kind or ("mean" if problem.spec.family else "outcome"), _QUANTITIES)
+    is_fixed = problem.spec.family or parameter is not None or times is not None
+    kind = kind or ("mean" if is_fixed else "outcome")
+    quantity = quantity_of(
+        problem, kind, parameter, scale, groups, times, (*FIXED_KINDS, "outcome")
+    )
     seed = fit.seed if seed is None else whole("seed", seed, 0, 2**128)
     probability(prob)
-    if data is None and not inputs:
-        rows, index = fitted_rows_to_predict(problem)
-    else:
-        rows, index = rows_to_predict(problem, data, inputs)
-    if problem.rows.groups and BY not in rows.values:
-        rows, index = _for_every_group(rows, index, problem.rows.groups)
+    rows, index = _rows(quantity, data, inputs or {})
     if draws:
-        return _draws(fit, rows, kind, seed)
-    return _table(fit, rows, index, kind, prob, seed)
+        return _draws(fit, quantity, rows, seed)
+    return _table(fit, quantity, rows, index, prob, seed)
+
+
+def survival(
+    fit: SampledPosterior,
+    data: object,
+    times: object,
+    inputs: Mapping[str, object] | None = None,
+    *,
+    groups: str = "fitted",
+    prob: float = 0.95,
+    draws: bool = False,
+) -> pd.DataFrame | Array:
+    """See `Fit.survival`."""
+    if times is None:
+        raise DataError("Give the times at which survival is wanted, as times=[30, 365].")
+    if fit.problem.design is None and data is None and not inputs:
+        data = pd.DataFrame(index=[0])  # without predictors, all rows have the same curve
+    return predict(fit, data, inputs, groups=groups, times=times, prob=prob, draws=draws)
 
 
 def typical_curve(fit: SampledPosterior, data: object, prob: float) -> pd.DataFrame:
@@ -67,17 +88,28 @@ def typical_curve(fit: SampledPosterior, data: object, prob: float) -> pd.DataFr
     table = further_table(fit.problem, data, {}, ())
     if table is None:
         raise DataError("Give the new rows as a table that holds the formula's predictors.")
-    # The groups make no difference, so the rows need not name them.
-    unnamed = [name for name in design.formula.grouping if not has_column(table, name)]
-    unused = [name for name in unnamed if name not in design.covariates]
-    table = table.assign(**{name: design.frame[name].iloc[0] for name in unused})
-    # A term with one level, such as a smooth, is a part of the curve and not a set of groups.
-    predictors = [
-        replace(each, terms=tuple(term for term in each.terms if len(term.levels) == 1))
-        for each in design.predictors
-    ]
-    rows = unit_rows(fit.problem, replace(design, predictors=tuple(predictors)).on(table))
-    return _table(fit, rows, table.index, "mean", probability(prob), fit.seed)
+    typical = with_groups(design.on(with_any_group(design, table, "zero")), "zero")
+    quantity, rows = Quantity(fit.problem, groups="zero"), unit_rows(fit.problem, typical)
+    return _table(fit, quantity, rows, table.index, probability(prob), fit.seed, quantity.per_unit)
+
+
+def _rows(quantity: Quantity, data: object, inputs: Mapping[str, object]) -> tuple[Rows, pd.Index]:
+    """The rows to predict, with the group effects that are wanted; and their index."""
+    problem, design = quantity.problem, quantity.problem.design
+    if data is None and not inputs:
+        rows, index = fitted_rows_to_predict(problem)
+    else:
+        if design is not None and data is not None:
+            names = [*outcome_of(problem.spec).conditions, BY]
+            given = {name: value for name, value in inputs.items() if value is not None}
+            table = further_table(problem, data, given, names)
+            data = with_any_group(design, table, quantity.groups)
+        rows, index = rows_to_predict(problem, data, inputs)
+    if isinstance(rows, RegressionRows):
+        rows = replace(rows, design=with_groups(rows.design, quantity.groups))
+    if problem.rows.groups and BY not in rows.values:
+        return _for_every_group(rows, index, problem.rows.groups)
+    return rows, index
 
 
 def _for_every_group(rows: Rows, index: pd.Index, groups: tuple[str, ...]) -> tuple[Rows, pd.Index]:
@@ -89,82 +121,56 @@ def _for_every_group(rows: Rows, index: pd.Index, groups: tuple[str, ...]) -> tu
 
 
 def _predictions(
-    fit: SampledPosterior, rows: Rows, kind: str, seed: int
+    fit: SampledPosterior, quantity: Quantity, rows: Rows, seed: int
 ) -> Iterator[tuple[int, Array, Array]]:
     """A few rows at a time: their group of ``by=``, their positions, and (draw, row, category)."""
-    problem, rng = fit.problem, np.random.default_rng([seed, 1])
+    rng = np.random.default_rng([seed, 1])
     for group, places in enumerate(places_by_group(rows)):
-        for at, part, values in in_row_chunks(problem, rows, places, fit.flat(group), seed):
-            # A draw far out in a heavy tail may overflow. It still counts towards the quantiles.
-            with np.errstate(over="ignore", invalid="ignore"):
-                if kind == "mean":
-                    predicted = mean_outcomes(problem, values, part)
-                else:
-                    predicted = new_outcomes(problem, values, part, rng)
-            yield group, at, predicted
+        chunks = in_row_chunks(fit.problem, rows, places, fit.flat(group), seed, quantity.width)
+        for at, part, values in chunks:
+            yield group, at, quantity(values, part, rng=rng)
 
 
-def _draws(fit: SampledPosterior, rows: Rows, kind: str, seed: int) -> Array:
+def _draws(fit: SampledPosterior, quantity: Quantity, rows: Rows, seed: int) -> Array:
     """With one column for each row that the table would have."""
-    size, width = fit.runs[0].stats["diverging"].size, _width(fit.problem)
-    count = size * rows.count * width
+    size = fit.runs[0].stats["diverging"].size
+    count = size * rows.count * quantity.width
     refuse_if_too_many(count, "The predictive draws", "Predict fewer rows at a time.")
-    result = np.empty((size, rows.count, width))
-    for _, at, predicted in _predictions(fit, rows, kind, seed):
+    result = np.empty((size, rows.count, quantity.width))
+    for _, at, predicted in _predictions(fit, quantity, rows, seed):
         result[:, at] = predicted
     return result.reshape(size, -1)
 
 
 def _table(
-    fit: SampledPosterior, rows: Rows, index: pd.Index, kind: str, prob: float, seed: int
+    fit: SampledPosterior,
+    quantity: Quantity,
+    rows: Rows,
+    index: pd.Index,
+    prob: float,
+    seed: int,
+    per_unit: str = "",
 ) -> pd.DataFrame:
-    problem, width = fit.problem, _width(fit.problem)
-    new = in_new_group(problem, rows)
-    result = np.empty((rows.count, width, len(ESTIMATES)))
-    notes: list[str] = []
-    for group, at, predicted in _predictions(fit, rows, kind, seed):
-        with np.errstate(over="ignore", invalid="ignore"):
-            result[at] = estimates(predicted[None], prob).reshape(len(at), width, -1)
+    new = in_new_group(fit.problem, rows)
+    count = rows.count * quantity.width * len(ESTIMATES)
+    refuse_if_too_many(count, "The table", "Predict fewer rows at a time.")
+    result = np.empty((rows.count, quantity.width, len(ESTIMATES)))
+    notes = [f"For each row, {quantity.name}{per_unit}.", *quantity.group_notes]
+    for group, at, predicted in _predictions(fit, quantity, rows, seed):
+        result[at] = summarised(predicted, prob)
         # A row with no trials or no exposure is zero for certain, whatever the tails.
         uncertain = predicted.any(axis=(0, 2))
         for is_new in np.unique(new[at][uncertain]):
             chosen = at[uncertain & (new[at] == is_new)]
-            tails = tails_of(fit, group, kind, is_new)
+            tails = quantity.tails(fit, group, is_new)
             result[chosen] = tails.corrected(result[chosen])
-            notes += tails.notes(_QUANTITIES[kind] + (" in a new group" if is_new else ""))
-
-    outcome = outcome_of(problem.spec)
-    if categories := outcome.categories(rows):
-        name = problem.rows.columns.get(outcome.name, outcome.name)
-        index = _with_level(index, pd.Index(categories, name=name))
-    table = pd.DataFrame(result.reshape(-1, len(ESTIMATES)), index, ESTIMATES)
-    if new.any():
-        table[NEW_GROUP_COLUMN] = np.repeat(new, width)
+            notes += tails.notes(quantity.name + (" in a new group" if is_new else ""))
+    cells = result.reshape(-1, len(ESTIMATES))
+    table = pd.DataFrame(cells, crossed(index, quantity.inner), ESTIMATES)
+    if new.any() and quantity.groups == "fitted":
+        table[NEW_GROUP_COLUMN] = np.repeat(new, quantity.width)
         notes.append(
             f"{NEW_GROUP_COLUMN} marks the rows whose group was not fitted ({new.sum():,} of "
             f"{len(new):,}). Such a group is drawn from the population of groups."
         )
     return noted(table, dict.fromkeys(notes))
-
-
-def tails_of(fit: SampledPosterior, group: int, kind: str, in_new_group: bool = False) -> Tails:
-    """Which moments a prediction has. The chance of a category, or its indicator, has them all."""
-    if outcome_of(fit.problem.spec).categories(fit.problem.rows):
-        return Tails()
-    moments = fit.moments(group)
-    if kind == "mean":
-        return moments.new_expected if in_new_group else moments.expected
-    return moments.new_outcome if in_new_group else moments.outcome
-
-
-def _width(problem: Problem) -> int:
-    """How many predictions each row has."""
-    categories = outcome_of(problem.spec).categories(problem.rows)
-    return 1 if categories is None else len(categories)
-
-
-def _with_level(index: pd.Index, inner: pd.Index) -> pd.MultiIndex:
-    """Each entry of an index, of one level or several, once for each of ``inner``."""
-    outer = index.repeat(len(inner))
-    levels = [outer.get_level_values(i) for i in range(outer.nlevels)]
-    return pd.MultiIndex.from_arrays([*levels, inner[np.tile(range(len(inner)), len(index))]])

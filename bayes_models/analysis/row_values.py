@@ -1,20 +1,87 @@
 """From a fit's draws to values for its rows, or for new ones, a few rows at a time."""
 
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
+from bayes_models.errors import DataError
 from bayes_models.formula.design import Design, RegressionRows
 from bayes_models.formula.terms.base import Term
 from bayes_models.inputs.rows import BY, Array, Rows
 from bayes_models.outcomes import outcome_of
 from bayes_models.parameters import Values
 from bayes_models.problem import Problem
-from bayes_models.reference.density import CELLS, count_of, pointwise
+from bayes_models.problem.carrying import has_column
+from bayes_models.problem.new_rows import NEW_GROUP
+from bayes_models.reference.density import CELLS, count_of, for_rows, pointwise
+from bayes_models.reference.interface import reference_of
 from bayes_models.reference.regression import effects_from
 from bayes_models.reference.simulation import draw_population, expected, simulate
+
+#: The choices of ``groups=``, each with words for it.
+GROUPS = {
+    "fitted": "each row has the effects of its own {}, so this is about these groups",
+    "zero": "the effects of {} are zero, so this is about the population's typical group",
+    "new": "all rows are in one new group, with effects of {} drawn from the population",
+}
+
+
+def alike(columns: Iterable[Array | pd.Series], within: Array) -> tuple[Array, Array]:
+    """The first row of each set that agrees in ``within`` and in every column; and each row's set.
+
+    Sets are numbered in the order in which they first occur.
+    """
+    sets = pd.factorize(within)[0]
+    for column in columns:
+        codes, distinct = pd.factorize(column)
+        sets, found = pd.factorize(sets * len(distinct) + codes)
+        if len(found) == len(sets):
+            return sets, sets
+    return np.unique(sets, return_index=True)[1], sets
+
+
+def predictors_of(design: Design) -> list[str]:
+    """The columns of the data that the terms read. One that only names groups is not among them."""
+    return list(dict.fromkeys(name for f in design.formula.factors for name in f.columns))
+
+
+def with_groups(design: Design, groups: str) -> Design:
+    """The design with the group effects that ``groups`` asks for. Smooths stay as they are."""
+    if groups == "fitted":
+        return design
+    # Imported here because formulaic is slow to import, and only regressions need it.
+    from bayes_models.formula.terms.group import GroupTerm, group_index
+
+    def in_one_new_group(term: GroupTerm) -> Term:
+        # In a new site, (1 | site:arm) still has an effect for each arm.
+        index, labels = np.zeros(len(term.index), int), ("",)
+        if within := tuple(name for name in term.grouping if name in predictors_of(design)):
+            index, labels = group_index(design.frame, within)
+        levels = (*term.levels, *(NEW_GROUP + label for label in labels))
+        return replace(term, levels=levels, index=len(term.levels) + index)
+
+    def kept(terms: tuple[Term, ...]) -> tuple[Term, ...]:
+        if groups == "zero":
+            return tuple(term for term in terms if not isinstance(term, GroupTerm))
+        return tuple(in_one_new_group(t) if isinstance(t, GroupTerm) else t for t in terms)
+
+    predictors = tuple(replace(each, terms=kept(each.terms)) for each in design.predictors)
+    return replace(design, predictors=predictors)
+
+
+def with_any_group(design: Design, table: pd.DataFrame, groups: str) -> pd.DataFrame:
+    """Unless the fitted effects are wanted, rows need not name their groups: fill those in."""
+    read = predictors_of(design)
+    unnamed = [n for n in design.formula.grouping if n not in read and not has_column(table, n)]
+    if unnamed and groups == "fitted":
+        raise DataError(
+            f"The rows need the column {unnamed[0]!r}, for its group effects. Add it, or pass "
+            'groups="zero" for a typical group or groups="new" for a new one.'
+        )
+    return table.assign(**{name: design.frame[name].iloc[0] for name in unnamed})
 
 
 def places_by_group(rows: Rows) -> list[Array]:
@@ -56,10 +123,13 @@ def mean_outcomes(
     categories = outcome.categories(rows)
     if categories is None:
         return expected(problem, values, rows, linear)[..., None]
+    reference = reference_of(problem.spec)
+    if reference.probabilities:
+        return reference.probabilities(rows, for_rows(problem, rows, values, linear))
     chances = []
     for position in range(len(categories)):
-        alike = replace(rows, values={**rows.values, outcome.name: np.full(rows.count, position)})
-        chances.append(np.exp(pointwise(problem.with_rows(alike), values, linear)))
+        same = replace(rows, values={**rows.values, outcome.name: np.full(rows.count, position)})
+        chances.append(np.exp(pointwise(problem.with_rows(same), values, linear)))
     return np.stack(chances, axis=-1)
 
 
@@ -83,23 +153,28 @@ def in_new_group(problem: Problem, rows: Rows) -> Array:
 
 
 def in_row_chunks(
-    problem: Problem, rows: Rows, places: Array, values: Values, seed: int
+    problem: Problem, rows: Rows, places: Array, values: Values, seed: int, width: int = 1
 ) -> Iterator[tuple[Array, Rows, Values]]:
-    """A few of ``places`` at a time, with those rows and the values that they need.
-
-    A group that was not fitted is drawn from its population, with a seed made from its label. So
-    it is the same group in every chunk and in every call, whichever rows come with it.
-    """
+    """A few of ``places`` at a time, with those rows and the values that they need."""
     independent = outcome_of(problem.spec).independent_rows
-    step = max(CELLS // count_of(values) if independent else len(places), 1)
+    step = max(CELLS // (count_of(values) * width) if independent else len(places), 1)
     for start in range(0, len(places), step):
         at = places[start : start + step]
-        part, needed = rows.take(at), dict(values)
-        if in_new_group(problem, part).any():
-            part = _with_new_levels(problem, part, needed, seed)
-            if isinstance(part, RegressionRows):
-                part = replace(part, design=_with_new_effects(part.design, needed, seed))
-        yield at, part, needed
+        yield at, *with_new_groups(problem, rows.take(at), values, seed)
+
+
+def with_new_groups(problem: Problem, rows: Rows, values: Values, seed: int) -> tuple[Rows, Values]:
+    """The rows and the values that they need, if some belong to groups that were not fitted.
+
+    Such a group is drawn from its population, with a seed made from its label. So it is the same
+    group in every chunk and in every call, whichever rows come with it.
+    """
+    needed = dict(values)
+    if in_new_group(problem, rows).any():
+        rows = _with_new_levels(problem, rows, needed, seed)
+        if isinstance(rows, RegressionRows):
+            rows = replace(rows, design=_with_new_effects(rows.design, needed, seed))
+    return rows, needed
 
 
 def _generator(seed: int, parameter: str, label: str) -> np.random.Generator:

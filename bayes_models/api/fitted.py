@@ -4,6 +4,8 @@ Each method imports what it needs, so that a first fit does not wait for xarray 
 """
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -11,11 +13,16 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from bayes_models.api.executors import Executor, run_all
+from bayes_models.api.progress import progress_bar
 from bayes_models.results.sampled import SampledPosterior
 
 if TYPE_CHECKING:
+    import xarray as xr
     from matplotlib.figure import Figure
 
+    from bayes_models.analysis.cross_validation import KFold, Loo
+    from bayes_models.analysis.refits import RunAll
     from bayes_models.api.posterior import Posterior
     from bayes_models.validation.result import Validation
 
@@ -43,35 +50,70 @@ class Fit(SampledPosterior):
 
         return Posterior(replace(self.problem, notes=()))
 
-    def best(self, parameter: str | None = None, *, lower_is_better: bool = False) -> pd.DataFrame:
-        """For each group, ``prob_best`` and the ``expected_loss`` of choosing it.
+    def best(
+        self,
+        parameter: str | None = None,
+        *,
+        lower_is_better: bool = False,
+        category: object = None,
+        groups: str = "fitted",
+        scale: str | None = None,
+    ) -> pd.DataFrame:
+        """For each group or level, ``prob_best`` and the ``expected_loss`` of choosing it.
 
-        The best group has the highest expected outcome, or the highest ``parameter``.
+        The best has the highest expected outcome. The arguments are those of `contrast`.
         """
         from bayes_models.analysis.contrasts import best
+        from bayes_models.analysis.levels import LevelOptions
 
-        return best(self, parameter, lower_is_better)
+        return best(self, parameter, lower_is_better, LevelOptions(category, groups, scale))
 
     def contrast(
-        self, group: object, baseline: object, parameter: str | None = None, prob: float = 0.95
-    ) -> pd.DataFrame:
-        """The difference, ratio and lift (ratio - 1) of a group over a baseline.
+        self,
+        group: object,
+        baseline: object,
+        parameter: str | None = None,
+        prob: float = 0.95,
+        *,
+        category: object = None,
+        groups: str = "fitted",
+        scale: str | None = None,
+        draws: bool = False,
+    ) -> Any:
+        """The difference, ratio and lift (ratio - 1) in the expected outcome, over a baseline.
 
-        They are of the expected outcome, or of ``parameter``.
+        Parameters
+        ----------
+        group, baseline
+            Two groups of ``by=`` or of a hierarchical model, or two values of a predictor. Each
+            value is given to all the fitted rows, and their predictions are averaged.
+        parameter
+            The predictor, if several have these levels; or a parameter to compare instead.
+        category
+            For an outcome with categories, the one whose probability is compared.
+        groups, scale, draws
+            As in `predict`.
         """
-        from bayes_models.analysis.contrasts import contrast
+        from bayes_models.analysis.contrasts import contrast, contrast_draws
+        from bayes_models.analysis.levels import LevelOptions
 
-        return contrast(self, group, baseline, parameter, prob)
+        options = LevelOptions(category, groups, scale)
+        if draws:
+            return contrast_draws(self, group, baseline, parameter, options)
+        return contrast(self, group, baseline, parameter, prob, options)
 
     def predict(
         self,
-        new_rows: Any = None,
+        new_rows: object = None,
         *,
         kind: str | None = None,
+        parameter: str | None = None,
+        scale: str | None = None,
+        groups: str = "fitted",
         prob: float = 0.95,
         draws: bool = False,
         seed: int | None = None,
-        **inputs: Any,
+        **inputs: object,
     ) -> Any:
         """Predict for new rows, or with no arguments for the fitted ones.
 
@@ -79,23 +121,53 @@ class Fit(SampledPosterior):
         ----------
         new_rows
             A table or a path, with the predictors and any exposure. Without a formula, inputs
-            are enough: ``predict(n=10)``. Groups not seen before come from their population.
+            are enough: ``predict(n=10)``.
         kind
-            ``"mean"`` for the expected value (a regression's default), or ``"outcome"`` for a
-            new observation (the default otherwise).
+            ``"mean"`` for the expected value (a regression's default), ``"outcome"`` for a new
+            observation (the default otherwise), ``"median"``, or ``"linear"`` for the linear
+            predictor.
+        parameter
+            One of the family's own, such as ``"sigma"`` or ``"zero"``, in place of the outcome.
+        scale
+            ``"outcome"`` gives an outcome such as ``log(y)`` as ``y``.
+        groups
+            Which group effects: each row's own (``"fitted"``; a label not seen before is a new
+            group), none (``"zero"``), or those of one ``"new"`` group from the population.
         draws
-            Return an array shaped (draw, row) instead of the table.
+            Return an array shaped (draw, row of the table) instead of the table.
         seed
             By default the fit's own, so that predictions repeat.
 
         Returns
         -------
-        A DataFrame of ``mean``, ``sd``, ``lower``, ``median`` and ``upper``, indexed as the rows.
-        If some row's group was not fitted, the further column ``new_group`` says which.
+        A DataFrame of ``mean``, ``sd``, ``lower``, ``median`` and ``upper``, indexed as the rows,
+        and for an outcome with categories by those too. If some row's group was not fitted, the
+        further column ``new_group`` says which.
         """
         from bayes_models.analysis.prediction import predict
 
-        return predict(self, new_rows, inputs, kind, prob, draws, seed)
+        return predict(
+            self, new_rows, inputs, kind=kind, parameter=parameter, scale=scale, groups=groups,
+            prob=prob, draws=draws, seed=seed,
+        )  # fmt: skip
+
+    def survival(
+        self,
+        new_rows: object = None,
+        times: object = None,
+        *,
+        groups: str = "fitted",
+        prob: float = 0.95,
+        draws: bool = False,
+        **inputs: object,
+    ) -> Any:
+        """The chance of lasting beyond each of some times, for each row. See `predict`.
+
+        ``average_predictions(times=...)`` gives the curve of a whole population.
+        """
+        from bayes_models.analysis.prediction import survival
+
+        return survival(self, new_rows, times, inputs, groups=groups, prob=prob, draws=draws)
 
     def typical_curve(self, new_rows: pd.DataFrame, prob: float = 0.95) -> pd.DataFrame:
         """A regression's expected outcome per trial or unit of exposure, without group effects."""
@@ -103,21 +175,93 @@ class Fit(SampledPosterior):
 
         return typical_curve(self, new_rows, prob)
 
-    def ratios(self, prob: float = 0.95) -> pd.DataFrame:
-        """Odds ratios or rate ratios: ``exp`` of each slope."""
-        from bayes_models.analysis.ratios import ratios
+    def average_predictions(
+        self,
+        data: object = None,
+        by: object = None,
+        at: object = None,
+        weights: object = None,
+        *,
+        kind: str = "mean",
+        parameter: str | None = None,
+        scale: str | None = None,
+        groups: str = "fitted",
+        times: object = None,
+        prob: float = 0.95,
+        draws: bool = False,
+    ) -> Any:
+        """Predictions, per trial or unit of exposure, averaged over rows in each draw.
 
-        return ratios(self, prob)
+        Parameters
+        ----------
+        data
+            The rows, such as the cells of a census. By default the fitted ones.
+        by
+            A column, several, or a label for each row: one average for each subgroup, as it is.
+        at
+            Values that are set in every row: ``{"arm": ["new", "old"], "age": 60}`` gives an
+            adjusted mean for each arm. ``at="arm"`` stands for all its levels.
+        weights
+            A column, or a number for each row. By default those of the fit.
+        times
+            Average the chance of lasting beyond these times instead.
+        kind, parameter, scale, groups, draws
+            As in `predict`.
+        """
+        from bayes_models.analysis.averages import average_predictions
 
-    def average_effects(self, prob: float = 0.95) -> pd.DataFrame:
-        """The change in the expected outcome, per trial or unit of exposure, averaged over rows.
+        return average_predictions(
+            self, data, by, at, weights, kind=kind, parameter=parameter, scale=scale,
+            groups=groups, times=times, prob=prob, draws=draws,
+        )  # fmt: skip
 
-        Each row's label states the change: ``x`` is the slope in x, ``arm: b vs a`` one level
-        against the first, and ``age: +1`` a step, which is taken where the formula has no slope.
+    def average_effects(
+        self,
+        x: object = None,
+        data: object = None,
+        by: object = None,
+        at: object = None,
+        weights: object = None,
+        change: object = None,
+        *,
+        kind: str = "mean",
+        parameter: str | None = None,
+        scale: str | None = None,
+        groups: str = "fitted",
+        times: object = None,
+        prob: float = 0.95,
+        draws: bool = False,
+    ) -> Any:
+        """What a change in a predictor does to `average_predictions`, whose arguments it takes.
+
+        Each row's label states the change: ``x`` is the slope in x, ``arm: b vs a`` one value
+        against another, and ``age: +1`` a step, which is taken where the formula has no slope.
+
+        Parameters
+        ----------
+        x
+            A predictor, or several. By default all.
+        change
+            For one predictor: ``(from, to)``, or a step to add in every row.
         """
         from bayes_models.analysis.effects import average_effects
 
-        return average_effects(self, prob)
+        return average_effects(
+            self, x, data, by, at, weights, change, kind=kind, parameter=parameter, scale=scale,
+            groups=groups, times=times, prob=prob, draws=draws,
+        )  # fmt: skip
+
+    def ratios(self, prob: float = 0.95, *, draws: bool = False) -> Any:
+        """``exp`` of each slope: odds, rate, hazard or time ratios, as the table says."""
+        from bayes_models.analysis.ratios import ratios
+
+        return ratios(self, prob, draws)
+
+    def r2(self, prob: float = 0.95, *, draws: bool = False) -> Any:
+        """Bayesian R squared: the share of the outcome's variance that the predictions explain."""
+        from bayes_models.analysis.r_squared import r_squared
+
+        return r_squared(self, prob, draws)
 
     def predictive_check(self, group: str = "posterior", draws: int = 500) -> pd.DataFrame:
         """Statistics of the data beside those of data simulated from the posterior or the prior.
@@ -129,15 +273,68 @@ class Fit(SampledPosterior):
 
         return predictive_check(self, group, draws)
 
-    def loo(self) -> Any:
-        """ArviZ's leave-one-out estimate on the rows. Adds ``log_likelihood`` to `idata`."""
-        return self._loo
+    def loo(
+        self, *, refit: bool = False, scale: str | None = None, executor: Executor | None = None
+    ) -> "Loo":
+        """ArviZ's leave-one-out estimate on the rows. Adds ``log_likelihood`` to `idata`.
+
+        Parameters
+        ----------
+        refit
+            Fit the model again without each row whose Pareto k is too high.
+        scale
+            ``"outcome"`` gives the densities of ``y`` where the outcome is such as ``log(y)``.
+        executor
+            A `concurrent.futures` executor, for the refits.
+        """
+        from bayes_models.analysis import cross_validation
+
+        result = self._loo
+        if refit:
+            with _refits(executor) as run:
+                result = cross_validation.refitted(self, result, run)
+        return cross_validation.with_advice(cross_validation.on_scale(self.problem, result, scale))
 
     @cached_property
-    def _loo(self) -> Any:
-        from bayes_models.analysis.model_checks import loo
+    def _loo(self) -> "Loo":
+        from bayes_models.analysis.cross_validation import loo
 
         return loo(self)
+
+    def kfold(
+        self,
+        k: int = 10,
+        by: object = None,
+        executor: Executor | None = None,
+        *,
+        scale: str | None = None,
+        seed: int = 0,
+    ) -> "KFold":
+        """K-fold cross-validation, as ArviZ's result: the model is fitted again for each fold.
+
+        Parameters
+        ----------
+        by
+            A column, or a label for each row. Its groups are left out whole.
+        executor, scale
+            As in `loo`.
+        seed
+            Deals the folds. It is not the fit's, so that models of the same rows get the same.
+        """
+        from bayes_models.analysis.cross_validation import kfold, on_scale
+
+        with _refits(executor) as run:
+            return on_scale(self.problem, kfold(self, k, by, seed, run), scale)
+
+    def complete(self) -> "xr.DataTree":
+        """`idata` with all that ArviZ's checks need, as far as it exists.
+
+        That is ``log_likelihood``, ``log_prior``, ``posterior_predictive``, ``prior`` and
+        ``prior_predictive``. With whole ``weights`` it is a copy in which the rows are repeated.
+        """
+        from bayes_models.analysis.completion import complete
+
+        return complete(self)
 
     def plot(self, kind: str | None = None, **options: object) -> "Figure":
         """A picture: docs/plots.md lists the kinds. By default the most telling one."""
@@ -160,6 +357,12 @@ class Fit(SampledPosterior):
 
         save(self, path)
         return Path(path)
+
+
+@contextmanager
+def _refits(executor: Executor | None) -> Iterator["RunAll"]:
+    with progress_bar("Refitting", None) as report:
+        yield lambda function, jobs: run_all(function, jobs, executor, report)
 
 
 def load(path: str | os.PathLike[str]) -> Fit:

@@ -11,21 +11,24 @@ import xarray as xr
 
 from bayes_models.inputs.rows import BY, Array
 from bayes_models.outcomes import outcome_of
-from bayes_models.parameters import Axis, variable_name
+from bayes_models.parameters import Axis, Values, variable_name
 from bayes_models.problem import Problem
 from bayes_models.sampling.run import Run
 
 ROW = "row"
 SAMPLE = ("chain", "draw")
-#: With ``by=``, ArviZ's ``diverging`` says whether any group did, and this says which.
-DIVERGING_IN_GROUP = "diverging_in_group"
+#: With ``by=``, these statistics are of all the groups as one model, which is how ArviZ takes them.
+_JOINED = {"diverging": np.any}
+#: After the name of such a statistic, this names each group's own.
+IN_GROUP = "_in_group"
+DIVERGING_IN_GROUP = "diverging" + IN_GROUP
 
 
 def as_tree(problem: Problem, runs: Sequence[Run], versions: Mapping[str, str]) -> xr.DataTree:
     """With ``by=``, each variable has one more dimension, named after the column."""
-    by = _by_dimension(problem, runs[0].stats)
+    by = by_dimension(problem, runs[0].stats)
     groups = {
-        "posterior": _posterior(problem, runs, by),
+        "posterior": parameter_dataset(problem, [run.draws for run in runs], by),
         "sample_stats": _sample_stats(runs, by),
         **({} if problem.streamed else _data(problem)),
     }
@@ -77,12 +80,12 @@ def _dimensions(problem: Problem) -> dict[Axis, str]:
     return dimensions
 
 
-def _by_dimension(problem: Problem, statistics: Collection[str]) -> dict[str, list[str]]:
+def by_dimension(problem: Problem, statistics: Collection[str]) -> dict[str, list[str]]:
     """Its name and labels; or without ``by=``, nothing."""
     if not problem.rows.groups:
         return {}
     taken = {*SAMPLE, *variable_names(problem).values(), *_dimensions(problem).values()}
-    taken |= {*statistics, DIVERGING_IN_GROUP}
+    taken |= {*statistics, *(name + IN_GROUP for name in _JOINED)}
     name = variable_name(problem.rows.columns.get(BY, "group"))
     return {_free_name(f"by_{name}" if name in taken else name, taken): list(problem.rows.groups)}
 
@@ -91,32 +94,51 @@ def _joined(each_group: Sequence[Array], by: Collection[str]) -> Array:
     return np.stack(each_group, axis=2) if by else each_group[0]
 
 
-def _numbered(run: Run) -> dict[str, Array]:
-    return dict(zip(SAMPLE, map(np.arange, run.stats["diverging"].shape), strict=True))
+def _numbered(draws: Array) -> dict[str, Array]:
+    return dict(zip(SAMPLE, map(np.arange, draws.shape[:2]), strict=True))
 
 
-def _posterior(problem: Problem, runs: Sequence[Run], by: dict[str, list[str]]) -> xr.Dataset:
+def row_dataset(problem: Problem, values: Array) -> xr.Dataset:
+    """Numbers shaped (chain, draw, row), under the outcome's name."""
+    return xr.Dataset({problem.spec.outcome: ([*SAMPLE, ROW], values)}, _numbered(values))
+
+
+def outcome_dataset(problem: Problem, values: Array) -> xr.Dataset:
+    """Simulated outcomes, shaped (chain, draw, row)."""
+    return row_dataset(problem, observed(problem, values, [])[1])
+
+
+def scalar_dataset(each_group: Sequence[Values], by: dict[str, list[str]]) -> xr.Dataset:
+    """Named numbers, each shaped (chain, draw)."""
+    variables = {
+        variable_name(name): ([*SAMPLE, *by], _joined([each[name] for each in each_group], by))
+        for name in each_group[0]
+    }
+    return xr.Dataset(variables, {**_numbered(next(iter(each_group[0].values()))), **by})
+
+
+def parameter_dataset(
+    problem: Problem, each_group: Sequence[Values], by: dict[str, list[str]]
+) -> xr.Dataset:
+    """Draws of all the parameters, shaped as those of a `Run`."""
     dimensions, variables = _dimensions(problem), {}
     for name, variable in variable_names(problem).items():
         parameter = problem.parameters[name]
-        values = _joined([run.draws[name] for run in runs], by)
+        values = _joined([draws[name] for draws in each_group], by)
         variables[variable] = (
             [*SAMPLE, *by, *(dimensions[axis] for axis in parameter.axes)],
             values.reshape(*values.shape[: 2 + len(by)], *parameter.shape),
         )
     levels = {name: list(axis.levels) for axis, name in dimensions.items()}
-    return xr.Dataset(variables, {**_numbered(runs[0]), **by, **levels})
+    return xr.Dataset(variables, {**_numbered(values), **by, **levels})
 
 
 def _sample_stats(runs: Sequence[Run], by: dict[str, list[str]]) -> xr.Dataset:
-    variables = {
-        name: ([*SAMPLE, *by], _joined([run.stats[name] for run in runs], by))
-        for name in runs[0].stats
-    }
-    stats = xr.Dataset(variables, {**_numbered(runs[0]), **by})
-    if by:
-        stats[DIVERGING_IN_GROUP] = stats["diverging"]
-        stats["diverging"] = stats["diverging"].any(list(by))
+    stats = scalar_dataset([run.stats for run in runs], by)
+    for name, join in _JOINED.items():
+        if by and name in stats:
+            stats[name + IN_GROUP] = stats[name]
+            stats[name] = stats[name].reduce(join, list(by))
     return stats
 
 

@@ -1,0 +1,259 @@
+"""How well a model predicts rows that it has not seen: LOO and K-fold, as ArviZ's results.
+
+See Vehtari, Gelman and Gabry 2017, Statistics and Computing 27.
+"""
+
+import warnings
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from arviz_stats.base import array_stats
+from arviz_stats.utils import ELPDDataLOO, ELPDDataLOOKFold
+
+from bayes_models.analysis import psis
+from bayes_models.analysis.log_likelihoods import Observations, distinct_rows, in_row_blocks
+from bayes_models.analysis.populations import subgroup_columns
+from bayes_models.analysis.refits import RunAll, held_out, predictive_densities
+from bayes_models.analysis.row_values import alike, places_by_group
+from bayes_models.analysis.transformed import log_jacobians, required_transform
+from bayes_models.errors import DataError
+from bayes_models.inputs.rows import BY, Array
+from bayes_models.inputs.settings import MOST_VALUES, choice, whole
+from bayes_models.problem import Problem
+from bayes_models.problem.problem import require_rows
+from bayes_models.results import trees
+from bayes_models.results.sampled import SampledPosterior
+from bayes_models.sampling.run import Settings
+
+#: The efficiency of the draws is taken from at most this many of the parameters' elements.
+_MOST_ELEMENTS = 1000
+#: Beyond this many refits, K-fold is the better use of the time.
+_MOST_REFITS = 200
+#: The draws from each chain of a fold's refit, if its rows' groups are still in the data.
+_FOLD_DRAWS = 250
+
+
+@dataclass(kw_only=True, repr=False)
+class Loo(ELPDDataLOO):
+    """ArviZ's result, with a few sentences below it."""
+
+    notes: list[str] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        return "\n".join([super().__str__().rstrip(), *self.notes])
+
+
+@dataclass(kw_only=True, repr=False)
+class KFold(ELPDDataLOOKFold):
+    """ArviZ's result, with each observation's fold and a few sentences."""
+
+    folds: Array
+    notes: list[str] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        return "\n".join([super().__str__().rstrip(), *self.notes])
+
+
+def loo(fit: SampledPosterior) -> Loo:
+    """See `Fit.loo`."""
+    problem, rows = fit.problem, fit.problem.rows
+    observations = _observations(problem, "LOO")
+    shape = fit.runs[0].stats["diverging"].shape
+    size, efficiency = shape[0] * shape[1], _efficiency(fit)
+    # ArviZ's other functions want these two, which are kept if they fit in memory.
+    keep = not rows.weighted and size * rows.count <= MOST_VALUES // 2
+    log_likelihood, log_weights = np.empty((2, rows.count * keep, size))
+    elpd, in_sample, pareto_k = np.empty((3, rows.count))
+    for i, places in enumerate(places_by_group(rows)):
+        part, weights = fit.parts[i][1], observations.weights[places]
+        first, sets = distinct_rows(part, weights)
+        for some, block in in_row_blocks(part, fit.flat(i), first):
+            at = places[first[some]]
+            block = block if observations.whole else block * weights[first[some], None]
+            found = psis.smoothed(block, efficiency)
+            elpd[at], pareto_k[at] = found.elpd, found.pareto_k
+            in_sample[at] = psis.log_mean_exp(block)
+            if keep:
+                log_likelihood[at], log_weights[at] = block, found.log_weights
+        repeats = first[sets] != np.arange(len(sets))
+        for each in (elpd, in_sample, pareto_k, *([log_likelihood, log_weights] if keep else [])):
+            each[places[repeats]] = each[places[first[sets[repeats]]]]
+
+    at = observations.rows
+    result = Loo(
+        **_totals(elpd[at], in_sample[at], at, size),
+        p_loo_i=_by_row(in_sample[at] - elpd[at], at, "p_loo_i"),
+        pareto_k=_by_row(pareto_k[at], at, "pareto_k"),
+        good_k=psis.good_k(size),
+        warning=bool((pareto_k[at] > psis.good_k(size)).any()),
+        notes=_weight_notes(problem, observations),
+    )
+    if keep:
+        if "log_likelihood" not in fit.idata.children:
+            fit.idata["log_likelihood"] = _by_draw(problem, log_likelihood, shape)
+        weights_of_draws = _by_draw(problem, log_weights, shape)[problem.spec.outcome]
+        result.log_weights = weights_of_draws.transpose(trees.ROW, ...)
+    return result
+
+
+def with_advice(result: Loo) -> Loo:
+    """Warn of unreliable rows, as ArviZ does, and name the cure."""
+    if not result.warning:
+        return result
+    bad = len(np.unique(result.pareto_k[trees.ROW][result.pareto_k > result.good_k]))
+    advice = (
+        f"LOO is unreliable for {bad:,} row{'s' * (bad > 1)} with a Pareto k above "
+        f"{result.good_k:.2f}. refit=True fits the model again without each; or use kfold."
+    )
+    warnings.warn(advice, stacklevel=3)
+    return replace(result, notes=[*result.notes, advice])
+
+
+def refitted(fit: SampledPosterior, result: Loo, run_all: RunAll) -> Loo:
+    """With exact values for the rows whose Pareto k is too high. Their k is then 0, as in brms."""
+    observations = Observations.of(fit.problem.rows)
+    is_bad = (result.pareto_k > result.good_k).to_numpy()
+    bad = np.flatnonzero(is_bad)
+    _, first, same = np.unique(observations.rows[bad], return_index=True, return_inverse=True)
+    if not len(first):
+        return result
+    if len(first) > _MOST_REFITS:
+        raise DataError(
+            f"{len(first):,} rows have a high Pareto k; the limit on refits is {_MOST_REFITS}. "
+            "Use kfold."
+        )
+    chains, draws = fit.runs[0].stats["diverging"].shape
+    folds = list(bad[first, None])
+    scores, notes = held_out(fit, observations, folds, Settings(draws, None, chains), run_all)
+    elpd, in_sample = result.elpd_i.to_numpy().copy(), (result.elpd_i + result.p_loo_i).to_numpy()
+    elpd[bad] = np.concatenate(scores)[same]
+    count = f"{len(first):,} row{'s' * (len(first) > 1)}"
+    return replace(
+        result,
+        **_totals(elpd, in_sample, observations.rows, result.n_samples),
+        p_loo_i=_by_row(in_sample - elpd, observations.rows, "p_loo_i"),
+        pareto_k=result.pareto_k.where(~is_bad, 0.0),
+        warning=False,
+        notes=[*result.notes, f"{count} with a high Pareto k: exact, by refitting.", *notes],
+    )
+
+
+def kfold(fit: SampledPosterior, k: int, by: object, seed: int, run_all: RunAll) -> KFold:
+    """See `Fit.kfold`."""
+    problem = fit.problem
+    observations = _observations(problem, "K-fold validation")
+    rng = np.random.default_rng(whole("seed", seed, 0, 2**128))
+    folds, words = _folds(problem, observations, whole("k", k, 2, 10_000), by, rng)
+    members = [np.flatnonzero(folds == i) for i in range(folds.max() + 1)]
+    chains, draws = fit.runs[0].stats["diverging"].shape
+    # A new group's density is a mean over its population too, which takes more draws.
+    fewer = by is None and problem.rows.count >= 1000
+    settings = Settings(min(draws, _FOLD_DRAWS) if fewer else draws, None, chains)
+    scores, notes = held_out(fit, observations, members, settings, run_all)
+    elpd, in_sample = np.empty(len(folds)), np.empty(problem.rows.count)
+    elpd[np.concatenate(members)] = np.concatenate(scores)
+    for i, places in enumerate(places_by_group(problem.rows)):
+        part, weights = fit.parts[i][1], observations.weights[places]
+        first, sets = distinct_rows(part, weights)
+        values = {name: each[:: draws // settings.draws] for name, each in fit.flat(i).items()}
+        in_sample[places] = predictive_densities(part, values, first, weights[first])[sets]
+    at = observations.rows
+    return KFold(
+        **_totals(elpd, in_sample[at], at, chains * settings.draws),
+        p_kfold_i=_by_row(in_sample[at] - elpd, at, "p_kfold_i"),
+        n_folds=len(members),
+        folds=folds,
+        good_k=None,
+        warning=False,
+        notes=[*words, *_weight_notes(problem, observations), *notes],
+    )
+
+
+def _folds(
+    problem: Problem, observations: Observations, k: int, by: object, rng: np.random.Generator
+) -> tuple[Array, list[str]]:
+    """Each observation's fold. They are dealt out in turn, in each group of the fit's own by=."""
+    rows, at = problem.rows, observations.rows
+    if by is None:
+        if k > len(at):
+            raise DataError(f"k is {k:,}, but there are only {len(at):,} rows. Give at most that.")
+        order = np.lexsort(
+            (rng.random(len(at)), rows[BY][at] if rows.groups else np.zeros(len(at)))
+        )
+        return np.argsort(order) % k, []
+    labels = {rows.columns.get(name, name): rows[name] for name in rows.levels if name != BY}
+    table = problem.design.frame if problem.design else pd.DataFrame(labels, range(rows.count))
+    columns = subgroup_columns(by, table)
+    first, sets = alike((column.iloc[at] for column in columns), np.zeros(len(at), int))
+    name = " and ".join(str(column.name) for column in columns)
+    if len(first) < 2:
+        raise DataError(f"{name} is the same in all rows, so no group can be left out.")
+    words = f"Each fold holds whole groups of {name}, so this is about predicting new groups."
+    return (rng.permutation(len(first)) % k)[sets], [words]
+
+
+def on_scale[T: (Loo, KFold)](problem: Problem, result: T, scale: str | None) -> T:
+    """With ``scale="outcome"``, as densities of the column that the outcome was made from."""
+    if scale is None or choice("scale", scale, ("outcome", "fitted")) == "fitted":
+        return result
+    if (transform := required_transform(problem)) is None:
+        return result
+    observations = Observations.of(problem.rows)
+    terms = (log_jacobians(problem) * observations.weights)[observations.rows]
+    elpd = result.elpd_i.to_numpy() + terms
+    totals = _totals(elpd, elpd, observations.rows, result.n_samples) | {"p": result.p}
+    note = f"The densities are those of {transform.column} itself."
+    return replace(result, **totals, notes=[*result.notes, note])
+
+
+def _observations(problem: Problem, purpose: str) -> Observations:
+    require_rows(problem, purpose)
+    observations = Observations.of(problem.rows)
+    if len(observations.rows) < 2:
+        raise DataError(f"{purpose} leaves out rows, so it needs several. Give one row per trial.")
+    return observations
+
+
+def _efficiency(fit: SampledPosterior) -> float:
+    """ArviZ's default: the mean effective size of the parameters' draws, as a share of them."""
+    chains, draws = fit.runs[0].stats["diverging"].shape
+    if chains == 1:
+        return 1.0
+    each = [x.reshape(chains, draws, -1) for run in fit.runs for x in run.draws.values()]
+    step = -(-sum(x.shape[2] for x in each) // _MOST_ELEMENTS)
+    some = np.concatenate([x[..., ::step] for x in each], axis=2, dtype=float)
+    sizes = array_stats.ess(some, chain_axis=0, draw_axis=1, method="mean")
+    return float(np.nanmean(sizes) / (chains * draws))
+
+
+def _totals(elpd: Array, in_sample: Array, rows: Array, draws: int) -> dict[str, Any]:
+    """The fields that all of ArviZ's results have."""
+    return {
+        "elpd": float(elpd.sum()),
+        "se": float(np.sqrt(len(elpd) * elpd.var())),
+        "p": float((in_sample - elpd).sum()),
+        "n_samples": draws,
+        "n_data_points": len(elpd),
+        "scale": "log",
+        "elpd_i": _by_row(elpd, rows, "elpd_i"),
+    }
+
+
+def _by_row(values: Array, rows: Array, name: str) -> xr.DataArray:
+    return xr.DataArray(values, {trees.ROW: rows}, [trees.ROW], name)
+
+
+def _by_draw(problem: Problem, values: Array, shape: tuple[int, ...]) -> xr.Dataset:
+    """From (row, draw), without a copy."""
+    return trees.row_dataset(problem, np.moveaxis(values.reshape(-1, *shape), 0, -1))
+
+
+def _weight_notes(problem: Problem, observations: Observations) -> list[str]:
+    if not problem.rows.weighted:
+        return []
+    if observations.whole:
+        return ["A row is as many observations as its weight, and each is left out on its own."]
+    return ["The weights are not whole numbers, so each row is left out with all its weight."]

@@ -1,0 +1,79 @@
+"""The log likelihood of each observation at each draw, a few rows at a time."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayes_models.analysis.row_values import alike
+from bayes_models.errors import DataError
+from bayes_models.inputs.rows import Array, Rows
+from bayes_models.outcomes import outcome_of
+from bayes_models.parameters import Values
+from bayes_models.problem import Problem
+from bayes_models.reference.density import count_of, in_chunks, pointwise
+
+#: The most observations that whole weights may stand for.
+MOST_OBSERVATIONS = 20_000_000
+#: Draws times rows that are worked on at once.
+_CELLS = 250_000
+
+
+@dataclass(frozen=True)
+class Observations:
+    """What cross-validation leaves out one at a time.
+
+    A row with a whole weight is that many observations. If some weight is not whole, each row is
+    one observation, whose log likelihood is multiplied by its weight.
+    """
+
+    #: The row that each is in.
+    rows: Array
+    #: For each row, the weight of one of its observations.
+    weights: Array
+
+    @classmethod
+    def of(cls, rows: Rows) -> "Observations":
+        """In the order of the rows."""
+        if (rows.weights % 1).any():
+            return cls(np.flatnonzero(rows.weights), rows.weights)
+        if (total := rows.weights.sum()) > max(MOST_OBSERVATIONS, rows.count):
+            raise DataError(
+                f"The weights stand for {total:,.0f} observations; the limit for leaving them out "
+                f"is {MOST_OBSERVATIONS:,}. Use a sample of them."
+            )
+        return cls(np.repeat(np.arange(rows.count), rows.weights.astype(int)), np.ones(rows.count))
+
+    @property
+    def whole(self) -> bool:
+        """Whether each counts once."""
+        return bool((self.weights == 1).all())
+
+
+def rows_stand_alone(problem: Problem) -> bool:
+    """Whether a row's likelihood is the same whichever rows come with it."""
+    return outcome_of(problem.spec).independent_rows and not problem.spec.ordered
+
+
+def distinct_rows(problem: Problem, weights: Array) -> tuple[Array, Array]:
+    """The first of each set of rows with the same weighted likelihood, and each row's set."""
+    rows, design = problem.rows, problem.design
+    if not rows_stand_alone(problem):
+        return np.arange(rows.count), np.arange(rows.count)
+    own = [
+        values for name, values in rows.unweighted().values.items() if name not in rows.constants
+    ]
+    return alike([*own, *(x for _, x in design.frame.items())] if design else own, weights)
+
+
+def in_row_blocks(problem: Problem, values: Values, places: Array) -> Iterator[tuple[slice, Array]]:
+    """For a problem without ``by=``: a slice of ``places``, and those rows' as (row, draw)."""
+    if not rows_stand_alone(problem):
+        chunks = [pointwise(problem, some) for some in in_chunks(values, problem.rows.count)]
+        yield slice(None), np.concatenate(chunks).T[places]
+        return
+    step = max(_CELLS // count_of(values), 1)
+    for start in range(0, len(places), step):
+        some = slice(start, start + step)
+        part = problem.with_rows(problem.rows.take(places[some]))
+        yield some, np.ascontiguousarray(pointwise(part, values).T)

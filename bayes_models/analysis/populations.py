@@ -1,0 +1,279 @@
+"""The rows that an average is taken over: their weights, subgroups, and what is set in them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from bayes_models.analysis.row_values import alike, with_any_group
+from bayes_models.analysis.tables import index_of
+from bayes_models.errors import DataError, listing
+from bayes_models.formula.design import Design, design_of
+from bayes_models.formula.frame import incomplete, typed_like
+from bayes_models.inputs.columns import Column, as_series, find_column, fold, label_text
+from bayes_models.inputs.matching import match_labels
+from bayes_models.inputs.rows import BY, WEIGHTS, Array
+from bayes_models.inputs.settings import refuse_if_too_many
+from bayes_models.inputs.tables import Wanted, as_table
+from bayes_models.problem import Problem
+from bayes_models.problem.carrying import has_column
+
+#: The most combinations that ``at=`` may ask for.
+_MOST_SETTINGS = 100_000
+
+
+@dataclass(frozen=True)
+class Grid:
+    """What ``at=`` sets in every row: each combination of some values, the last column fastest."""
+
+    #: The values of each column, as they were given and as the design's frame holds them.
+    given: Mapping[str, pd.Series] = field(default_factory=dict)
+    typed: Mapping[str, pd.Series] = field(default_factory=dict)
+    #: The columns that were given as one value, and get no level in a result's index.
+    held: tuple[str, ...] = ()
+
+    @property
+    def size(self) -> int:
+        """The number of combinations."""
+        return int(np.prod([len(each) for each in self.given.values()], dtype=float))
+
+    def settings(self, combinations: Array) -> dict[str, object]:
+        """The typed columns, for rows that are at these combinations."""
+        return {name: self.typed[name].array[at] for name, at in self._places(combinations).items()}
+
+    @property
+    def index(self) -> pd.Index | None:
+        """A label for each combination."""
+        places = self._places(np.arange(self.size))
+        return index_of([self.given[n].iloc[at] for n, at in places.items() if n not in self.held])
+
+    def _places(self, combinations: Array) -> dict[str, Array]:
+        shape = [len(each) for each in self.given.values()]
+        return dict(zip(self.given, np.unravel_index(combinations, shape or [1]), strict=False))
+
+    @property
+    def words(self) -> str:
+        """The end of a sentence."""
+        each = [
+            f"{name} set to {label_text(x.iloc[0]) if name in self.held else 'each value'}"
+            for name, x in self.given.items()
+        ]
+        return f", with {' and '.join(each)} in every row" if each else ""
+
+    def within(self, outer: "Grid") -> "Grid":
+        """This whole grid at each combination of another."""
+        given, typed = {**outer.given, **self.given}, {**outer.typed, **self.typed}
+        return Grid(given, typed, outer.held + self.held)
+
+
+def grid_of(design: Design, at: object) -> Grid:
+    """From ``at=``: values by column; or the names of categories, which stand for their levels."""
+    if at is None:
+        return Grid()
+    if isinstance(at, str | list | tuple):
+        names = [column_of(design, n, "at") for n in ([at] if isinstance(at, str) else at)]
+        at = {name: levels_of(design, name) for name in names}
+    if not isinstance(at, Mapping):
+        raise DataError(f'at must give values by column, as {{"dose": [10, 20]}}; got {at!r}.')
+    given, typed, held = {}, {}, []
+    for key, values in at.items():
+        name = column_of(design, key, "at")
+        series = pd.Series([values]) if pd.api.types.is_scalar(values) else as_series(values)
+        if series is None or series.empty:
+            raise DataError(f"at needs one value of {name}, or a flat list of some.")
+        held += [name] if pd.api.types.is_scalar(values) else []
+        given[name] = series.rename(name).reset_index(drop=True)
+        table = design.frame.iloc[np.zeros(len(series), int)].reset_index(drop=True)
+        table = table.assign(**{name: given[name]}).rename_axis("at= position")
+        typed[name] = typed_like(design.formula, design.frame, table)[name]
+    grid = Grid(given, typed, tuple(held))
+    if grid.size > _MOST_SETTINGS:
+        raise DataError(
+            f"at has {grid.size:,} combinations; the limit is {_MOST_SETTINGS:,}. Give fewer."
+        )
+    return grid
+
+
+def column_of(design: Design, name: object, purpose: str) -> str:
+    """A column that the formula's right-hand sides read, as they spell it."""
+    if not isinstance(name, str):
+        raise DataError(f"{purpose} must name a predictor; got {name!r}.")
+    return find_column(design.formula.columns, name, f"{purpose} must name a predictor")
+
+
+def levels_of(design: Design, name: str) -> list[object]:
+    """The fitted values of a category, of a column with two values, or of one that names groups."""
+    covariates = design.covariates
+    if name in covariates and not covariates[name]:
+        raise DataError(
+            f"{name} is a number, so it has no levels. Give its values, as at={{{name!r}: [...]}}."
+        )
+    return list(_whole_if_possible(design.frame[name].drop_duplicates().sort_values()))
+
+
+def _whole_if_possible(column: pd.Series) -> pd.Series:
+    """A frame holds a 0/1 predictor as floats, which make poor labels."""
+    whole = column.dtype.kind == "f" and ((column % 1 == 0) & (column.abs() < 2**53)).all()
+    return column.astype(np.int64) if whole else column
+
+
+@dataclass(frozen=True)
+class Population:
+    """Weighted rows in cells. A cell is a subgroup within one group of the fit's own ``by=``."""
+
+    #: Typed as the design's frame is, and in the order of the cells.
+    frame: pd.DataFrame
+    weights: Array
+    cell: Array
+    #: For each cell, the position of the fit's group.
+    parts: Array
+    #: For each cell, its value in each of the columns that make the subgroups.
+    subgroups: tuple[pd.Series, ...]
+    #: Which rows these are, as a part of a sentence.
+    words: str
+
+    def where(self, kept: Array) -> Self:
+        """Some of the rows."""
+        return replace(
+            self, frame=self.frame[kept], weights=self.weights[kept], cell=self.cell[kept]
+        )
+
+    def merged(self, columns: Sequence[str]) -> Self:
+        """One row for each set of rows in a cell that are alike in these columns."""
+        first, sets = alike((self.frame[name] for name in columns), self.cell)
+        if len(first) == len(sets):
+            return self
+        weights = np.bincount(sets, self.weights)
+        return replace(self, frame=self.frame.iloc[first], weights=weights, cell=self.cell[first])
+
+
+def population_of(
+    problem: Problem, data: object, by: object, weights: object, grid: Grid, groups: str
+) -> Population:
+    """The rows of ``data``, or else the fitted ones."""
+    design, own_by = design_of(problem.rows), problem.rows.columns.get(BY)
+    if data is None:
+        table = frame = design.frame
+        part = problem.rows[BY] if problem.rows.groups else np.zeros(len(frame), int)
+    else:
+        table = _table(problem, data, by, weights)
+        missing = {n: x.iloc[0] for n, x in grid.typed.items() if not has_column(table, n)}
+        complete = with_any_group(design, table.assign(**missing), groups)
+        frame, part = typed_like(design.formula, design.frame, complete), _parts(problem, table)
+    counts, weighted = _weights(problem, weights, table, is_fitted=data is None)
+    subgroups = subgroup_columns(by, table, [*grid.given, *([own_by] if own_by else [])])
+    words = (
+        f"the {len(frame):,} {'fitted' if data is None else 'given'} row{'s' * (len(frame) > 1)}"
+    )
+    words += weighted
+    if subgroups:
+        words += f" within each {' and '.join(str(each.name) for each in subgroups)}"
+
+    places = np.arange(len(frame))
+    if part is None:
+        count = len(problem.rows.groups or [None])
+        refuse_if_too_many(count * frame.size, "The rows, once for each group,", "Give fewer.")
+        places, part = np.tile(places, count), np.repeat(np.arange(count), len(frame))
+    cell = part
+    for column in subgroups:
+        codes, distinct = pd.factorize(column, sort=True)
+        cell = np.unique(cell * len(distinct) + codes[places], return_inverse=True)[1]
+    _, first, cell = np.unique(cell, return_index=True, return_inverse=True)
+    labels = tuple(_whole_if_possible(column.iloc[places[first]]) for column in subgroups)
+    if not (totals := np.bincount(cell, counts[places])).all():
+        which = " and ".join(f"{x.name} is {label_text(x.iloc[totals.argmin()])}" for x in labels)
+        raise DataError(
+            f"All the weights are zero{which and ' where '}{which}. Leave those rows out."
+        )
+    order = np.argsort(cell, kind="stable")
+    order = order[counts[places[order]] > 0]
+    rows = places[order]
+    in_place = np.array_equal(rows, np.arange(len(frame)))
+    return Population(
+        frame if in_place else frame.iloc[rows],
+        counts[rows],
+        cell[order],
+        part[first],
+        labels,
+        words,
+    )
+
+
+def _table(problem: Problem, data: object, by: object, weights: object) -> pd.DataFrame:
+    columns = problem.rows.columns
+    labels = [*(by if isinstance(by, list | tuple) else [by]), columns.get(BY)]
+    formula = design_of(problem.rows).formula.text
+    table = as_table(data, Wanted.of([weights, columns.get(WEIGHTS)], labels, formula))
+    if table is None or table.empty:
+        raise DataError("data has no rows to average over. Give at least one.")
+    return table
+
+
+def _parts(problem: Problem, table: pd.DataFrame) -> Array | None:
+    """Each row's group of the fit's own ``by=``; None if the rows are for all of them."""
+    groups, name = problem.rows.groups, problem.rows.columns.get(BY)
+    if groups is None or name is None or not has_column(table, name):
+        return None
+    column = Column.of(BY, name, table)
+    codes, _ = match_labels(column, groups)
+    column.refuse((codes < 0) | (codes >= len(groups)), f"but the groups are {listing(groups)}.")
+    return codes
+
+
+def _weights(
+    problem: Problem, given: object, table: pd.DataFrame, is_fitted: bool
+) -> tuple[Array, str]:
+    """Each row's weight, and words for them. The fit's own column of weights carries over."""
+    own = problem.rows.columns.get(WEIGHTS)
+    if is_fitted and (given is None or (isinstance(given, str) and fold(given) == fold(own))):
+        weights = problem.rows.weights
+        return weights, f" (weighted by {own or 'their weights'})" if np.ptp(weights) else ""
+    if given is None and not (own and has_column(table, own)):
+        return np.ones(len(table)), ""
+    column = _for_each_row(WEIGHTS, own if given is None else given, table)
+    weights = column.numbers()
+    column.refuse(~(np.isfinite(weights) & (weights >= 0)), "but a weight must be zero or more.")
+    return weights, f" (weighted by {column.source or 'the weights given'})"
+
+
+def subgroup_columns(by: object, table: pd.DataFrame, skip: Sequence[str] = ()) -> list[pd.Series]:
+    """From ``by=``: a column, several, or a label for each row. Those in ``skip`` are left out."""
+    if by is None:
+        return []
+    given = [by]
+    if isinstance(by, list | tuple) and all(isinstance(each, str) for each in by):
+        are_labels = len(by) == len(table) and not all(has_column(table, name) for name in by)
+        given = [by] if are_labels else list(by)
+    found = []
+    for each in given:
+        if isinstance(each, str) and fold(each) in map(fold, skip):
+            continue
+        column = _for_each_row(BY, each, table)
+        incomplete([column], "Fill it in or leave the row out.")
+        found.append(column.series.rename(column.source or column.series.name or BY))
+    return found
+
+
+def _for_each_row(name: str, given: object, table: pd.DataFrame) -> Column:
+    """A column of the table, or values for its rows. A Series is matched by its index."""
+    try:
+        column = Column.of(name, given, table)
+    except DataError as error:
+        if not isinstance(given, str):
+            raise
+        raise DataError(
+            f"{error} A fit keeps only the columns that its formula reads; for another, give its "
+            f"values, as {name}=data[{given!r}]."
+        ) from None
+    index = column.series.index
+    if column.indexed and not index.equals(table.index):
+        if not index.is_unique or not table.index.isin(index).all():
+            raise DataError(f"{name} has another index than the rows. Give it as a plain array.")
+        return replace(column, series=column.series.loc[table.index])
+    if column.scalar or len(index) != len(table):
+        raise DataError(
+            f"{name} needs a value for each of {len(table):,} rows; got {len(index):,}."
+        )
+    return column

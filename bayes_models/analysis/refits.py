@@ -1,0 +1,112 @@
+"""Exact cross-validation: the model fitted again without some observations, which it then scores.
+
+A refit keeps the whole fit's priors, columns and levels. A group with no rows left has effects
+from its population, as a new group would.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bayes_models.analysis.log_likelihoods import Observations, in_row_blocks, rows_stand_alone
+from bayes_models.analysis.psis import log_mean_exp
+from bayes_models.analysis.row_values import places_by_group
+from bayes_models.errors import ConvergenceError, DataError
+from bayes_models.inputs.rows import WEIGHTS, Array
+from bayes_models.parameters import Values
+from bayes_models.problem import Problem
+from bayes_models.reference.propriety import check_posterior
+from bayes_models.results.sampled import SampledPosterior
+from bayes_models.sampling.run import Run, Settings
+from bayes_models.sampling.sampler import sample
+
+#: ``function(*job)`` for each job, here or on an executor.
+type RunAll = Callable[[Callable[..., "Scores"], Sequence[tuple[object, ...]]], list["Scores"]]
+
+
+@dataclass(frozen=True)
+class Scores:
+    """What a refit sends back."""
+
+    #: The log predictive density of each row that it was asked about.
+    elpd: Array
+    #: What is wrong with its chains, if anything is.
+    problems: list[str]
+
+
+def predictive_densities(problem: Problem, values: Values, places: Array, weights: Array) -> Array:
+    """For some rows, each with a weight, the log of the mean likelihood over the draws."""
+    found = np.empty(len(places))
+    for some, block in in_row_blocks(problem, values, places):
+        found[some] = log_mean_exp(block if (weights == 1).all() else block * weights[some, None])
+    return found
+
+
+def held_out(
+    fit: SampledPosterior,
+    observations: Observations,
+    folds: Sequence[Array],
+    settings: Settings,
+    run_all: RunAll,
+) -> tuple[list[Array], list[str]]:
+    """For each fold of observations, their log predictive densities without it; and notes."""
+    problem = fit.problem
+    if not rows_stand_alone(problem):
+        raise DataError(
+            f"The rows of {fit.model} belong together, so none can be left out of a fit."
+        )
+    jobs, targets = [], []
+    for (group, part, _), places in zip(fit.parts, places_by_group(problem.rows), strict=True):
+        position = np.full(problem.rows.count, -1)
+        position[places] = np.arange(len(places))
+        weights = observations.weights[places]
+        for i, fold in enumerate(folds):
+            own = position[observations.rows[fold]]
+            if not (inside := own >= 0).any():
+                continue
+            rows, which, times = np.unique(own[inside], return_inverse=True, return_counts=True)
+            if np.isclose((times * weights[rows]).sum(), part.rows.weights.sum(), rtol=1e-12):
+                where = "" if group is None else f" of the group {group}"
+                raise DataError(f"A fold holds all the rows{where}, which leaves none to fit.")
+            seed = np.random.SeedSequence([fit.seed, 5, len(jobs)])
+            jobs.append((part, rows, weights[rows], times, settings, seed))
+            targets.append((i, inside, which))
+    found = [np.empty(len(fold)) for fold in folds]
+    results = run_all(_scores, jobs)
+    for (i, inside, which), scores in zip(targets, results, strict=True):
+        found[i][inside] = scores.elpd[which]
+    poor = [each.problems[0] for each in results if each.problems]
+    return found, [f"{len(poor)} of {len(jobs)} refits were poor. In one: {x}" for x in poor[:1]]
+
+
+def _scores(
+    problem: Problem,
+    rows: Array,
+    weights: Array,
+    times: Array,
+    settings: Settings,
+    seed: np.random.SeedSequence,
+) -> Scores:
+    """Leave out so many observations of each of these rows, each with its weight."""
+    left = problem.rows.weights.copy()
+    left[rows] -= times * weights
+    training = problem.rows.take(left > 0)
+    if training.weighted:
+        constants = {name: x for name, x in training.constants.items() if name != WEIGHTS}
+        values = {**training.values, WEIGHTS: left[left > 0]}
+        training = replace(training, values=values, constants=constants)
+    run = _refit(problem.with_rows(training), settings, seed)
+    draws = {name: each.reshape(-1, *each.shape[2:]) for name, each in run.draws.items()}
+    problems = [each for each in run.diagnostics.problems if run.diagnostics.divergences]
+    return Scores(predictive_densities(problem, draws, rows, weights), problems[-1:])
+
+
+def _refit(problem: Problem, settings: Settings, seed: np.random.SeedSequence) -> Run:
+    if not all(prior.proper for prior in problem.priors.values()):
+        check_posterior(problem)
+    run = sample(problem, settings, seed, probes=False)
+    if not run.diagnostics.trustworthy:
+        problems = " ".join(run.diagnostics.problems[:2])
+        raise ConvergenceError(f"Without some rows, the draws cannot be trusted. {problems}")
+    return run
