@@ -96,7 +96,7 @@ def _usable(posterior: MultilevelPosterior, draws: Draws) -> Draws:
     flat = draws.flat
     good = np.isfinite(posterior.hyperparameters(flat)).all(axis=1)
     rounding = max(np.finfo(flat[name].dtype).eps for name in posterior.hyper.names)
-    for block in posterior.blocks:
+    for block in (each for each in posterior.blocks if each.width > 1):
         good &= np.linalg.eigvalsh(block.reference.correlation(flat))[:, 0] > 50 * rounding
     if good.all():
         return draws
@@ -218,7 +218,7 @@ class _Bounded:
 
 
 def _fitted(target: Array, identities: Array) -> Array:
-    """The combination of the identities that best follows the target. Its true mean is zero."""
+    """The combination of the identities that best follows each target. Its true mean is zero."""
     fitted = np.empty_like(target)
     for tested, other in _halves(len(target)):
         centred = identities[other] - identities[other].mean(axis=0)
@@ -257,7 +257,9 @@ def _parameter_checks(
     flat = draws.flat
     for name in posterior.hyper.names:
         parameter = posterior.problem.parameters[name]
-        columns = Range(*SUPPORTS[parameter.support]).position(flat[name]).reshape(count, -1)
+        # Cutpoints are tested at the predictors' means, where they hardly depend on the slopes.
+        values = posterior.hyper.values(series.h) if parameter.support == "ordered" else flat
+        columns = Range(*SUPPORTS[parameter.support]).position(values[name]).reshape(count, -1)
         for label, x in zip(parameter.labels(draws.group), columns.T, strict=True):
             # It is a function of the coordinates that it is most correlated with.
             closest = np.argsort(-np.abs(np.corrcoef(x, hyper.value.T)[0, 1:]))[:2]
@@ -280,23 +282,26 @@ def _parameter_checks(
         (label,) = posterior.problem.parameters[name].labels(draws.group)
         yield from _mean_and_sd(label, x, np.column_stack(for_all + for_this), draws.shape)
 
-    for each in controls.T:
+    # An sd that is out of step with its effects can cancel in its own test, between its score and
+    # the part that was taken from it. That part then shows the error.
+    for each in (*controls.T, *((series.hyper_scores - marginal) * hyper.value).T):
         z, ess = z_of_mean(each.reshape(draws.shape), 0, each.var())
         finding = "joint structure: their spread does not suit the other parameters"
-        yield Check(f"The group effects{draws.where}", "joint", z, ess, finding, of_effects=True)
+        yield Check(f"The effects{draws.where}", "joint", z, ess, finding, of_effects=True)
 
 
 def _mean_and_sd(label: str, x: Array, identities: Array, shape: tuple[int, int]) -> list[Check]:
     value = _Bounded(x).value
 
-    def test(target: Array) -> tuple[float, float, float]:
+    def test(target: Array, fitted: Array) -> tuple[float, float, float]:
         """z, the ESS that is left, and the error in the target's mean that this points to."""
-        fitted = _fitted(target, identities)
         z, ess = z_of_mean(fitted.reshape(shape), 0, fitted.var())
         r = max(np.corrcoef(fitted, target)[0, 1], 1e-3)
         return z, r**2 * ess, fitted.mean() / fitted.std() / r * target.std()
 
-    (z_mean, ess_mean, shift), (z_sd, ess_sd, excess) = test(value), test(value**2)
+    targets = np.column_stack([value, value**2])
+    of_mean, of_sd = map(test, targets.T, _fitted(targets, identities).T)
+    (z_mean, ess_mean, shift), (z_sd, ess_sd, excess) = of_mean, of_sd
     ratio = np.exp(np.clip(excess / _SQUARE_SLOPE, -3, 3))
     return [
         Check(label, "mean", z_mean, ess_mean, shift_in_words(shift / value.std())),

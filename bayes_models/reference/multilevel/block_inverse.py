@@ -74,10 +74,9 @@ def block_diagonal(blocks: Array) -> sparse.csr_array:
     return sparse.bsr_array((np.ascontiguousarray(blocks), positions[:-1], positions)).tocsr()
 
 
-def diagonal_blocks(matrix: sparse.csr_array, start: int, levels: int, columns: int) -> Array:
-    """The part of a matrix for each level of one term, as (level, column, column)."""
-    at = start + np.arange(levels * columns).reshape(levels, columns)
-    rows, across = np.broadcast_arrays(at[:, :, None], at[:, None])
+def diagonal_blocks(matrix: sparse.csr_array, places: Array) -> Array:
+    """For positions shaped (..., column), their parts of a matrix, as (..., column, column)."""
+    rows, across = np.broadcast_arrays(places[..., None], places[..., None, :])
     return matrix[rows.ravel(), across.ravel()].reshape(rows.shape)
 
 
@@ -86,4 +85,4 @@ def _leading_blocks(matrix: sparse.csr_array, levels: int, columns: int) -> Arra
     rows, across = matrix[: levels * columns, : levels * columns].nonzero()
     if (rows // columns != across // columns).any():
         return None
-    return diagonal_blocks(matrix, 0, levels, columns)
+    return diagonal_blocks(matrix, np.arange(levels * columns).reshape(levels, columns))

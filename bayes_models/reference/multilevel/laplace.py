@@ -51,17 +51,19 @@ class Quadratic:
         first = posterior.first_coefficient
         gradient[first:] += of_prior.mean(axis=0)
         information = sparse.block_diag([sparse.csr_array((first, first)), prior_information])
-        for name, curvatures in posterior.row_curvatures(h, x, scales).items():
-            matrix = posterior.matrices[name]
-            weights = np.abs(curvatures) if climbing else np.maximum(curvatures, 0)
-            information = information + matrix.T @ matrix.multiply(weights[:, None])
+        sizes, axes = np.linalg.eigh(np.nan_to_num(posterior.row_curvatures(h, x, scales)))
+        roots = axes * np.sqrt(np.abs(sizes) if climbing else np.maximum(sizes, 0))[:, None]
+        matrices = [posterior.matrices[name] / scale for name, scale in scales.predictors.items()]
+        for axis in roots.T:
+            rows = sum(m.multiply(w[:, None]) for m, w in zip(matrices, axis, strict=True))
+            information = information + rows.T @ rows
         return cls(posterior, x.mean(axis=0), gradient, sparse.csr_array(information))
 
     @cached_property
     def level_information(self) -> list[Array]:
-        """For each block, what the data say about an average level, as (column, column)."""
+        """For each block, what the data say about an average level, as (set, column, column)."""
         blocks = self.posterior.blocks
-        return [diagonal_blocks(self.information, b.start, *b.shape).mean(axis=0) for b in blocks]
+        return [diagonal_blocks(self.information, b.places).mean(axis=1) for b in blocks]
 
 
 class Normal:
@@ -70,7 +72,7 @@ class Normal:
     def __init__(self, quadratic: Quadratic, h: Array) -> None:
         self.posterior = posterior = quadratic.posterior
         pairs = zip(posterior.blocks, posterior.precisions(h[None]), strict=True)
-        parts = [block_diagonal(np.repeat(each, block.shape[0], axis=0)) for block, each in pairs]
+        parts = [block_diagonal(np.tile(each[0], (block.shape[0], 1, 1))) for block, each in pairs]
         prior = sparse.block_diag(parts, format="csr")
         prior.resize(posterior.size, posterior.size)
         precision = quadratic.information + prior
@@ -81,13 +83,11 @@ class Normal:
         centre = quadratic.centre
         self.mean = centre + self.covariance.times(quadratic.gradient - prior @ centre)
 
-    @cached_property
-    def variances(self) -> tuple[list[Array], Array]:
-        """Each block's covariances as (level, column, column), and the coefficients' variances."""
+    def variances(self) -> list[Array]:
+        """Each block's covariances as (set, level, column, column); the coefficients' variances."""
         root, of_blocks = self.covariance.root(), []
         for block in self.posterior.blocks:
-            columns = block.shape[1]
-            rows = [root[block.start + i : block.end : columns] for i in range(columns)]
-            products = [[a.multiply(b).sum(axis=1) for a in rows] for b in rows]
-            of_blocks.append(np.moveaxis(np.array(products), -1, 0))
-        return of_blocks, root[self.posterior.first_coefficient :].power(2).sum(axis=1)
+            rows = [root[places.ravel()] for places in np.moveaxis(block.places, -1, 0)]
+            products = np.array([[a.multiply(b).sum(axis=1) for a in rows] for b in rows])
+            of_blocks.append(products.T.reshape(*block.places.shape, block.width))
+        return [*of_blocks, root[self.posterior.first_coefficient :].power(2).sum(axis=1)]

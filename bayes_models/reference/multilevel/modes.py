@@ -45,8 +45,8 @@ def other_modes(
     """
     scales, centre = posterior.scales(h, x), (np.median(h, axis=0), x.mean(axis=0))
     moves = list(_moves_into_priors(posterior, *centre))
-    curvatures = posterior.row_curvatures(h[:4], x[:4], scales).values()
-    has_outliers = any(each.min() < -1e-3 * np.abs(each).mean() for each in curvatures)
+    curvatures = np.linalg.diagonal(posterior.row_curvatures(h[:4], x[:4], scales))
+    has_outliers = (curvatures.min(axis=0) < -1e-3 * np.abs(curvatures).mean(axis=0)).any()
     if not (moves or has_outliers):
         return
     home = _climb_x(posterior, *centre, scales)

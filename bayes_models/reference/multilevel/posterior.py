@@ -1,12 +1,12 @@
 """The reference's log density of a regression with terms, and its gradient (the score).
 
 A family gives only each row's log likelihood. Its derivatives with respect to a linear predictor
-are central differences, taken for all the rows at once, and the chain rule does the rest.
+are finite differences, taken for all the rows at once, and the chain rule does the rest.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import cached_property
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -18,33 +18,12 @@ from bayes_models.parameters import Values
 from bayes_models.problem import Problem
 from bayes_models.reference.density import log_prior_of, weighted_pointwise
 from bayes_models.reference.integration.coordinates import Coordinates
+from bayes_models.reference.multilevel.blocks import Block, covariance_root, inverse, times
 from bayes_models.reference.regression import with_centred_intercepts, with_centred_terms
 from bayes_models.reference.terms import term_reference
-from bayes_models.reference.terms.base import TermReference
 
 #: Points times rows in one evaluation of the likelihood: few enough to stay in the CPU's cache.
 _CELLS = 100_000
-
-
-@dataclass(frozen=True)
-class Block:
-    """Where one term's effects lie in x: level by level, each with all its columns."""
-
-    reference: TermReference
-    start: int
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        """Levels and columns."""
-        return len(self.reference.term.levels), len(self.reference.term.effects)
-
-    @property
-    def end(self) -> int:
-        return self.start + self.shape[0] * self.shape[1]
-
-    def of(self, x: Array) -> Array:
-        """Its part of an array shaped (..., latent), as (..., level, column)."""
-        return x[..., self.start : self.end].reshape(*x.shape[:-1], *self.shape)
 
 
 class Scales(NamedTuple):
@@ -68,20 +47,23 @@ class MultilevelPosterior:
         self.blocks: list[Block] = []
         for term in sorted(self.design.terms, key=lambda t: -len(t.levels) * len(t.effects)):
             self.blocks.append(
-                Block(term_reference(term), self.blocks[-1].end if self.blocks else 0)
+                Block(term_reference(term), self.blocks[-1].span.stop if self.blocks else 0)
             )
         every = [name for each in self.design.predictors for name in each.coefficients]
         #: They follow the effects in x, from ``first_coefficient`` on.
         self.coefficients = [n for n in every if problem.priors[n].support == (-np.inf, np.inf)]
-        self.first_coefficient = self.blocks[-1].end
+        self.first_coefficient = self.blocks[-1].span.stop
         self.size = self.first_coefficient + len(self.coefficients)
         latent = {*self.coefficients, *(name for t in self.design.terms for name in t.effects)}
         self.hyper = Coordinates(problem, [name for name in problem.sampled if name not in latent])
-        of_terms = {
-            label for t in self.design.terms for p in t.parameters() for label in p.labels()
-        }
+        owned = [
+            {label for p in block.reference.term.parameters() for label in p.labels()}
+            for block in self.blocks
+        ]
+        #: Whether a hyperparameter is in a block's prior, as (block, hyperparameter).
+        self.of_block = np.array([[label in each for label in self.hyper.labels] for each in owned])
         #: For each hyperparameter, whether it belongs to a term. The others are in the likelihood.
-        self.of_terms = np.array([label in of_terms for label in self.hyper.labels])
+        self.of_terms = self.of_block.any(axis=0)
 
     def hyperparameters(self, values: Values) -> Array:
         """h, from the parameters as they are reported."""
@@ -122,6 +104,14 @@ class MultilevelPosterior:
         matrix.eliminate_zeros()
         return matrix
 
+    @cached_property
+    def _quickest(self) -> dict[str, Array | sparse.csr_array]:
+        """The `matrices`, as dense arrays where few of their entries are zero."""
+        return {
+            name: each.toarray() if 8 * each.nnz > np.prod(each.shape) else each
+            for name, each in self.matrices.items()
+        }
+
     # The likelihood
 
     def _by_chunk(self, h: Array, x: Array) -> Iterator[tuple[slice, Values, dict[str, Array]]]:
@@ -129,7 +119,7 @@ class MultilevelPosterior:
         step, values = max(_CELLS // self.problem.rows.count, 4), self.hyper.values(h)
         for start in range(0, len(h), step):
             some = slice(start, start + step)
-            linear = {name: (each @ x[some].T).T.copy() for name, each in self.matrices.items()}
+            linear = {n: np.ascontiguousarray(x[some] @ m.T) for n, m in self._quickest.items()}
             yield some, {name: each[some] for name, each in values.items()}, linear
 
     def _pointwise(self, values: Values, linear: dict[str, Array]) -> Array:
@@ -148,50 +138,75 @@ class MultilevelPosterior:
         _, values, linear = next(self._by_chunk(h[None], x[None]))
         return self._pointwise(values, linear)[0]
 
-    def _moved(
-        self, values: Values, linear: dict[str, Array], name: str, step: float
-    ) -> tuple[Array, Array]:
-        """Each row's log likelihood with one predictor a step up, and a step down."""
-        up, down = ({**linear, name: linear[name] + each} for each in (step, -step))
-        return self._pointwise(values, up), self._pointwise(values, down)
+    def row_curvatures(self, h: Array, x: Array, scales: Scales) -> Array:
+        """Minus each row's Hessian in the predictors, as (row, predictor, predictor).
 
-    def row_curvatures(self, h: Array, x: Array, scales: Scales) -> dict[str, Array]:
-        """For each predictor, minus the second derivative of each row, averaged over the points."""
-        totals = {name: np.zeros(self.problem.rows.count) for name in self.matrices}
-        for _, values, linear in self._by_chunk(h, x):
-            here = self._pointwise(values, linear)
-            for name, scale in scales.predictors.items():
-                up, down = self._moved(values, linear, name, scale / 4)
-                totals[name] += (2 * here - up - down).sum(axis=0) / (scale / 4) ** 2
-        return {name: total / len(h) for name, total in totals.items()}
+        It is averaged over the points, and each predictor is in units of its scale.
+        """
+        units, step = np.eye(len(scales.predictors)), 1 / 4
+
+        def along(direction: Array) -> Array:
+            total = np.zeros(self.problem.rows.count)
+            moves = dict(zip(scales.predictors, step * direction, strict=True))
+            for _, values, linear in self._by_chunk(h, x):
+                for sign in (1, -1) if direction.any() else (0,):
+                    moved = {
+                        n: linear[n] + sign * moves[n] * s for n, s in scales.predictors.items()
+                    }
+                    total += self._pointwise(values, moved).sum(axis=0)
+            return total / len(h) / step**2
+
+        twice_here = 2 * along(0 * units[0])
+        own = [twice_here - along(unit) for unit in units]
+        found = np.array(own).T[:, None] * units
+        for i, j in combinations(range(len(units)), 2):
+            both = twice_here - along(units[i] + units[j])
+            found[:, i, j] = found[:, j, i] = (both - own[i] - own[j]) / 2
+        return found
 
     def likelihood_scores(self, h: Array, x: Array, scales: Scales) -> tuple[Array, Array]:
-        """The gradient of the log likelihood with respect to h, and to x."""
+        """The gradient of the log likelihood with respect to h, and to x.
+
+        This is most of a validation's work, so the differences are forward ones, which share one
+        evaluation. Their steps are so short a part of an sd that the bias cannot show.
+        """
         of_h, of_x = np.zeros_like(h), np.zeros_like(x)
-        steps = 1e-3 * scales.hyper
-        moved = {
-            k: [self.hyper.values(h + sign * steps * np.eye(len(steps))[k]) for sign in (1, -1)]
-            for k in np.flatnonzero(~self.of_terms)
-        }
+        steps = np.diag(1e-4 * scales.hyper)
+        moved = {k: self.hyper.values(h + steps[k]) for k in np.flatnonzero(~self.of_terms)}
         for some, values, linear in self._by_chunk(h, x):
+            here = self._pointwise(values, linear)
             for name, scale in scales.predictors.items():
-                step = _exact_step(1e-3 * scale, linear[name])
-                up, down = self._moved(values, linear, name, step)
-                of_x[some] += (up - down) @ self.matrices[name] / (2 * step)
-            for k, ends in moved.items():
-                up, down = (
-                    self._pointwise({name: each[some] for name, each in end.items()}, linear)
-                    for end in ends
-                )
-                of_h[some, k] = (up - down).sum(axis=1) / (2 * steps[k])
+                step = _exact_step(1e-5 * scale, linear[name])
+                up = self._pointwise(values, {**linear, name: linear[name] + step})
+                of_x[some] += (up - here) @ self._quickest[name] / step
+            for k, end in moved.items():
+                up = self._pointwise({name: each[some] for name, each in end.items()}, linear)
+                of_h[some, k] = (up - here).sum(axis=1) / steps[k, k]
         return of_h, of_x
 
     # The priors
 
     def precisions(self, h: Array) -> list[Array]:
-        """For each block, the prior precision of one level, as (point, column, column)."""
+        """`Block.precision` for each block."""
         values = self.hyper.values(h)
-        return [block.reference.precision(values) for block in self.blocks]
+        return [block.precision(values) for block in self.blocks]
+
+    def stretches(self, h: Array) -> list[Array]:
+        """For each block, how its effects move with each of its own hyperparameters, non-centred.
+
+        That is ``dL inv(L)``, for the Cholesky factor L of a level's prior covariance, shaped
+        (hyperparameter, point, set, column, column).
+        """
+        step, found = 1e-4, []
+        for block, own in zip(self.blocks, self.of_block, strict=True):
+            moves = step * np.eye(h.shape[1])[own]
+            here, *ends = (
+                covariance_root(block.precision(self.hyper.values(h + move)))
+                for move in (0, *moves, *-moves)
+            )
+            slopes = np.subtract(ends[: len(moves)], ends[len(moves) :]) / (2 * step)
+            found.append(times(slopes, inverse(here)))
+        return found
 
     def centred_values(self, h: Array, x: Array) -> Values:
         """Every parameter but the effects, where its prior applies."""
@@ -230,18 +245,21 @@ class MultilevelPosterior:
         centring = np.reshape([centred[name] for name in self.coefficients], (count, count))
         return slopes @ centring, centring.T @ (curvatures[:, None] * centring)
 
-    def prior_scores(self, h: Array, x: Array, scales: Scales) -> tuple[Array, Array]:
+    def prior_scores(
+        self, h: Array, x: Array, scales: Scales, stretches: list[Array]
+    ) -> tuple[Array, Array]:
         """The gradient of the log prior with respect to h, and to x."""
-        of_h = _gradient(lambda moved: self._log_other_priors(moved, x), h, 1e-3 * scales.hyper)
+        of_h = _gradient(lambda moved: self._log_other_priors(moved, x), h, 1e-5 * scales.hyper)
         of_x = np.empty_like(x)
         of_x[:, self.first_coefficient :], _ = self.coefficient_priors(h, x, scales)
-        each = zip(self.blocks, self.precisions(h), slopes_of(self.precisions, h), strict=True)
-        for block, precision, slopes in each:
-            # A level's log density is (log det P - u' P u) / 2, for the precision P.
-            effects = block.of(x)
-            of_x[:, block.start : block.end] = -(effects @ precision).reshape(len(x), -1)
-            excess = effects.mT @ effects - block.shape[0] * np.linalg.inv(precision)
-            of_h -= np.einsum("pkij,pij->pk", slopes, excess) / 2
+        each = zip(self.blocks, self.of_block, self.precisions(h), stretches, strict=True)
+        for block, own, precision, stretch in each:
+            # A level's log density is -|inv(L) u|^2 / 2 - log det L.
+            effects = block.sets(x)
+            pulled = times(effects, precision)
+            of_x[:, block.span] = -block.flat(pulled)
+            excess = times(pulled.mT, effects) - block.shape[0] * np.eye(block.width)
+            of_h[:, own] += np.einsum("kpsij,psij->pk", stretch, excess)
         return of_h, of_x
 
     # Both
@@ -275,19 +293,12 @@ def _columns(predictor: Predictor) -> Array:
     return predictor.fixed.values - predictor.prior_at
 
 
-def slopes_of(matrices: Callable[[Array], list[Array]], h: Array) -> list[Array]:
-    """The derivatives of a matrix for each block, as (point, hyperparameter, column, column)."""
-    step = 1e-4 * np.eye(h.shape[1])
-    ends = (matrices((h[:, None] + each).reshape(-1, h.shape[1])) for each in (step, -step))
-    return [(a - b).reshape(*h.shape, *a.shape[1:]) / 2e-4 for a, b in zip(*ends, strict=True)]
-
-
 def _exact_step(wanted: float, values: Array) -> float:
     """A power of two that is not lost in the rounding of the values that it is added to."""
     return float(2 ** np.ceil(np.log2(max(wanted, 4 * np.spacing(np.abs(values).max())))))
 
 
 def _gradient(function: Callable[[Array], Array], points: Array, steps: Array) -> Array:
-    """A gradient by central differences, as (point, coordinate)."""
-    changes = [function(points + step) - function(points - step) for step in np.diag(steps)]
-    return np.stack(changes, axis=-1) / (2 * steps)
+    """A gradient by forward differences, as (point, coordinate)."""
+    ends = np.stack([function(points + step) for step in np.diag(steps)], axis=-1)
+    return (ends - function(points)[:, None]) / steps
