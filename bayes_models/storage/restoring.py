@@ -122,7 +122,8 @@ def runs_from(record: schema.Record, pools: PoolReader, tree: xr.DataTree, by: b
             values.reshape(*values.shape[: 2 + by], -1) if each["axes"] else values
         )
     stats = {str(name): each.to_numpy() for name, each in tree["sample_stats"].data_vars.items()}
-    stats["diverging"] = stats.pop(trees.DIVERGING_IN_GROUP, stats["diverging"])
+    for name in [name for name in stats if name.endswith(trees.IN_GROUP)]:
+        stats[name.removesuffix(trees.IN_GROUP)] = stats.pop(name)
 
     runs = []
     for i, run in enumerate(record["runs"]):
