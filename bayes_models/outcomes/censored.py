@@ -131,7 +131,7 @@ class CensoredTime(Outcome):
     def _survival(self, data: DataSets, at: Array) -> Array:
         """As (data set, time)."""
         pairs = zip(data[self.name], data[CENSORED], strict=True)
-        return np.array([_kaplan_meier(times, flags == 1, at) for times, flags in pairs])
+        return np.array([kaplan_meier(times, flags == 1, at) for times, flags in pairs])
 
 
 def _flags(column: Column) -> Array:
@@ -148,7 +148,7 @@ def _flags(column: Column) -> Array:
     return flags
 
 
-def _kaplan_meier(times: Array, censored: Array, at: Array) -> Array:
+def kaplan_meier(times: Array, censored: Array, at: Array) -> Array:
     """The estimated chance of lasting beyond each of ``at`` (Kaplan and Meier 1958, JASA 53)."""
     sample = scipy.stats.CensoredData.right_censored(times, censored)
     return scipy.stats.ecdf(sample).sf.evaluate(at)
@@ -167,7 +167,7 @@ def _ends_of_follow_up(
     if not censored.any():
         return np.full((count, len(times)), np.inf)
     possible = np.unique(times[censored])
-    still_watched = _kaplan_meier(times, ~censored, possible)
+    still_watched = kaplan_meier(times, ~censored, possible)
     watched_until_event = np.append(1.0, still_watched)[possible.searchsorted(times)]
     # Invert the survival function at a uniform draw below its value at the event.
     levels = rng.random((count, len(times))) * watched_until_event
