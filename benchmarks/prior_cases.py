@@ -13,7 +13,7 @@ import pandas as pd
 import statsmodels.api as sm
 from scipy import special, stats
 
-from benchmarks import prior_families
+from benchmarks import prior_categories, prior_families
 from benchmarks.prior_tools import (
     EVENTS,
     Case,
@@ -318,6 +318,8 @@ MAKERS = {
     "poisson_regression": poisson_regression,
     "negative_binomial_regression": negative_binomial_regression,
     "exponential_regression": exponential_regression,
+    "ordinal": prior_categories.ordinal,
+    "categorical": prior_categories.categorical,
     **{model: partial(prior_families.case, model) for model in FAMILIES},
 }
 #: The models whose likelihood can rise without end along a slope.

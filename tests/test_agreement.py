@@ -14,6 +14,7 @@ import pytest
 import statsmodels.api as sm
 from pytest import approx
 from scipy import special
+from statsmodels.miscmodels.ordinal_model import OrderedModel
 from statsmodels.miscmodels.tmodel import TLinearModel
 
 import bayes_models as bm
@@ -137,7 +138,8 @@ PEERS = {
         exponential_regression,
     )
 } | {model: partial(by_scipy, family) for model, family in FAMILIES.items()}
-REGRESSIONS = [name for name, spec in built_in().items() if spec.family]
+OF_CATEGORIES = ["ordinal", "categorical"]
+REGRESSIONS = [n for n, spec in built_in().items() if spec.family and n not in OF_CATEGORIES]
 
 
 def generated(rng):
@@ -233,3 +235,31 @@ def test_estimates_predictions_and_effects(model, seed):
     if "f" in fit.problem.design.covariates:
         contrast = average_change(table.assign(f="a"), table.assign(f="c"))
         assert_agrees(effects.loc["f: c vs a"], contrast, "c against a")
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("model", OF_CATEGORIES)
+def test_the_chances_of_categories(model, seed):
+    rng = np.random.default_rng([seed, *model.encode()])
+    table, ours, theirs = generated(rng)
+    columns = np.column_stack([np.ones(ROWS), patsy.dmatrix(theirs, table)])
+    if model == "ordinal":
+        ours, basis = ours.removeprefix("0 + "), basis_of(columns - columns.mean(axis=0))[0]
+    else:
+        basis = basis_of(columns[:, 1:])[0]
+    eta = basis @ rng.normal(0, 0.6 / np.sqrt(basis.shape[1]), basis.shape[1])
+    y = np.digitize(eta + rng.logistic(size=ROWS), [-0.7, 0.7])
+    peer = OrderedModel(y, basis, distr="logit") if model == "ordinal" else sm.MNLogit(y, basis)
+    best = peer.fit(method="bfgs", maxiter=500, disp=False)
+    flat = best.params.T.ravel()
+
+    def chances(point):
+        return peer.predict(point.reshape(best.params.shape[::-1]).T, basis[:5]).ravel()
+
+    slopes = np.array([chances(flat + h) - chances(flat - h) for h in 1e-5 * np.eye(len(flat))])
+    errors = np.sqrt(np.diag(slopes.T @ best.cov_params() @ slopes)) / 2e-5
+    found = bm.fit(model, formula=f"y ~ {ours}", data=table.assign(y=y), seed=seed).predict(
+        table[:5]
+    )
+    assert (abs(found["median"] - chances(flat)) < 0.5 * errors).all(), ours
+    assert list(found["sd"]) == approx(errors, rel=0.15), ours

@@ -115,7 +115,9 @@ def exact_case_of(model):
         return case
     conjugate = example["priors"] if "joint" in example["priors"] else None
     formula = example["inputs"]["formula"]
-    if case.spec.parameters and not conjugate:
+    if case.spec.family.cutpoints:
+        return None
+    if (case.spec.parameters or case.spec.family.link == "softmax") and not conjugate:
         formula = re.sub(r"~.*", "~ 1", formula)
     case = replace(case, call={**case.call, "formula": formula}, priors=conjugate)
     return case if conjugate or len(case.spec.parameters) < 2 else None
@@ -248,14 +250,20 @@ def test_the_command_line_and_a_saved_fit(model, tmp_path, capsys):
     assert_same(answers(case, bm.load(saved)), plain_answers(model))
 
 
+def of_rows(case, draws, rows):
+    """Where the outcome is a category, a row has a column of draws for each."""
+    return draws.reshape(len(draws), len(case.table), -1)[:, rows].reshape(len(draws), -1)
+
+
 @pytest.mark.parametrize("model", MODELS)
 def test_predicting_some_of_the_rows(model):
     case = case_of(model)
     fit, rows = case.fit(), np.random.default_rng(1).permutation(len(case.table))[:3]
     whole = case.predict(fit, draws=True)
     if outcome_of(case.spec).independent_rows:
-        assert case.predict(fit, rows, draws=True) == approx(whole[:, rows], rel=1e-9)
-        assert case.predict(fit, rows[:1], draws=True) == approx(whole[:, rows[:1]], rel=1e-9)
+        for some_rows in (rows, rows[:1]):
+            found = case.predict(fit, some_rows, draws=True)
+            assert found == approx(of_rows(case, whole, some_rows), rel=1e-9)
     if outcome_of(case.spec).independent_rows and not case.spec.ordered:
         assert fit.predict(kind="mean", draws=True) == approx(whole, rel=1e-9)
 
@@ -281,7 +289,8 @@ def in_other_units(case):
     unit = 1.0 if outcome.discrete or spec.inputs[outcome.name].kind == "proportion" else 1e-3
     origin = 40.0 if spec.inputs[outcome.name].kind == "real" else 0.0
     moves = {name: (origin * shifts, unit) for name, shifts in IN_OUTCOME_UNITS.items()}
-    moves[outcome.name] = (origin, unit)
+    if spec.inputs[outcome.name].kind != "label":
+        moves[outcome.name] = (origin, unit)
     if exposure := spec.inputs[outcome.name].zero_without:
         moves[exposure] = (0.0, DAYS)
     table, call = case.table.copy(), dict(case.call)
@@ -330,7 +339,8 @@ def test_group_effects(model):
         fit = with_draws(model, **case.arguments)
         tables = {"predict": case.predict(fit), "effects": fit.average_effects()}
         assert "new_group" not in tables["predict"]
-        assert case.predict(fit, [4], draws=True)[:, 0] == approx(fit.predict(draws=True)[:, 4])
+        fifth = of_rows(case, fit.predict(draws=True), [4])
+        assert case.predict(fit, [4], draws=True) == approx(fifth)
         return {name: table.to_numpy() for name, table in tables.items()}
 
     case = case_of(model)

@@ -22,6 +22,9 @@ class Categories(Distribution):
     def cdf(self, x: ArrayLike) -> Numbers:
         return np.sum(self.chances * (self._positions <= np.expand_dims(x, -1)), -1)
 
+    def sf(self, x: ArrayLike) -> Numbers:
+        return np.sum(self.chances * (self._positions > np.expand_dims(x, -1)), -1)
+
     def ppf(self, q: ArrayLike) -> Numbers:
         return np.sum(self.chances.cumsum(-1)[..., :-1] < np.expand_dims(q, -1), -1, np.float64)
 
