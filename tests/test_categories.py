@@ -130,6 +130,7 @@ def test_each_way_of_giving_the_order(housing, tmp_path, capsys):
     assert positions(housing["Sat"], levels=ORDER) == (tuple(ORDER), right)
     assert positions(pd.Categorical(housing["Sat"], ORDER, ordered=True)) == (tuple(ORDER), right)
     assert positions([10, 2, 2, 1]) == (("1", "2", "10"), [2, 1, 1, 0])
+    assert positions(["10", "2", "2", "1"]) == positions([10, 2, 2, 1])
     assert positions([10, 2, 2, 1], levels=[10, 2, 1]) == (("10", "2", "1"), [0, 1, 1, 2])
 
     housing.to_csv(tmp_path / "housing.csv")

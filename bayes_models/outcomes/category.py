@@ -52,15 +52,22 @@ class Category(Outcome):
         if levels is not None:
             column = _with_levels(column, _read_levels(levels))
         elif self.ordered and not _has_an_order(column.series):
-            raise DataError(
-                f"{column.title} holds labels with no order, and {self.spec.name} needs one. List "
-                f"them from lowest to highest as {LEVELS}=[...]; they are "
-                f"{listing(column.labels()[1])}."
-            )
+            column = self._as_numbers(column)
         listed = ()
         if isinstance(column.series.dtype, pd.CategoricalDtype):
             listed = tuple(map(label_text, column.series.cat.categories))
         return Encoded({**inputs, self.name: column}, labels=listed)
+
+    def _as_numbers(self, column: Column) -> Column:
+        """Numbers have an order, however they are stored. Other labels are never just sorted."""
+        try:
+            return replace(column, series=pd.Series(column.numbers({}), column.series.index))
+        except DataError:
+            raise DataError(
+                f"{column.title} holds labels with no order, and {self.spec.name} needs one. List "
+                f"them from lowest to highest as {LEVELS}=[...]; they are "
+                f"{listing(column.labels()[1])}."
+            ) from None
 
     def _check_further(self, column: Column, levels: object, fitted: tuple[str, ...]) -> None:
         """A new category has a place in the order only if it is a number among rising numbers."""

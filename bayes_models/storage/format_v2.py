@@ -1,6 +1,6 @@
 """Turn the record of a fit saved in format 2 into one of format 3.
 
-Format 2 had no choice of link and no dates, and its regressions lacked some inputs, such as ``weights``.
+Format 2 had no choice of link and no dates, and its regressions lacked inputs such as ``weights``.
 """
 
 from bayes_models.storage import schema
