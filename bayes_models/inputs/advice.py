@@ -19,6 +19,7 @@ _REGRESSION_FOR = {
     "hierarchical_poisson": "poisson_regression",
     "gamma_known_shape": "gamma_regression",
     "lognormal": "lognormal_regression",
+    "multinomial": "categorical",
     "negative_binomial": "negative_binomial_regression",
     "normal": "linear",
     "normal_known_mu": "linear",
@@ -47,6 +48,10 @@ _MODEL_CURES = _by_name(
         "negativebinomial negbin nb nbinom glm_nb": (
             'Use "negative_binomial_regression" with a formula, or "negative_binomial" without.'
         ),
+        "polr clm clmm cumulative ordered_logistic orderedmodel": 'Use "ordinal", with a formula.',
+        "multinom mnlogit softmax": 'Use "categorical", with a formula.',
+        "probit cloglog": 'Use "logistic" with a formula, and link="probit" or "cloglog".',
+        "gam gamm": "Choose the family by the outcome, and write s(x) in its formula.",
         "zip zeroinfl": 'Use "zero_inflated_poisson", with a formula.',
         "zinb zero_inflated_negativebinomial": 'Use "zero_inflated_negative_binomial".',
         "hurdle": 'Use "hurdle_poisson" or "hurdle_negative_binomial" for counts, and '
@@ -73,6 +78,7 @@ _OUR_NAME = _by_name(
         "df dataframe": "data",
         "groupby group_by": "by",
         "status observed event_observed": "event",
+        "freq_weights weight wt": "weights",
         "sei std_error standard_error": "se",
         "trials size total_count nobs": "n",
     }
@@ -93,6 +99,7 @@ _ARGUMENT_CURES = _by_name(
         ),
         "family": f"Leave it out. {_CHOOSE_A_REGRESSION}",
         "link": "This model has one link. bm.describe shows it, and bm.models() lists the others.",
+        "offset": "Write it in the formula: y ~ x + offset(log(t)).",
         "dropna na_action": 'To leave out incomplete rows, pass missing="drop".',
         "categorical": "Write C(x) in the formula to treat the column x as categories.",
         "idata_kwargs return_inferencedata": "Leave it out: fit.idata holds the draws for ArviZ.",
