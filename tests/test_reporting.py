@@ -1,12 +1,16 @@
+import re
 from html.parser import HTMLParser
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
+from pytest import approx
 
 import bayes_models as bm
 from bayes_models.formatting import number
+from bayes_models.plots.adequacy import adequacy
+from bayes_models.plots.findings import main_effects
 from bayes_models.plots.wording import meanings
 from bayes_models.problem.preparation import prepare
 from bayes_models.testing import example_call
@@ -125,6 +129,71 @@ def test_the_wording_is_true_of_the_term(formula, name, words):
     meaning = meanings(prepare("linear", {"formula": formula}, data=regression_table()))[name]
     assert words in meaning
     assert ("one unit more" in meaning) == ("one unit more" in words)
+
+
+@pytest.mark.parametrize(
+    ("model", "call", "name", "words"),
+    [
+        ("linear", {"formula": "y ~ s(x) + z"}, "x", "a part of the curve in x, with no meaning"),
+        ("linear", {"formula": "y ~ x", "se": 0.5}, "sigma", "beyond the known ones"),
+        ("ordinal", {"formula": "count ~ x"}, "x", "log odds of a higher category of count"),
+        ("ordinal", {"formula": "count ~ x", "link": "probit"}, "x", "latent score behind count"),
+        ("categorical", {"formula": "arm ~ x"}, "c_x", "the log odds of c against a"),
+        ("logistic", {"formula": "I(z > 0) ~ x", "link": "probit"}, "x", "probit of the chance"),
+        ("hurdle_poisson", {"formula": "count ~ x"}, "x", "before zeros are added or cut off"),
+        ("hurdle_lognormal", {"formula": "count ~ x"}, "x", "median of count (if above zero)"),
+        ("exponential_regression", {"formula": "y ~ x"}, "x", "the log of the rate of events"),
+    ],
+)
+def test_the_wording_is_true_of_the_family(model, call, name, words):
+    assert words in meanings(prepare(model, call, data=regression_table()))[name]
+
+
+def test_a_printed_fit_leaves_out_the_effects_and_the_summary_keeps_them():
+    data = regression_table().assign(g=np.arange(24) // 2)
+    fit = with_draws("linear", formula="y ~ s(x) + (1 + z | g)", data=data)
+    lines = str(fit).splitlines()
+    assert len(lines) <= 24
+    assert "Groups: g (12)" in lines
+    starts = [line.split()[0] for line in lines]
+    assert {"Intercept", "sd(s(x))", "sd(z|g)", "sigma"} < set(starts)
+    assert not any(start.startswith(("z|g[", "s(x).")) for start in starts)
+    effects = fit.group_effects("g")
+    assert len(effects) == 24
+    assert effects.loc["z|g[3]", "mean"] == approx(fit.draws("z|g[3]").mean())
+    pd.testing.assert_frame_equal(effects, fit.summary().loc[effects.index])
+    assert "z|g[11]" in fit.text(effects=True)
+
+
+def test_the_heading_counts_weighted_events():
+    call = {"formula": "y ~ x", "censored": np.arange(24) < 4, "weights": [3] * 2 + [1] * 22}
+    heading = with_draws("weibull_regression", data=regression_table(), **call).heading()
+    assert "24 rows (weights add up to 28, 20 events, 8 censored)" in heading
+
+
+def test_the_report_gives_effects_in_the_outcomes_units():
+    """The slope is 3 and the quartiles are 25 and 75; arm b has 0.2 more on the log scale."""
+    rng = np.random.default_rng(1)
+    data = pd.DataFrame({"x": np.arange(101.0), "arm": rng.choice(["a", "b"], 101)})
+    data["y"] = 3 * data["x"] + rng.normal(0, 3, 101)
+    data["cost"] = 1000 * np.exp(0.2 * (data["arm"] == "b") + rng.normal(0, 0.01, 101))
+    for formula, pattern, expected in (
+        ("y ~ x", r"x at 75 rather than 25, the expected y .*: ([\d.]+) higher", 150),
+        ("log(cost) ~ arm", r"b rather than a, the typical \(median\) cost .*: (\d+) higher", 221),
+    ):
+        (finding,) = main_effects(bm.fit("linear", formula=formula, data=data, seed=1))
+        assert float(re.search(pattern, finding.sentences[0])[1]) == approx(expected, rel=0.04)
+
+
+@pytest.mark.parametrize(
+    ("bend", "fan", "words"),
+    [(0, 0, None), (1, 0, "too high at some values of x"), (0, 0.6, "The scatter of y")],
+)
+def test_the_report_names_a_misfit_and_no_other(bend, fan, words):
+    x, rng = np.linspace(-2, 2, 300), np.random.default_rng(1)
+    data = {"x": x, "y": 3 * x + bend * x**2 + rng.normal(0, np.exp(fan * x))}
+    misfits = adequacy(bm.fit("linear", formula="y ~ x", data=data, seed=1)).misfits
+    assert any(words in each for each in misfits) if words else not misfits
 
 
 def test_every_result_shows_its_formula():

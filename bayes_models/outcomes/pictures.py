@@ -1,6 +1,6 @@
 """The numbers behind the plot of a predictive check. ``plots/checks.py`` draws them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,6 +10,8 @@ from bayes_models.inputs.rows import Array
 FEW_ROWS = 8
 #: Counts with fewer possible values than this are shown value by value.
 _FEW_VALUES = 15
+#: Amounts that reach this many times their median get a logarithmic axis.
+_LONG_TAIL = 15
 #: The number of points at which a curve is evaluated.
 CURVE_POINTS = 600
 
@@ -44,6 +46,8 @@ class Curves:
     x: Array
     observed: Array
     simulated: Array
+    #: For amounts with a long tail, the x beyond which the axis is logarithmic.
+    linear_up_to: float | None = None
 
 
 type Picture = OneValue | Intervals | Curves
@@ -63,9 +67,29 @@ def picture_of_values(title: str, observed: Array, simulated: Array, discrete: b
         return Intervals(title, "share of rows", tuple(f"{v:.0f}" for v in values), seen, shares)
     margin = 0.05 * (upper - lower) or 1.0
     x = np.linspace(lower - margin, upper + margin, CURVE_POINTS)
+    positive, linear_up_to = observed[observed > 0], None
+    if lower >= 0 and len(positive) and upper > _LONG_TAIL * np.median(positive):
+        linear_up_to = float(10 ** np.floor(np.log10(np.quantile(positive, 0.02))))
+        tail = np.geomspace(linear_up_to, upper + margin, CURVE_POINTS)
+        x = np.append(np.linspace(-1, 1, 40, endpoint=False) * linear_up_to, tail)
     below = np.array([np.sort(y).searchsorted(x, "right") for y in [observed, *simulated]])
     shares = below / len(observed)
-    return Curves(title, "cumulative distribution", x, shares[0], shares[1:])
+    return Curves(title, "cumulative distribution", x, shares[0], shares[1:], linear_up_to)
+
+
+def pictures_of_hurdle(title: str, observed: Array, simulated: Array) -> list[Picture]:
+    """The share of zeros, and apart from it the amounts above zero, which it would flatten."""
+    zeros = (np.vstack([observed, simulated]) == 0).mean(axis=1)
+    share = OneValue("share of zeros", zeros[0], zeros[1:], False)
+    whole = picture_of_values(title, observed, simulated, False)
+    if not isinstance(whole, Curves):
+        return [whole]
+    below = np.vstack([whole.observed, whole.simulated]) - zeros[:, None]
+    below = np.maximum(below, 0) / np.maximum(1 - zeros[:, None], 1 / len(observed))
+    return [
+        share,
+        replace(whole, xlabel=f"{title}, if above zero", observed=below[0], simulated=below[1:]),
+    ]
 
 
 def bulk(observed: Array | float, simulated: Array) -> tuple[float, float]:

@@ -31,10 +31,8 @@ def _with_arviz(
     x: str,
     y: str | None,
 ) -> Figure:
-    parameters = fit.problem.parameters
-    labels, more = some_of(
-        [x for x in fit.labels if parameters[fit.locate(x).name].role != "derived"]
-    )
+    sampled = [x for x in fit.main_parameters if fit.problem.parameters[x].role != "derived"]
+    labels, more = some_of(fit.labels_of(sampled))
     # Labels may hold any text, so the variables get plain names.
     draws = {f"v{i}": (("chain", "draw"), fit.chains(label)) for i, label in enumerate(labels)}
     chains, length = fit.runs[0].stats["diverging"].shape

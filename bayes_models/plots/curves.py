@@ -1,137 +1,212 @@
-"""Plots of a fitted curve over its data."""
+"""What a regression predicts along each predictor, over data that can be compared with it.
+
+A curve sets the predictor to each value in every row, and averages the predictions.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from bayes_models.analysis.prediction import typical_curve
-from bayes_models.drawing import BLUE, GREY, ORANGE, SKY, legend, panels, plain
+from bayes_models.drawing import (
+    COLOURS,
+    MOST_SMALL_PANELS,
+    align_y,
+    band,
+    colour_key,
+    colours,
+    date_axis,
+    label_y,
+    legend,
+    level_ticks,
+    panels,
+    plain,
+    some_of,
+)
 from bayes_models.errors import DataError
+from bayes_models.formula.design import Design
+from bayes_models.formula.terms.smooth import Smooth
 from bayes_models.inputs.columns import label_text
 from bayes_models.inputs.rows import Array
 from bayes_models.inputs.settings import choice
-from bayes_models.outcomes import outcome_of
-from bayes_models.problem import Problem
-from bayes_models.results.exact import ExactPosterior
+from bayes_models.outcomes.category import Category
+from bayes_models.plots.columns import (
+    lines_by,
+    split_by,
+    value_text,
+    varying_predictors,
+)
+from bayes_models.plots.overlay import Overlay, keep_curves_readable, mark_rows_above
+from bayes_models.plots.sample import Sample
+from bayes_models.plots.wording import expected_name, listed, outcome_name, titled
+from bayes_models.results.description import group_terms
 from bayes_models.results.sampled import SampledPosterior
 
-_MOST_POINTS = 3000
-_INTERVAL, _CENTRE = "95% interval", "expected value"
+#: The points along a predictor that enters as it is, and along any other.
+_STRAIGHT, _BENDING = 25, 120
+_MOST_PREDICTORS = 60
 
 
-def plot_curve(fit: SampledPosterior, x: str | None = None) -> Figure:
-    """The expected outcome along each predictor, or along ``x``.
+@dataclass(frozen=True)
+class _Line:
+    """One level of ``by=``."""
 
-    The other predictors are held at their median or their commonest level, and groups at zero.
-    """
-    problem, rows, design = fit.problem, fit.problem.rows, fit.problem.design
-    outcome = outcome_of(problem.spec)
-    if design is None or rows.groups or not design.covariates:
-        raise DataError("The curve plot needs a regression with a predictor, and no by=.")
-    if outcome.categories(rows) is not None:
-        raise DataError("The curve plot needs an outcome that is a number. Use predict.")
-    predictors, frame, size = design.covariates, design.frame, outcome.size
-    names = list(predictors)
-    typical = {n: frame[n].mode()[0] if predictors[n] else frame[n].median() for n in names}
-    exposure = rows[size] if size else np.ones(rows.count)
-    title = plain(rows.columns.get(outcome.name, outcome.name))
-    if size and size not in rows.defaulted:
-        title += f" per {plain(rows.columns.get(size, size))}"
-
-    shown = names[:6] if x is None else [choice("predictor", x, names)]
-    held = "; other predictors at typical values" if len(names) > 1 else ""
-    figure, axes = panels(len(shown), f"Fitted {problem.spec.name}{held}")
-    for axis, name in zip(axes, shown, strict=True):
-        column, levels = frame[name], predictors[name]
-        grid = pd.Series(levels or np.linspace(column.min(), column.max(), 100))
-        made = typical_curve(fit, pd.DataFrame({**typical, name: grid}), 0.95)
-        centre = made["mean" if np.isfinite(made["mean"]).all() else "median"]
-        if levels:
-            at, places = np.arange(len(levels)), pd.Index(levels).get_indexer(column)
-            axis.vlines(at, made["lower"], made["upper"], linewidth=8, color=SKY, label=_INTERVAL)
-            axis.plot(at, centre, "o", color=BLUE, label=_CENTRE, zorder=3)
-            ticks = [plain(label_text(each), 14) for each in levels]
-            axis.set_xticks(at, ticks, rotation=90 * (len(levels) > 6))
-            axis.set_xlim(-0.5, len(levels) - 0.5)
-        else:
-            places = column.to_numpy()
-            axis.fill_between(
-                grid, made["lower"], made["upper"], alpha=0.5, zorder=2, color=SKY, label=_INTERVAL
-            )
-            axis.plot(grid, centre, color=BLUE, label=_CENTRE, zorder=3)
-        _scatter(axis, places, rows[outcome.name], exposure, bool(levels))
-        axis.set(xlabel=plain(name), ylabel=title)
-    legend(figure)
-    return figure
+    label: str
+    #: The rows that it is averaged over, and those that are shown with it.
+    averaged: Array
+    shown: Array
+    #: The value that ``by`` is set to in those rows, if it is a predictor.
+    setting: dict[str, Array]
 
 
-def _scatter(axis: Axes, x: Array, y: Array, size: Array, levels: bool) -> None:
-    """The rows; or where they are only 0 or 1 and many, their means in bins."""
-    x, y, size = x[size > 0], y[size > 0], size[size > 0]
-    if len(y) > 60 and np.isin(y, (0, 1)).all():
-        edges = np.unique(np.quantile(x, np.linspace(0, 1, min(len(y) // 20, 15) + 1)))
-        bins = x if levels else np.searchsorted(edges[1:-1], x)
-        sums = pd.DataFrame({"x": x, "y": y, "size": size, "rows": 1}).groupby(bins).sum()
-        at = sums["x"] / sums["rows"] + 0.12 * levels
-        axis.plot(
-            at,
-            sums["y"] / sums["size"],
-            "s",
-            color=GREY,
-            markersize=4,
-            label="data, averaged in bins",
-        )
-        return
-    some = np.unique(np.linspace(0, len(y) - 1, _MOST_POINTS).astype(int))
-    jitter = np.random.default_rng(0).uniform(-0.25, 0.25, len(some)) * levels
-    label = "data" if len(some) == len(y) else f"data ({len(some):,} of {len(y):,} rows)"
-    width, alpha = (3, 0.3) if len(some) > 200 else (8, 0.8)
-    x, y = x[some] + jitter, (y / size)[some]
-    axis.plot(x, y, ".", color=GREY, label=label, zorder=1, markersize=width, alpha=alpha)
-
-
-def changepoint_of(problem: Problem) -> str | None:
-    """The parameter that splits a series between two others, if the model has one."""
-    if problem.spec.ordered and len(problem.sampled) == 2:
-        for name, parameter in problem.parameters.items():
-            if parameter.support == "integer":
-                return name
-    return None
-
-
-def plot_changepoint(result: SampledPosterior | ExactPosterior) -> Figure:
-    """The series with its two rates, and where the change is."""
-    problem, changepoint = result.problem, changepoint_of(result.problem)
-    if changepoint is None or problem.rows.groups:
-        raise DataError("The changepoint plot is for a changepoint model, without by=.")
-    y, time = problem.rows[problem.spec.outcome], np.arange(problem.rows.count)
-    if isinstance(result, SampledPosterior):
-        draws = result.draws(changepoint)
-        chances = np.bincount(draws, minlength=len(y)) / len(draws)
+def plot_curve(
+    fit: SampledPosterior,
+    x: str | list[str] | None = None,
+    by: object = None,
+    groups: str = "fitted",
+    parameter: str | None = None,
+) -> Figure:
+    """The expected outcome, or another ``parameter``, along each predictor or along ``x``."""
+    problem, predictors = fit.problem, varying_predictors(fit.problem)
+    if not predictors:
+        raise DataError("The curve plot needs a regression with a predictor.")
+    sample, by = Sample.of(fit, 20_000, 400), lines_by(problem, by)
+    by_name, lines = _lines(sample, by)
+    if x is None:
+        names = [name for name in predictors if name != by_name] or list(predictors)
     else:
-        chances = result[changepoint].pmf(time)
-    change = int(chances.argmax())
-    figure, (series, where) = panels(2, f"Changepoint: {problem.title}")
-    figure.set_size_inches(10, 3.9)
-    series.plot(time, y, ".", color=GREY, markersize=5 if len(y) < 500 else 1, label="data")
-    summary = result.summary()
-    for name, ends in zip(
-        problem.sampled, ([0, change - 0.5], [change - 0.5, len(y) - 1]), strict=True
-    ):
-        row = summary.loc[name]
-        series.fill_between(
-            ends, row["lower"], row["upper"], color=SKY, alpha=0.5, label="95% interval"
-        )
-        series.plot(ends, [row["median"]] * 2, color=BLUE, label="rate")
-    series.axvline(change - 0.5, color=ORANGE, linestyle="--", label="likeliest change")
-    series.set(xlabel="row", ylabel=plain(problem.rows.columns.get(problem.spec.outcome, "count")))
-    where.vlines(time[chances > 1e-6], 0, chances[chances > 1e-6], color=BLUE, linewidth=2)
-    where.set(
-        xlabel="first row at the new rate",
-        ylabel="probability",
-        xlim=series.get_xlim(),
-        ylim=(0, None),
-    )
+        names = [choice("predictor", each, predictors) for each in np.ravel([x]).tolist()]
+    if by_name in names:
+        raise DataError(f"{by_name} cannot be both x and by. Leave out one of them.")
+    categories = None if parameter else sample.outcome.categories(sample.rows)
+    # Colour goes to the categories, or else to a few levels of by. Many get a panel each.
+    apart = len(lines) > (1 if categories else len(COLOURS))
+    each = [[line] for line in lines] if apart else [lines]
+    parts = [(name, some) for name in names for some in each]
+    parts, more = some_of(parts, MOST_SMALL_PANELS if apart else _MOST_PREDICTORS)
+
+    remark = _remark(sample, lines[0], parameter, groups)
+    title = titled("Predictions", problem, remark, sample.note, more)
+    figure, axes = panels(len(parts), title)
+    for axis, (name, some) in zip(axes, parts, strict=True):
+        _draw_panel(axis, sample, name, some, {"groups": groups, "parameter": parameter})
+        axis.set_xlabel(plain(name))
+        label_y(axis, parameter or expected_name(problem))
+        if apart:
+            axis.set_title(plain(f"{by_name}: {some[0].label}", 30), fontsize="medium")
+        keep_curves_readable(axis, sample)
+    align_y(axes)
+    for axis in axes:
+        mark_rows_above(axis)
+    if categories:
+        colour_key(figure, outcome_name(problem), categories, _is_ordered(sample))
+    elif not apart:
+        colour_key(figure, by_name, [line.label for line in lines])
     legend(figure)
     return figure
+
+
+def _lines(sample: Sample, by: object) -> tuple[str, list[_Line]]:
+    """A predictor is set to each level in every row. Anything else picks out its own rows."""
+    problem, split = sample.whole.problem, split_by(sample, by)
+    grouping = problem.design.formula.grouping if problem.design else []
+    is_set = isinstance(by, str) and by in varying_predictors(problem) and by not in grouping
+    lines = []
+    for label, rows in split.sets():
+        if is_set and not problem.rows.groups:
+            values = sample.frame[split.name].iloc[rows].sort_values()
+            middle = values.iloc[[len(rows) // 2]].to_numpy()
+            if values.nunique() > 1:
+                label = f"{value_text(middle[0], np.ptp(values))} (data: {label})"
+            lines.append(_Line(label, np.arange(sample.rows.count), rows, {split.name: middle}))
+        else:
+            lines.append(_Line(label, rows, rows, {}))
+    return split.name, lines
+
+
+def _has_others(sample: Sample, line: _Line, name: str) -> bool:
+    """Whether the rows shown differ in anything but ``name`` that the model reads."""
+    others = sample.frame.drop(columns=name).iloc[line.shown]
+    return bool((others.nunique() > 1).any())
+
+
+def _remark(sample: Sample, line: _Line, parameter: str | None, groups: str) -> str:
+    problem, predictors = sample.whole.problem, varying_predictors(sample.whole.problem)
+    assert problem.design is not None
+    over = ["other predictors"] * (len(predictors) - len(line.setting) > 1)
+    over += ["the offset"] * any(each.offsets for each in problem.design.predictors)
+    grouped = bool(
+        (sample.frame[problem.design.formula.grouping].iloc[line.shown].nunique() > 1).any()
+    )
+    over += ["the fitted groups"] * (grouped and groups == "fitted")
+    remarks = [f"averaged over {listed(over)}"] * bool(over)
+    moved = groups != "fitted" and bool(group_terms(problem))
+    remarks += [f"for a {'new' if groups == 'new' else 'typical'} group"] * moved
+    if parameter is None and (moved or all(_has_others(sample, line, x) for x in predictors)):
+        remarks.append("data adjusted to match")
+    return "; ".join(remarks)
+
+
+def grid_of(sample: Sample, name: str, rows: Array) -> Array:
+    """A predictor's levels, or values over the range that these rows have."""
+    design = sample.whole.problem.design
+    assert design is not None
+    if levels := design.covariates[name]:
+        return np.array(levels, object)
+    column = sample.frame[name].to_numpy(np.float64)[rows]
+    plain_column = all(f.is_column for f in design.formula.factors if name in f.columns)
+    count = _STRAIGHT if plain_column else _BENDING
+    if _in_smooth(design, name):
+        count = int(np.clip(2 * len(np.unique(column)), _BENDING, 5 * _BENDING))
+    even = np.linspace(column.min(), column.max(), count)
+    # Quantiles too, for a curve such as log(x) that turns where the data are dense.
+    return np.union1d(even, np.quantile(column, np.linspace(0.02, 0.8, count // 5)))
+
+
+def _in_smooth(design: Design, name: str) -> bool:
+    return any(isinstance(term, Smooth) and name in term.x.columns for term in design.terms)
+
+
+def _draw_panel(
+    axis: Axes, sample: Sample, name: str, lines: list[_Line], quantity: dict[str, Any]
+) -> None:
+    design = sample.whole.problem.design
+    assert design is not None
+    levels, column = design.covariates[name], sample.frame[name]
+    places = pd.Index(levels).get_indexer(column) if levels else column.to_numpy(np.float64)
+    for i, line in enumerate(lines):
+        grid = grid_of(sample, name, line.averaged)
+        draws = sample.averages(line.averaged, {name: grid, **line.setting}, **quantity)
+        at = np.arange(len(grid)) if levels else grid
+        count, ordered = len(lines) * draws.shape[2], draws.shape[2] > 1 and _is_ordered(sample)
+        for j, curve in enumerate(np.moveaxis(draws, 2, 0)):
+            colour, step = colours(count, ordered)[i + j], 0.8 / count if levels else 0
+            shift = step * (i + j - (count - 1) / 2)
+            if levels:
+                _draw_levels(axis, at + shift, curve, colour)
+            else:
+                band(axis, at, curve, colour, "model")
+            if quantity["parameter"] is None:
+                rows = line.shown[sample.size[line.shown] > 0]
+                adjust = _has_others(sample, line, name) or quantity["groups"] != "fitted"
+                mean = partial(np.interp, xp=at + shift, fp=curve.mean(axis=0))
+                data = Overlay(sample, rows, j, places[rows] + shift, mean, adjust)
+                data.draw(axis, colour if count > 1 else None, step, _in_smooth(design, name))
+    if levels:
+        level_ticks(axis, [label_text(each) for each in levels])
+    elif name in design.dates:
+        date_axis(axis)
+
+
+def _draw_levels(axis: Axes, x: Array, draws: Array, colour: Any) -> None:
+    lower, upper = np.quantile(draws, [0.025, 0.975], axis=0)
+    axis.plot(x, draws.mean(axis=0), "o", color=colour, zorder=3, label="model")
+    axis.vlines(x, lower, upper, color=colour, linewidth=2.5, zorder=3, label="95% interval")
+
+
+def _is_ordered(sample: Sample) -> bool:
+    return isinstance(sample.outcome, Category) and sample.outcome.ordered

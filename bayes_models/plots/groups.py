@@ -16,10 +16,10 @@ from bayes_models.parameters import Parameter
 from bayes_models.problem import Problem
 from bayes_models.results.result import Result
 
-_MOST_NAMED, _MOST_SHOWN = 40, 400
+_MOST_NAMED, MOST_SHOWN = 40, 400
 
 
-def _intervals(axis: Axes, table: pd.DataFrame, names: Iterable[str], label: str) -> None:
+def draw_intervals(axis: Axes, table: pd.DataFrame, names: Iterable[str], label: str) -> None:
     """The first row on top."""
     y, many = np.arange(len(table)), len(table) > _MOST_NAMED
     axis.hlines(
@@ -32,7 +32,8 @@ def _intervals(axis: Axes, table: pd.DataFrame, names: Iterable[str], label: str
     axis.set_ylim(len(table) - 0.4, -0.6)
 
 
-def _height(count: int) -> float:
+def height_for(count: int) -> float:
+    """The inches that a panel of this many intervals needs."""
     return 2.4 + 0.22 * min(count, _MOST_NAMED * 0.6 if count > _MOST_NAMED else count)
 
 
@@ -48,9 +49,9 @@ def _by_group(result: Result, title: str, parameter: str | None) -> tuple[Figure
     order = np.arange(len(table))
     if len(table) > 10:
         order = np.argsort(-table["median"].to_numpy())
-        order = order[np.unique(np.linspace(0, len(order) - 1, _MOST_SHOWN).astype(int))]
-    figure, (axis,) = panels(1, f"{title}: {result.problem.title}", _height(len(order)))
-    _intervals(axis, table.iloc[order], np.array(groups)[order], "95% interval")
+        order = order[np.unique(np.linspace(0, len(order) - 1, MOST_SHOWN).astype(int))]
+    figure, (axis,) = panels(1, f"{title}: {result.problem.title}", height_for(len(order)))
+    draw_intervals(axis, table.iloc[order], np.array(groups)[order], "95% interval")
     columns = result.problem.rows.columns
     if result.problem.rows.groups:
         name = plain(columns.get(BY, "group"))
@@ -99,11 +100,11 @@ def plot_sensitivity(table: pd.DataFrame, prob: float) -> Figure:
     labels, more = some_of(list(table["parameter"].unique()))
     rows, _ = grid_shape(len(labels))
     figure, axes = panels(
-        len(labels), f"Sensitivity to the prior{more}", rows * _height(table["prior"].nunique())
+        len(labels), f"Sensitivity to the prior{more}", rows * height_for(table["prior"].nunique())
     )
     for axis, label in zip(axes, labels, strict=True):
         some = table[table["parameter"] == label]
-        _intervals(axis, some, some["prior"], f"{prob:.0%} interval")
+        draw_intervals(axis, some, some["prior"], f"{prob:.0%} interval")
         axis.set(xlabel=plain(label), ylabel="prior")
         if (place := axis.get_subplotspec()) and not place.is_first_col():
             axis.set(yticklabels=[], ylabel="")

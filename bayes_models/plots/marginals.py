@@ -44,7 +44,7 @@ def _exact(result: SampledPosterior | ExactPosterior) -> ExactPosterior:
 
 def plot_posterior(result: SampledPosterior | ExactPosterior) -> Figure:
     """Each parameter's posterior, with its median and 95% interval."""
-    labels, more = some_of(result.labels)
+    labels, more = some_of(result.labels_of(result.main_parameters))
     figure, axes = panels(len(labels), f"Posterior: {result.problem.title}{more}")
     for axis, label in zip(axes, labels, strict=True):
         ends = span(partial(result.quantiles, label))

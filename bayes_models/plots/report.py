@@ -14,12 +14,17 @@ from bayes_models.analysis.compared import compared
 from bayes_models.analysis.contrasts import best
 from bayes_models.analysis.validation import validate_fit
 from bayes_models.formatting import number, spread_of
+from bayes_models.outcomes import outcome_of
+from bayes_models.outcomes.category import Category
+from bayes_models.plots.adequacy import adequacy
+from bayes_models.plots.columns import varying_predictors
+from bayes_models.plots.findings import MOST_PREDICTORS, main_effects, what_was_modelled
 from bayes_models.plots.kinds import default_kind, plot
-from bayes_models.plots.wording import meanings
+from bayes_models.plots.wording import is_yes_or_no, meanings, outcome_name
+from bayes_models.results.description import group_terms, subject
 from bayes_models.results.sampled import SampledPosterior
 
-_MOST_SENTENCES, _MOST_ROWS = 8, 200
-_MOST_SIMULATED = 200_000
+_MOST_SENTENCES, _MOST_ROWS, _MOST_MEANINGS = 8, 200, 40
 _VERDICTS = {
     "pass": "An independent calculation agrees with these results.",
     "fail": "An independent calculation disagrees with these results. Do not rely on them.",
@@ -29,28 +34,62 @@ _VERDICTS = {
 
 def render(fit: SampledPosterior, title: str | None) -> str:
     """The page. Every piece of text passes through the template's escaping."""
-    problem, validation, summary = fit.problem, validate_fit(fit), fit.summary()
-    kinds = dict.fromkeys([default_kind(fit), "posterior"][: 1 if problem.rows.groups else 2])
-    checks = [partial(plot, fit, "trace")]
-    if not problem.streamed and problem.rows.count <= _MOST_SIMULATED:
-        checks.append(partial(plot, fit, "ppc"))
+    problem, validation = fit.problem, validate_fit(fit)
+    summary = fit.summary_of(fit.main_parameters)
+    can_simulate = not problem.streamed and problem.spec.reference_source is not None
+    findings = main_effects(fit) if can_simulate else []
+    about = outcome_name(problem) if problem.design else problem.spec.name.replace("_", " ")
     templates = Environment(
         loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined
     )
     return templates.get_template("report.html").render(
-        title=title or f"Bayesian analysis: {problem.spec.name.replace('_', ' ')}",
+        title=title or f"Bayesian analysis: {about}",
         fit=fit,
-        sentences=[*_ranking(fit), *_estimates(fit, summary)],
+        subject=subject(problem),
+        modelled=what_was_modelled(problem),
+        findings=findings,
+        grouped=bool(group_terms(problem)),
+        left_out=max(len(varying_predictors(problem)) - MOST_PREDICTORS, 0),
+        sentences=[
+            *_ranking(fit),
+            *([] if findings and varying_predictors(problem) else _estimates(fit, summary)),
+        ],
+        adequacy=adequacy(fit) if can_simulate else None,
         verdict=_VERDICTS[validation.verdict],
         summary=fit.cells(0.95, _MOST_ROWS),
+        meanings=_meanings(fit),
         validation=validation,
         comparison=next(
             (block for block in validation.blocks() if not isinstance(block, str)), None
         ),
-        pictures=[_picture(partial(plot, fit, kind)) for kind in kinds],
+        pictures={
+            section: [_picture(partial(plot, fit, kind)) for kind in kinds]
+            for section, kinds in _kinds(fit, can_simulate).items()
+        },
         validation_pictures=[_picture(validation.plot)] if validation.pairs else [],
-        check_pictures=[_picture(make) for make in checks],
     )
+
+
+def _kinds(fit: SampledPosterior, can_simulate: bool) -> dict[str, list[str | None]]:
+    """The plots of each section. None is the default one."""
+    problem, outcome, default = fit.problem, outcome_of(fit.problem.spec), default_kind(fit)
+    kinds: dict[str, list[str | None]] = {"answer": [], "fit": [], "estimates": []}
+    if can_simulate or not problem.design:
+        kinds["answer"].append(None)
+    if group_terms(problem) and default != "group_effects":
+        kinds["answer"].append("group_effects")
+    if can_simulate:
+        kinds["fit"].append("ppc")
+    if can_simulate and varying_predictors(problem) and not is_yes_or_no(problem):
+        kinds["fit"].append("calibration" if isinstance(outcome, Category) else "residuals")
+    if default != "posterior" and not problem.rows.groups:
+        kinds["estimates"].append("posterior")
+    return {**kinds, "diagnostics": ["trace"]}
+
+
+def _meanings(fit: SampledPosterior) -> list[tuple[str, str]]:
+    words = meanings(fit.problem)
+    return [(name, words[name]) for name in fit.main_parameters if name in words][:_MOST_MEANINGS]
 
 
 def _ranking(fit: SampledPosterior) -> list[str]:

@@ -29,12 +29,12 @@ def amount(total: float) -> str:
 
 def group_terms(problem: Problem) -> list[Term]:
     """The terms whose effects are those of groups."""
-    return [term for term in _terms(problem) if term.kind == "group"]
+    return [term for term in _terms(problem) if not term.is_smooth]
 
 
 def smooth_terms(problem: Problem) -> list[Term]:
     """The terms whose effects are the weights of basis functions."""
-    return [term for term in _terms(problem) if term.kind != "group"]
+    return [term for term in _terms(problem) if term.is_smooth]
 
 
 def _terms(problem: Problem) -> tuple[Term, ...]:

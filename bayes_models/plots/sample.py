@@ -1,0 +1,173 @@
+"""The rows and draws that a picture of the data is made from."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayes_models.analysis.averages import average_predictions
+from bayes_models.analysis.model_checks import simulate_data_sets
+from bayes_models.analysis.row_values import mean_outcomes, places_by_group
+from bayes_models.inputs.rows import BY, Array, Rows
+from bayes_models.outcomes import Outcome, outcome_of
+from bayes_models.outcomes.base import DataSets
+from bayes_models.problem.problem import require_rows
+from bayes_models.reference.density import in_chunks
+from bayes_models.results.sampled import SampledPosterior
+
+#: Draws times rows times settings in one average, and the rows that it takes whatever that says.
+_WORK, _FEWEST_AVERAGED = 8_000_000, 50
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Rows of equal weight that stand for a fit's data, with some of its draws.
+
+    A row of weight 3 is here three times, and is simulated three times. Of large data only a
+    random part is here. So what is drawn from a sample needs no weights, and is quick.
+    """
+
+    whole: SampledPosterior
+    #: Each row's position among the fitted ones.
+    places: Array
+    most_draws: int
+    #: What to add to a title if these are not simply the data.
+    note: str
+
+    @classmethod
+    def of(cls, fit: SampledPosterior, most_rows: int, most_draws: int) -> "Sample":
+        """All the rows, or about ``most_rows`` of them."""
+        problem, rows = fit.problem, fit.problem.rows
+        require_rows(problem, "A plot of the data")
+        if problem.spec.ordered or not outcome_of(problem.spec).independent_rows:
+            return cls(fit, np.arange(rows.count), most_draws, "")
+        weights = rows.weights
+        whole_numbers = np.array_equal(weights, np.round(weights))
+        if whole_numbers and weights.sum() <= most_rows:
+            return cls(fit, rows.repeats(most_rows), most_draws, "")
+        # In random order, since evenly spaced rows could fall in step with the data's layout.
+        order = np.random.default_rng(0).permutation(rows.count)
+        count = min(
+            round(weights.sum() if whole_numbers else max(weights.sum(), rows.count)), most_rows
+        )
+        places = np.sort(order[systematic(weights[order], count)])
+        how = "by weight" if rows.weighted else "at random"
+        return cls(fit, places, most_draws, f"{len(places):,} rows drawn {how}")
+
+    @cached_property
+    def rows(self) -> Rows:
+        """Each with a weight of one."""
+        return self.whole.problem.rows.take(self.places).unweighted()
+
+    @cached_property
+    def thinned(self) -> SampledPosterior:
+        """The fit with about ``most_draws`` of its draws, evenly spaced along each chain."""
+        fit = self.whole
+        step = fit.runs[0].stats["diverging"].size // self.most_draws
+        if step <= 1:
+            return fit
+        runs = [
+            replace(
+                run,
+                draws={name: each[:, ::step] for name, each in run.draws.items()},
+                stats={name: each[:, ::step] for name, each in run.stats.items()},
+            )
+            for run in fit.runs
+        ]
+        return SampledPosterior(fit.problem, runs, fit.seed, fit.versions)
+
+    @cached_property
+    def fit(self) -> SampledPosterior:
+        """Those draws beside these rows."""
+        problem = self.whole.problem.with_rows(self.rows)
+        return SampledPosterior(problem, self.thinned.runs, self.whole.seed, self.whole.versions)
+
+    @property
+    def outcome(self) -> Outcome:
+        """The kind of outcome."""
+        return outcome_of(self.whole.problem.spec)
+
+    @property
+    def y(self) -> Array:
+        """The outcome in each row."""
+        return self.rows[self.outcome.name]
+
+    @property
+    def size(self) -> Array:
+        """Each row's trials or exposure."""
+        return self.rows[self.outcome.size] if self.outcome.size else np.ones(self.rows.count)
+
+    @cached_property
+    def totals(self) -> Array:
+        """The outcome as (row, 1), or for categories a 1 among zeros as (row, category)."""
+        return self.as_totals(self.y)
+
+    def as_totals(self, y: Array) -> Array:
+        """Any values of the outcome, with the last axis of `totals`."""
+        categories = self.outcome.categories(self.rows)
+        return y[..., None] if categories is None else y[..., None] == np.arange(len(categories))
+
+    @cached_property
+    def expected(self) -> Array:
+        """What the model expects of `totals` at each draw, as (draw, row, category)."""
+        found = np.empty((self._draws, *self.totals.shape))
+        for i, places in enumerate(places_by_group(self.rows)):
+            part = self.fit.parts[i][1]
+            chunks = in_chunks(self.fit.flat(i), len(places))
+            found[:, places] = np.concatenate([mean_outcomes(part, x, part.rows) for x in chunks])
+        return found
+
+    @cached_property
+    def fitted(self) -> Array:
+        """The posterior mean of `expected`."""
+        return self.expected.mean(axis=0)
+
+    @cached_property
+    def simulated(self) -> DataSets:
+        """A data set for each draw of `expected`, censored as the data were."""
+        return self.simulate("posterior")
+
+    def simulate(self, group: str) -> DataSets:
+        """Data sets from the posterior or the prior."""
+        return simulate_data_sets(self.fit, group, self._draws)
+
+    @property
+    def _draws(self) -> int:
+        return self.fit.runs[0].stats["diverging"].size
+
+    def averages(self, rows: Array, at: Mapping[str, Array], **quantity: Any) -> Array:
+        """`average_predictions` over some of these rows, as (draw, setting, category or time).
+
+        The rows are of one group of a fit's ``by=``. If they are many, those that are taken are
+        spread evenly from the lowest fitted value to the highest.
+        """
+        fit, settings = self.thinned, math.prod(map(len, at.values()))
+        if self.rows.groups:
+            _, part, run = fit.parts[self.rows[BY][rows[0]]]
+            fit = SampledPosterior(part, [run], fit.seed, fit.versions)
+        width = max(self.totals.shape[1], np.size(quantity.get("times")))
+        most = max(_WORK // (self._draws * settings * width), _FEWEST_AVERAGED)
+        if self.frame.columns.isin(list(at)).all():
+            rows = rows[:1]
+        elif len(rows) > most:
+            ranked = rows[np.argsort(self.fitted[rows, -1] / np.maximum(self.size[rows], 1e-300))]
+            rows = ranked[systematic(np.ones(len(rows)), most)]
+        table = self.frame.iloc[rows].reset_index(drop=True)
+        found = average_predictions(fit, table, at=at or None, draws=True, **quantity)
+        return np.reshape(found, (len(found), settings, -1))
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        """The columns that a regression's formula reads; none for any other model."""
+        design = self.fit.problem.design
+        return pd.DataFrame(index=range(self.rows.count)) if design is None else design.frame
+
+
+def systematic(weights: Array, count: int) -> Array:
+    """Positions, each about as often as its weight asks (Madow 1949, Ann. Math. Statist. 20)."""
+    ends = np.cumsum(weights)
+    return ends.searchsorted((np.arange(count) + 0.5) * ends[-1] / count)
