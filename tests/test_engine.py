@@ -9,8 +9,12 @@ from scipy import sparse, stats
 import bayes_models as bm
 from bayes_models.builders.design_rows import DesignRows, TermRows
 from bayes_models.builders.least_squares import fewest_rows
+from bayes_models.problem.preparation import prepare
 from bayes_models.reference.density import log_likelihood, log_prior
+from bayes_models.sampling.modes import find_modes
+from bayes_models.sampling.transport import Transport
 from bayes_models.targets import elimination
+from bayes_models.targets.choice import target_of
 from tests.helpers import assert_mean
 
 
@@ -54,6 +58,21 @@ def test_a_group_sd_far_above_sigma(ratio, terms):
     # Sigma's prior is flat on this scale.
     squares = 50 * noise.var(axis=1).sum()
     assert_mean(fit, "sigma", stats.invgamma(391 / 2, scale=squares / 2).expect(np.sqrt))
+
+
+def test_the_transport_follows_binary_pairs_as_their_sd_grows():
+    rng, pair = np.random.default_rng(0), np.arange(300) // 2
+    x = rng.normal(size=300)
+    y = rng.logistic(size=300) < x - 1 + rng.normal(0, 1, 150)[pair]
+    problem = prepare("logistic", {"formula": "y ~ x + (1 | g)"}, data={"x": x, "y": y, "g": pair})
+    with np.errstate(all="ignore"):
+        target = target_of(problem)
+        modes = find_modes(target)
+        transport, straight = (Transport(target, modes, bend=bend) for bend in (True, False))
+    assert transport.tail_force < straight.tail_force / 3
+    z, steps = 1.5 * rng.normal(size=(1, target.dimension)), 1e-5 * np.eye(target.dimension)
+    up, down = (transport.log_density(z + sign * steps) for sign in (1, -1))
+    assert transport.density_and_gradient(z)[1][0] == approx((up - down) / 2e-5, abs=1e-6)
 
 
 def sloped():

@@ -3,7 +3,7 @@
 A point passes through these coordinates, each a change of variables with its Jacobian:
 
     z            what NUTS moves, nearly standard normal
-    w            z after a spline on each skewed axis                    `splines`, `transport`
+    w            z after a ridge and a spline on each skewed axis        `ridges`, `splines`
     u            a mode's centre plus its axes times w; unconstrained    `modes`, `Target`
     parameters   what the user sees, from the target's flat outputs      `Target.parameters`
 

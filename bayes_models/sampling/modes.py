@@ -102,7 +102,8 @@ def find_modes(target: Target) -> list[Mode]:
             if np.isfinite(found.log_density) and all(_differ(found, mode) for mode in modes):
                 modes.append(found)
     modes.sort(key=lambda mode: -mode.log_mass)
-    return [_triangular(mode) for mode in modes if mode.log_mass > modes[0].log_mass - _NEGLIGIBLE]
+    modes = [mode for mode in modes if mode.log_mass > modes[0].log_mass - _NEGLIGIBLE]
+    return [_triangular(mode, axis_order(target, mode)) for mode in modes]
 
 
 def _first_mode(target: Target, mode: Mode) -> Mode:
@@ -216,7 +217,21 @@ def _line_search(target: Target, mode: Mode, gradient: Array) -> Mode:
     return replace(mode, centre=mode.centre + length * step, log_density=best)
 
 
-def _triangular(mode: Mode) -> Mode:
-    """Rotate the axes so that independent parameters each get one to themselves."""
-    rotation, triangle = np.linalg.qr(mode.axes[: mode.shared].T)
+def axis_order(target: Target, mode: Mode) -> list[int]:
+    """The coordinate that each axis is the last to move.
+
+    With effects, the least certain scales go first and the coefficients last, to follow them.
+    """
+    if target.shared == target.dimension:
+        return list(range(target.shared))
+    sds = np.linalg.norm(mode.axes[: mode.shared], axis=1).astype(np.float32)
+    return sorted(range(target.shared), key=lambda j: 0 if j in target.coefficients else -sds[j])
+
+
+def _triangular(mode: Mode, order: list[int]) -> Mode:
+    """Rotate the axes so that each coordinate in turn moves with one more of them.
+
+    Independent parameters then get one each to themselves.
+    """
+    rotation, triangle = np.linalg.qr(mode.axes[order].T)
     return replace(mode, axes=mode.axes @ (rotation * np.sign(np.diag(triangle))))

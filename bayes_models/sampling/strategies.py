@@ -47,6 +47,8 @@ UNAIDED = Effort("no transport, and a long warm-up", 1500, {"target_accept": 0.9
 
 #: Below this `Transport.misfit`, long steps do not diverge. Above the second, they may get nowhere.
 NEARLY_NORMAL, FAR_FROM_NORMAL = 0.04, 1.0
+#: With effects, long steps also need a `Transport.tail_force` below this.
+_GENTLE_FORCE = 1.25
 
 
 def strategies(target: Target, modes: list[Mode]) -> Iterator[tuple[Transport, Effort]]:
@@ -58,7 +60,8 @@ def strategies(target: Target, modes: list[Mode]) -> Iterator[tuple[Transport, E
     if transport.jumps:
         yield from ((transport, effort) for effort in JUMPING)
     elif has_effects:
-        yield transport, EXACT_NORMAL if transport.misfit < NEARLY_NORMAL else EXACT_SHORTER
+        gentle = transport.misfit < NEARLY_NORMAL and transport.tail_force < _GENTLE_FORCE
+        yield transport, EXACT_NORMAL if gentle else EXACT_SHORTER
         yield transport, CAREFUL_WITH_EFFECTS[0]
         # A spline is fitted along one line, and can steepen a wall that lies off that line.
         yield Transport(target, modes, bend=False), CAREFUL_WITH_EFFECTS[1]

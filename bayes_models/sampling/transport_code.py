@@ -28,8 +28,25 @@ from bayes_models.compile.routine import signature
 FLOOR = 50.0
 
 
+#: A `Ridge` has a node at each whole normal score up to this far from zero.
+REACH = 6
+#: Along a ridge, the normal approximation carries other coordinates at most this many sds.
+_LEAN = 3.0
+
+
+class Ridge(NamedTuple):
+    """How the ``count`` coordinates after an axis are shifted and scaled along it: see `ridges`."""
+
+    #: The coordinate of u that belongs to the axis, or -1 if the axis is left a straight line.
+    own: int
+    count: int
+    #: The coefficients of quadratic B-splines, as (node, coordinate).
+    shifts: Doubles
+    scales: Doubles
+
+
 class Component(NamedTuple):
-    """One normal approximation, with a spline on some of its axes."""
+    """One normal approximation, with a spline and a ridge on some of its axes."""
 
     #: It is used when the selecting coordinate is below this, and above the one before's.
     threshold: float
@@ -43,6 +60,8 @@ class Component(NamedTuple):
     #: Axis j has the knots from ``knot_starts[j]`` to ``knot_starts[j + 1]``, each (z, w, slope).
     knot_starts: Integers
     knots: Doubles
+    #: One for each axis.
+    ridges: list[Ridge]
 
 
 class Map(NamedTuple):
@@ -50,6 +69,8 @@ class Map(NamedTuple):
 
     dimension: int
     shared: int
+    #: How many numbers `displacement_code` writes.
+    written: int
     #: The addresses of the target's routines and their tables.
     density: int
     density_table: int
@@ -78,7 +99,8 @@ class Sampled(NamedTuple):
 def displacement_code() -> Code:
     """The `routine` from z to the change in u from its component's centre.
 
-    After that it writes the component, then each axis's dw/dz, then each d log(dw/dz) / dz.
+    After that it writes the component, then each axis's dw/dz, then each d log(dw/dz) / dz, then
+    the ridges' log Jacobian, each axis's d lean / dw, and last z as the ridges leave it.
     """
     kind = signature(types.CPointer(numba_type(Map)))
     return compiled("displacement", lambda: from_python(_displacement, kind))
@@ -119,20 +141,77 @@ def _spline(knots: Doubles, count: int, z: float) -> tuple[float, float, float]:
     return w, slope * slope * above / (below * below), 2 * change / width
 
 
+@jit
+def _basis(z: float) -> tuple[int, float]:
+    """The node before the nearest one, and how far z is from the nearest."""
+    place = z + REACH
+    place = 0.5 if not place > 0.5 else 2 * REACH - 0.5000001 if place >= 2 * REACH - 0.5 else place
+    nearest = int(place + 0.5)
+    return nearest - 1, place - nearest
+
+
+@jit
+def _quadratic(nodes: Doubles, stride: int, offset: float) -> tuple[float, float]:
+    """A uniform quadratic B-spline and its slope, from the three nodes around."""
+    before, middle, after = nodes[0], nodes[stride], nodes[2 * stride]
+    slope, bend = (after - before) / 2, before - 2 * middle + after
+    return middle + slope * offset + bend * (offset * offset / 2 + 0.125), slope + bend * offset
+
+
+@jit
+def _follow(ridge: Ridge, z: float, later: Doubles) -> float:
+    """Shift and scale the later coordinates. Returns the log Jacobian."""
+    (node, offset), count, total = _basis(z), ridge.count, 0.0
+    for start in range(0, count, 32):
+        at, x, product = node * count + start, advance(later, start), 1.0
+        for i in range(32 if count - start > 32 else count - start):
+            scale = _quadratic(advance(ridge.scales, at + i), count, offset)[0]
+            x[i] = _quadratic(advance(ridge.shifts, at + i), count, offset)[0] + scale * x[i]
+            product *= scale
+        total += math.log(product)
+    return total
+
+
+@jit
+def _follow_backward(ridge: Ridge, z: float, later: Doubles, gradient: Doubles) -> float:
+    """Take the later coordinates and their gradient back. Returns the derivative in z."""
+    (node, offset), count, total = _basis(z), ridge.count, 0.0
+    for i in range(count):
+        shift, d_shift = _quadratic(advance(ridge.shifts, node * count + i), count, offset)
+        scale, d_scale = _quadratic(advance(ridge.scales, node * count + i), count, offset)
+        inverse = 1 / scale
+        later[i] = before = (later[i] - shift) * inverse
+        total += gradient[i] * (d_shift + d_scale * before) + d_scale * inverse
+        gradient[i] *= scale
+    return total
+
+
 def _displacement(z: Doubles, out: Doubles, table: list[Map]) -> int:
     fitted = table[0]
     size, shared, chosen = fitted.dimension, fitted.shared, 0
     while chosen + 1 < fitted.component_count and z[size] > fitted.components[chosen].threshold:
         chosen += 1
     component, out[size] = fitted.components[chosen], chosen
+    moved, log_jacobian = advance(out, size + 2 + 3 * shared), 0.0
     for i in range(size):
-        out[i] = z[i] if i >= shared else 0.0
+        moved[i] = z[i]
+    for j in range(shared):
+        log_jacobian += _follow(component.ridges[j], moved[j], advance(moved, j + 1))
+    out[size + 1 + 2 * shared] = log_jacobian
+    for i in range(size):
+        out[i] = moved[i] if i >= shared else 0.0
     for j in range(shared):
         first, end = component.knot_starts[j], component.knot_starts[j + 1]
-        w, slope, bend = z[j], 1.0, 0.0
+        w, slope, bend = moved[j], 1.0, 0.0
         if end > first:
-            w, slope, bend = _spline(advance(component.knots, 3 * first), end - first, z[j])
-        add_multiple(out, w, advance(component.axes, j * size), size)
+            w, slope, bend = _spline(advance(component.knots, 3 * first), end - first, moved[j])
+        # A long tail of one coordinate would otherwise drag the others far off the ridge.
+        own, axis, share = component.ridges[j].own, advance(component.axes, j * size), 1.0
+        if own >= 0:
+            share = 1 / math.sqrt(1 + (w / _LEAN) ** 2)
+            out[own] += (1 - share) * w * axis[own]
+        add_multiple(out, share * w, axis, size)
+        out[size + 2 + 2 * shared + j] = share**3
         out[size + 1 + j], out[size + 1 + shared + j] = slope, bend
     return 1
 
@@ -173,7 +252,7 @@ def _log_factor(fitted: Map, dimension: int, z: Doubles, u: Doubles, gradient: D
     With several components, this adds their part to the gradient in u.
     """
     size, chosen = fitted.dimension, int(u[fitted.dimension])
-    total = fitted.components[chosen].log_scale
+    total = fitted.components[chosen].log_scale + u[size + 1 + 2 * fitted.shared]
     if fitted.component_count > 1:
         total += _log_responsibility(fitted, chosen, u, gradient)
     for j in range(fitted.shared):
@@ -190,9 +269,10 @@ def _log_density(
     """Returns 0, or 1 for a divergence."""
     fitted = sampled[0].map
     size, shared = fitted.dimension, fitted.shared
-    u = allocate(2 * (size + shared + 1), 8)
+    u = allocate(fitted.written + 1 + size, 8)
     slopes, bends = advance(u, size + 1), advance(u, size + 1 + shared)
-    found = advance(bends, shared)
+    leans, moved = advance(bends, shared + 1), advance(bends, 2 * shared + 1)
+    found = advance(u, fitted.written)
     call(sampled[0].displacement, z, u, sampled[0].table)
     component, gradient_in_u = fitted.components[int(u[size])], advance(found, 1)
     add_multiple(u, 1.0, component.centre, size)
@@ -200,10 +280,16 @@ def _log_density(
     worked = call(fitted.density, u, found, fitted.density_table)
     total = found[0] + _log_factor(fitted, dimension, z, u, gradient_in_u)
     for j in range(shared):
-        in_w = dot(advance(component.axes, j * size), gradient_in_u, size)
+        own, axis = component.ridges[j].own, advance(component.axes, j * size)
+        in_w = leans[j] * dot(axis, gradient_in_u, size)
+        if own >= 0:
+            in_w += (1 - leans[j]) * axis[own] * gradient_in_u[own]
         gradient[j] = -z[j] if fitted.steer_by_normal else in_w * slopes[j] + bends[j]
     for i in range(shared, size):
         gradient[i] = gradient_in_u[i]
+    for j in range(shared - 1, -1, -1):
+        later = advance(moved, j + 1), advance(gradient, j + 1)
+        gradient[j] += _follow_backward(component.ridges[j], moved[j], later[0], later[1])
     for i in range(size, dimension):
         gradient[i] = -z[i]
     release(u)
@@ -222,12 +308,12 @@ def _record_draw(dimension: int, _: int, z: Doubles, out: Doubles, sampled: list
     if number >= sampled[0].room:
         return -1
     size, shared, width = fitted.dimension, fitted.shared, sampled[0].width
-    u, row = allocate(size + 1 + 3 * shared, 8), advance(sampled[0].draws, number * width)
+    u, row = allocate(fitted.written + shared, 8), advance(sampled[0].draws, number * width)
     call(sampled[0].displacement, z, u, sampled[0].table)
     chosen = int(u[size])
     add_multiple(u, 1.0, fitted.components[chosen].centre, size)
     worked = call(fitted.outputs, u, row, fitted.outputs_table)
-    unused_gradient = advance(u, size + 1 + 2 * shared)
+    unused_gradient = advance(u, fitted.written)
     row[width - 1], out[0] = _log_factor(fitted, dimension, z, u, unused_gradient), number
     release(u)
     return 0 if worked else -1

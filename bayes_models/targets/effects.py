@@ -34,6 +34,8 @@ from bayes_models.targets.layout import Layout
 _MOST_FILLED = 2_500
 #: Factorising at every gradient is cheap if it takes no longer than the rest of the gradient.
 _UPDATES_PER_ROW, _FREE_UPDATES = 3, 30_000
+#: A held factor serves badly where one sd of a correlated term nears zero, so more is worth paying.
+_FREE_WITH_SLOPES = 300_000
 #: Updates among the columns of terms with one level are vectorised. This many columns are free.
 _FREE_COLUMNS = 150
 
@@ -53,7 +55,9 @@ class EffectsApproximation:
         pattern = elimination.lower_half(sum((z.pattern() for z in self._z), self._blocks))
         dense = sum(term.width for term in self._terms if term.level_count == 1)
         most = (_UPDATES_PER_ROW + dense / 2) * data_rows + min(dense, _FREE_COLUMNS) ** 3 / 6
-        whole = elimination.filled(pattern, most_updates=most + _FREE_UPDATES)
+        slopes = any(term.width > 1 and term.level_count > 1 for term in self._terms)
+        most += _FREE_WITH_SLOPES if slopes else _FREE_UPDATES
+        whole = elimination.filled(pattern, most_updates=most)
         self._is_exact = whole is not None
         self._pattern = elimination.lower_half(self._blocks) if whole is None else whole
         self._updates = elimination.updates_of(self._pattern)

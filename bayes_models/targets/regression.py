@@ -46,6 +46,8 @@ class Regression:
         self._unit = _unit_of(problem)
         self.shared = len(priors.tape.coordinates)
         self.dimension = self.shared + layout.effect_count
+        names = {name for predictor in design.predictors for name in predictor.coefficients}
+        self.coefficients = {at for name, at in priors.coordinate.items() if name in names}
 
         width = len(layout.columns) + sum(term.width for term in layout.terms)
         self._blocks = [

@@ -21,6 +21,8 @@ class Target(Protocol):
     problem: Problem
     dimension: int
     shared: int
+    #: The shared coordinates that are a regression's coefficients.
+    coefficients: set[int]
     #: From u to the log density, the Jacobian included, and then its gradient.
     density: Routine
     #: From u to a flat vector in the target's own order, which only its methods read.

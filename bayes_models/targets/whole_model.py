@@ -51,6 +51,7 @@ class WholeModel:
         is_simplex = [isinstance(x, str) and parameters[x].support == "simplex" for x in free]
         starts = np.cumsum([0, *np.subtract(lengths, is_simplex)]).tolist()
         self.dimension = self.shared = starts[-1]
+        self.coefficients: set[int] = set()
         self._coordinate = {
             name: start
             for name, start in zip(free, starts, strict=False)
