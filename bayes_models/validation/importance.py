@@ -1,8 +1,8 @@
 """A reference posterior for many parameters, by adaptive importance sampling.
 
-The proposal is a mixture of Student t distributions: one fitted to the draws under test, and one at
-each other mode that the reference finds by itself. The draws only suggest where to look, since the
-reference's density sets the weights.
+The proposal is a mixture of Student t distributions: one fitted to the draws under test, others to
+their outermost few if they have a long tail, and one at each other mode that the reference finds by
+itself. The draws only suggest where to look, since the reference's density sets the weights.
 
 Cappe et al. (2008), Adaptive importance sampling in general mixture classes, Statistics and
 Computing 18. Vehtari et al. (2024), Pareto smoothed importance sampling, JMLR 25.
@@ -13,7 +13,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from arviz_stats.base import array_stats
-from scipy.special import logsumexp, softmax
+from scipy.special import chdtri, logsumexp, softmax
 
 from bayes_models.errors import NoReferenceError
 from bayes_models.inputs.rows import Array
@@ -32,6 +32,8 @@ WORST_K_HAT = 0.7
 LEAST_WEIGHTED_ESS = 1500
 #: The number of points in each round.
 _SIZES = (4000, 4000, 12000, 24000)
+#: Draws have a long tail if this share of them is where one normal draw in 10,000 would be.
+_LONG_TAIL = 0.002
 
 
 class PoorWeightsError(NoReferenceError):
@@ -61,9 +63,12 @@ class _Student:
         steps /= np.sqrt(rng.chisquare(self.freedom, (size, 1)) / self.freedom)
         return self.centre + steps @ self.axes.T
 
+    def squared_distances(self, points: Array) -> Array:
+        return np.square(np.linalg.solve(self.axes, (points - self.centre).T)).sum(axis=0)
+
     def log_density(self, points: Array) -> Array:
         """Up to a constant that depends only on the dimension."""
-        squares = np.square(np.linalg.solve(self.axes, (points - self.centre).T)).sum(axis=0)
+        squares = self.squared_distances(points)
         kernel = -(self.freedom + len(self.centre)) / 2 * np.log1p(squares / self.freedom)
         return kernel - np.linalg.slogdet(self.axes).logabsdet
 
@@ -108,7 +113,27 @@ def _first_proposal(space: Coordinates, values: Values) -> list[_Student]:
         raise NoReferenceError("The draws do not vary enough to start importance sampling from.")
     known = Mode(own.centre, own.axes, space.log_posterior(own.centre[None])[0])
     modes = find_modes(space.log_posterior, space, known)
-    return [own, *(_Student(mode.centre, mode.axes) for mode in modes if mode is not known)]
+    others = [_Student(mode.centre, mode.axes) for mode in modes if mode is not known]
+    return [own, *_in_the_tails(own, points), *others]
+
+
+def _in_the_tails(whole: _Student, points: Array) -> list[_Student]:
+    """Components for the draws that lie far beyond where normal ones would.
+
+    A thin plateau, as where a mixture's second part vanishes, holds mass that one t never visits.
+    The weights cannot show that, since the points that would have large ones are never drawn.
+    """
+    dimension, squares = points.shape[1], whole.squared_distances(points)
+    if np.mean(squares > chdtri(dimension, 1e-4)) < _LONG_TAIL:
+        return []
+    outermost, sizes = np.argsort(-squares), {len(points) // 10, len(points) // 50}
+    parts = [points[outermost[: max(size, 6 * dimension)]] for size in sorted(sizes)]
+    # A chain may repeat its outermost draws, so each part takes on some of the whole's spread.
+    fitted = [_Student.fitted(part, np.ones(len(part))) for part in parts]
+    return [
+        _Student(each.centre, np.linalg.qr(np.vstack([each.axes.T, whole.axes.T / 4]), mode="r").T)
+        for each in fitted
+    ]
 
 
 def _pareto_smoothed(log_ratios: Array) -> tuple[Array, float]:
