@@ -13,6 +13,7 @@ SECTIONS = (
     "regression",
     "multilevel",
     "large",
+    "results",
     "sweep",
 )
 
