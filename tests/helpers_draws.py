@@ -17,6 +17,8 @@ def with_draws(model, *, data=None, priors=None, **inputs):
         shape = (CHAINS, DRAWS, *([parameter.size] if parameter.axes else []))
         normals = rng.normal(0.2, 0.1, shape)
         draws[name] = np.exp(normals) if parameter.support == "positive" else normals
+        if parameter.support == "unit":
+            draws[name] = 1 / (1 + np.exp(normals))
         if parameter.support == "ordered":
             draws[name] = np.exp(normals).cumsum(axis=-1)
     for name, parameter in problem.parameters.items():

@@ -151,3 +151,22 @@ def test_help_lists_a_models_inputs(capsys):
     with pytest.raises(SystemExit, match="0"):
         main(["fit", "exponential", "--help"])
     assert "--censored" in capsys.readouterr().out
+
+
+def test_findings_from_a_saved_fit(capsys):
+    rows = {"x": [0.1, 0.9, 2.2, 2.8, 4.1, 5.3] * 2, "arm": list("ab" * 3 + "ba" * 3)}
+    rows["y"] = [1.2, 2.9, 3.1, 5.0, 5.2, 7.1, 2.3, 1.7, 4.4, 3.6, 6.3, 6.0]
+    fit = bm.fit("linear", formula="y ~ x + arm", data=rows, seed=1)
+    fit.save("fit.nc")
+    slope, gap = fit.draws("x").mean(), fit.draws("arm[T.b]").mean()
+    (row,) = as_json(capsys, "effects", "fit.nc", "--x", "x", "--change", "-1,2")["table"]
+    assert (row["row"], row["mean"]) == ("x: 2 vs -1", approx(3 * slope))
+    a, b = as_json(capsys, "averages", "fit.nc", "--at", "arm", "--at", "x=1")["table"]
+    assert (b["arm"], b["mean"] - a["mean"]) == ("b", approx(gap))
+    assert as_json(capsys, "contrast", "fit.nc", "b", "a")["table"][0]["mean"] == approx(gap)
+    Path("new.csv").write_text("x,arm\n0,a\n2,a\n")
+    assert main(["predict", "fit.nc", "new.csv", "-o", "out.csv"]) == 0
+    assert pd.read_csv("out.csv")["mean"].diff()[1] == approx(2 * slope)
+    assert "For each row, the expected y" in capsys.readouterr().out
+    assert main(["predict", "fit.nc", "new.csv", "-o", "new.csv"]) == 2
+    assert main(["effects", "fit.nc", "--x", "z"]) == 2

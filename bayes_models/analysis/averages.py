@@ -24,6 +24,7 @@ from bayes_models.analysis.row_values import (
     with_new_groups,
 )
 from bayes_models.analysis.tables import crossed, index_of, summarised
+from bayes_models.analysis.threads import for_each
 from bayes_models.analysis.zeros import shared_zero_notes
 from bayes_models.errors import DataError
 from bayes_models.formatting import ESTIMATES
@@ -42,7 +43,9 @@ _FEWEST_DRAWS = 500
 #: Rows times columns of a design that are made at once.
 _DESIGN_CELLS = 2_000_000
 #: Rows, and draws times rows, that are worked on at once: few enough for the processor's cache.
-_ROWS, _CELLS = 1024, 50_000
+_ROWS, _CELLS = 2048, 100_000
+#: Up to this many averages in those rows, a product for each is the quicker way.
+_FEW_AVERAGES = 8
 
 #: From the design of some rows, the designs of the same rows that a `Measure` needs.
 type Variants = Callable[[Design], Sequence[Design]]
@@ -214,14 +217,18 @@ def _add(
     """Add these rows' shares of the measure to their averages, a few draws at a time."""
     filled, starts = np.unique(slots, return_index=True)
     step = max(_CELLS // (len(slots) * totals.shape[2]), 1)
-    for start in range(0, count_of(values), step):
+
+    def add(start: int) -> None:
         some = slice(start, start + step)
-        found = measure({name: each[some] for name, each in values.items()}, rows)
         with np.errstate(invalid="ignore"):
-            if len(filled) == 1:
-                totals[some, filled[0]] += shares @ found
-            else:
+            found = measure({name: each[some] for name, each in values.items()}, rows)
+            if len(filled) > _FEW_AVERAGES:
                 totals[some, filled] += np.add.reduceat(found * shares[:, None], starts, axis=1)
+                return
+            for slot, first, last in zip(filled, starts, [*starts[1:], None], strict=True):
+                totals[some, slot] += shares[first:last] @ found[:, first:last]
+
+    for_each(add, range(0, count_of(values), step))
 
 
 def average_predictions(

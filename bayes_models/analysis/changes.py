@@ -29,12 +29,12 @@ def with_settings(design: Design, frame: pd.DataFrame, settings: Mapping[str, ob
     If such a predictor also defines groups, as ``arm`` does in ``(1 | site:arm)``, a row moves to
     the group that its new value puts it in, provided that this group was fitted.
     """
-    moved = design.on(frame.assign(**settings))
+    moved = _on(design, frame.assign(**settings))
     if not settings.keys() & set(design.formula.grouping) & set(predictors_of(design)):
         return moved
     predictors = []
     for fitted, before, after in zip(
-        design.predictors, design.on(frame).predictors, moved.predictors, strict=True
+        design.predictors, _on(design, frame).predictors, moved.predictors, strict=True
     ):
         terms = []
         for known, old, new in zip(fitted.terms, before.terms, after.terms, strict=True):
@@ -42,6 +42,11 @@ def with_settings(design: Design, frame: pd.DataFrame, settings: Mapping[str, ob
             terms.append(replace(new, index=np.where(stays, old.index, new.index)))
         predictors.append(replace(after, terms=tuple(terms)))
     return replace(moved, predictors=tuple(predictors))
+
+
+def _on(design: Design, frame: pd.DataFrame) -> Design:
+    """As `Design.on`, for a frame that is typed already."""
+    return replace(design, frame=frame, predictors=tuple(p.on(frame) for p in design.predictors))
 
 
 def pooled(design: Design, sets: Array, shares: Array) -> Design:

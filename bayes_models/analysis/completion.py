@@ -5,16 +5,16 @@ from contextlib import suppress
 import numpy as np
 import xarray as xr
 
-from bayes_models.analysis.log_likelihoods import Observations, in_row_blocks
+from bayes_models.analysis.log_likelihoods import Observations, for_row_blocks
 from bayes_models.analysis.model_checks import data_sets_from, one_by_one
-from bayes_models.analysis.row_values import places_by_group
+from bayes_models.analysis.row_values import in_row_order
 from bayes_models.errors import DataError, NoReferenceError
 from bayes_models.inputs.rows import Array
 from bayes_models.inputs.settings import refuse_if_too_many
 from bayes_models.parameters import Values
 from bayes_models.problem import Problem
 from bayes_models.reference import regression
-from bayes_models.reference.density import completed, log_prior_of
+from bayes_models.reference.density import completed, count_of, log_prior_of
 from bayes_models.reference.simulation import draw_prior
 from bayes_models.reference.terms import term_reference
 from bayes_models.results import trees
@@ -40,7 +40,9 @@ def complete(fit: SampledPosterior) -> xr.DataTree:
 
     if has_rows:
         if "log_likelihood" not in tree.children:
-            tree["log_likelihood"] = trees.row_dataset(problem, _log_likelihood(fit))
+            parts = [_log_likelihood(part, fit.flat(i)) for i, (_, part, _) in enumerate(fit.parts)]
+            each_row = in_row_order(problem.rows, parts)
+            tree["log_likelihood"] = trees.row_dataset(problem, each_row.T.reshape(*shape, -1))
         simulated = data_sets_from(fit, posterior, "posterior", rng)[problem.spec.outcome]
         tree["posterior_predictive"] = trees.outcome_dataset(problem, simulated.reshape(*shape, -1))
     # An improper prior has no draws, and a very wide one may give values that no data can follow.
@@ -60,16 +62,16 @@ def complete(fit: SampledPosterior) -> xr.DataTree:
     return tree
 
 
-def _log_likelihood(fit: SampledPosterior) -> Array:
-    """As (chain, draw, row), with any weights."""
-    rows, shape = fit.problem.rows, fit.runs[0].stats["diverging"].shape
-    found = np.zeros((shape[0] * shape[1], rows.count))
-    for i, places in enumerate(places_by_group(rows)):
-        counted = np.flatnonzero(rows.weights[places])
-        for some, block in in_row_blocks(fit.parts[i][1], fit.flat(i), counted):
-            at = places[counted[some]]
-            found[:, at] = block.T * rows.weights[at]
-    return found.reshape(*shape, -1)
+def _log_likelihood(problem: Problem, values: Values) -> Array:
+    """As (row, draw), with any weights."""
+    found, weights = np.zeros((problem.rows.count, count_of(values))), problem.rows.weights
+    counted = np.flatnonzero(weights)
+
+    def use(some: slice, block: Array) -> None:
+        found[counted[some]] = block * weights[counted[some], None]
+
+    for_row_blocks(problem, values, counted, use)
+    return found
 
 
 def _log_priors(problem: Problem, values: Values) -> Values:

@@ -14,20 +14,24 @@ from arviz_stats.base import array_stats
 from arviz_stats.utils import ELPDDataLOO, ELPDDataLOOKFold
 
 from bayes_models.analysis import psis
-from bayes_models.analysis.log_likelihoods import Observations, distinct_rows, in_row_blocks
+from bayes_models.analysis.log_likelihoods import Observations, distinct_rows, for_row_blocks
 from bayes_models.analysis.populations import subgroup_columns
 from bayes_models.analysis.refits import RunAll, held_out, predictive_densities
-from bayes_models.analysis.row_values import alike, places_by_group
+from bayes_models.analysis.row_values import alike, in_row_order, places_by_group
 from bayes_models.analysis.transformed import log_jacobians, required_transform
 from bayes_models.errors import DataError
 from bayes_models.inputs.rows import BY, Array
-from bayes_models.inputs.settings import MOST_VALUES, choice, whole
+from bayes_models.inputs.settings import choice, whole
+from bayes_models.parameters import Values
 from bayes_models.problem import Problem
 from bayes_models.problem.problem import require_rows
+from bayes_models.reference.density import count_of
 from bayes_models.results import trees
 from bayes_models.results.sampled import SampledPosterior
 from bayes_models.sampling.run import Settings
 
+#: Up to this many draws times rows, LOO keeps their log likelihoods and weights for ArviZ.
+_MOST_KEPT = 20_000_000
 #: The efficiency of the draws is taken from at most this many of the parameters' elements.
 _MOST_ELEMENTS = 1000
 #: Beyond this many refits, K-fold is the better use of the time.
@@ -63,25 +67,14 @@ def loo(fit: SampledPosterior) -> Loo:
     observations = _observations(problem, "LOO")
     shape = fit.runs[0].stats["diverging"].shape
     size, efficiency = shape[0] * shape[1], _efficiency(fit)
-    # ArviZ's other functions want these two, which are kept if they fit in memory.
-    keep = not rows.weighted and size * rows.count <= MOST_VALUES // 2
-    log_likelihood, log_weights = np.empty((2, rows.count * keep, size))
-    elpd, in_sample, pareto_k = np.empty((3, rows.count))
-    for i, places in enumerate(places_by_group(rows)):
-        part, weights = fit.parts[i][1], observations.weights[places]
-        first, sets = distinct_rows(part, weights)
-        for some, block in in_row_blocks(part, fit.flat(i), first):
-            at = places[first[some]]
-            block = block if observations.whole else block * weights[first[some], None]
-            found = psis.smoothed(block, efficiency)
-            elpd[at], pareto_k[at] = found.elpd, found.pareto_k
-            in_sample[at] = psis.log_mean_exp(block)
-            if keep:
-                log_likelihood[at], log_weights[at] = block, found.log_weights
-        repeats = first[sets] != np.arange(len(sets))
-        for each in (elpd, in_sample, pareto_k, *([log_likelihood, log_weights] if keep else [])):
-            each[places[repeats]] = each[places[first[sets[repeats]]]]
-
+    keep = not rows.weighted and size * rows.count <= _MOST_KEPT
+    each_part = [
+        _smoothed_rows(part, fit.flat(i), observations.weights[places], efficiency, keep)
+        for i, ((_, part, _), places) in enumerate(
+            zip(fit.parts, places_by_group(rows), strict=True)
+        )
+    ]
+    elpd, in_sample, pareto_k, *kept = (in_row_order(rows, x) for x in zip(*each_part, strict=True))
     at = observations.rows
     result = Loo(
         **_totals(elpd[at], in_sample[at], at, size),
@@ -92,11 +85,37 @@ def loo(fit: SampledPosterior) -> Loo:
         notes=_weight_notes(problem, observations),
     )
     if keep:
+        log_likelihood, log_weights = (
+            trees.row_dataset(problem, each.T.reshape(*shape, -1)) for each in kept
+        )
         if "log_likelihood" not in fit.idata.children:
-            fit.idata["log_likelihood"] = _by_draw(problem, log_likelihood, shape)
-        weights_of_draws = _by_draw(problem, log_weights, shape)[problem.spec.outcome]
-        result.log_weights = weights_of_draws.transpose(trees.ROW, ...)
+            fit.idata["log_likelihood"] = log_likelihood
+        result.log_weights = log_weights[problem.spec.outcome].transpose(trees.ROW, ...)
     return result
+
+
+def _smoothed_rows(
+    problem: Problem, values: Values, weights: Array, efficiency: float, keep: bool
+) -> list[Array]:
+    """Each row's elpd, its log predictive density in the fit and its Pareto k; and if they are to
+    be kept, its log likelihoods and log weights. Rows that are alike are worked out once.
+    """
+    first, sets = distinct_rows(problem, weights)
+    elpd, in_sample, pareto_k = np.empty((3, len(first)))
+    kept = np.empty((2 * keep, len(first), count_of(values)))
+
+    def use(some: slice, block: Array) -> None:
+        own = weights[first[some], None]
+        block = block if (own == 1).all() else block * own
+        found = psis.smoothed(block, efficiency)
+        elpd[some], pareto_k[some] = found.elpd, found.pareto_k
+        in_sample[some] = psis.log_mean_exp(block)
+        if keep:
+            kept[0, some], kept[1, some] = block, found.log_weights
+
+    for_row_blocks(problem, values, first, use)
+    results = [elpd, in_sample, pareto_k, *kept]
+    return results if len(first) == len(sets) else [each[sets] for each in results]
 
 
 def with_advice(result: Loo) -> Loo:
@@ -233,7 +252,7 @@ def _totals(elpd: Array, in_sample: Array, rows: Array, draws: int) -> dict[str,
     """The fields that all of ArviZ's results have."""
     return {
         "elpd": float(elpd.sum()),
-        "se": float(np.sqrt(len(elpd) * elpd.var())),
+        "se": float(np.sqrt(len(elpd) * elpd.var(ddof=1))),
         "p": float((in_sample - elpd).sum()),
         "n_samples": draws,
         "n_data_points": len(elpd),
@@ -244,11 +263,6 @@ def _totals(elpd: Array, in_sample: Array, rows: Array, draws: int) -> dict[str,
 
 def _by_row(values: Array, rows: Array, name: str) -> xr.DataArray:
     return xr.DataArray(values, {trees.ROW: rows}, [trees.ROW], name)
-
-
-def _by_draw(problem: Problem, values: Array, shape: tuple[int, ...]) -> xr.Dataset:
-    """From (row, draw), without a copy."""
-    return trees.row_dataset(problem, np.moveaxis(values.reshape(-1, *shape), 0, -1))
 
 
 def _weight_notes(problem: Problem, observations: Observations) -> list[str]:

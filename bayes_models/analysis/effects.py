@@ -6,6 +6,7 @@ for Categorical and Limited Dependent Variables, computed for each draw.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from numbers import Real
 
 import numpy as np
@@ -130,7 +131,8 @@ def _effect_of_number(averaging: Averaging, name: str) -> _Effect:
     if not averaging.design.formula.jumps_in(name):
         try:
             note = "A predictor's bare name stands for its slope, per unit of the predictor."
-            return _Effect(name, _average_slope(averaging, name), [note])
+            days = [f"That of {name} is per day."] * (name in averaging.design.dates)
+            return _Effect(name, _average_slope(averaging, name), [note, *days])
         except _NoSlopeError:
             why = "a term has no slope at some of its values"
     step = _natural_step(averaging, name)
@@ -196,20 +198,20 @@ def _average_slope(averaging: Averaging, name: str) -> Array:
 
     def slope(values: Values, rows: Sequence[Rows]) -> Array:
         linear = {p.parameter: linear_predictor(p, values) for p in design_of(rows[0]).predictors}
-        total = np.zeros(())
+        parts = []
         for predictor in design_of(rows[1]).predictors:
             eta = linear[predictor.parameter]
             # An identity link may put eta anywhere, and the step must not vanish beside it.
             step = _LINK_STEP * np.maximum(np.abs(eta[0]) / 100, 1)
             higher, lower = (
-                quantity(values, rows[0], {**linear, predictor.parameter: each})
-                for each in (eta + step, eta - step)
+                quantity(values, rows[0], {**linear, predictor.parameter: eta + each})
+                for each in (step, -step)
             )
-            total = (
-                total
-                + (higher - lower) * (linear_predictor(predictor, values) / (2 * step))[..., None]
-            )
-        return total
+            rise, inner = higher - lower, linear_predictor(predictor, values)
+            inner *= 0.5 / step
+            rise *= inner[..., None]
+            parts.append(rise)
+        return reduce(np.add, parts)
 
     return averaging.average(variants, slope)
 

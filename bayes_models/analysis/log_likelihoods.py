@@ -1,11 +1,12 @@
 """The log likelihood of each observation at each draw, a few rows at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from bayes_models.analysis.row_values import alike
+from bayes_models.analysis.threads import for_each
 from bayes_models.errors import DataError
 from bayes_models.inputs.rows import Array, Rows
 from bayes_models.outcomes import outcome_of
@@ -66,14 +67,21 @@ def distinct_rows(problem: Problem, weights: Array) -> tuple[Array, Array]:
     return alike([*own, *(x for _, x in design.frame.items())] if design else own, weights)
 
 
-def in_row_blocks(problem: Problem, values: Values, places: Array) -> Iterator[tuple[slice, Array]]:
-    """For a problem without ``by=``: a slice of ``places``, and those rows' as (row, draw)."""
+def for_row_blocks(
+    problem: Problem, values: Values, places: Array, use: Callable[[slice, Array], None]
+) -> None:
+    """For a problem without ``by=``: ``use`` gets each slice of ``places``, with the log likelihood
+    of those rows as (row, draw). It may be called from several threads.
+    """
     if not rows_stand_alone(problem):
         chunks = [pointwise(problem, some) for some in in_chunks(values, problem.rows.count)]
-        yield slice(None), np.concatenate(chunks).T[places]
+        use(slice(None), np.concatenate(chunks).T[places])
         return
     step = max(_CELLS // count_of(values), 1)
-    for start in range(0, len(places), step):
+
+    def work(start: int) -> None:
         some = slice(start, start + step)
         part = problem.with_rows(problem.rows.take(places[some]))
-        yield some, np.ascontiguousarray(pointwise(part, values).T)
+        use(some, np.ascontiguousarray(pointwise(part, values).T))
+
+    for_each(work, range(0, len(places), step))

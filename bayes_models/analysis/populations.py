@@ -69,17 +69,17 @@ class Grid:
 
 
 def grid_of(design: Design, at: object) -> Grid:
-    """From ``at=``: values by column; or the names of categories, which stand for their levels."""
+    """From ``at=``: values by column. A name alone, or with None, stands for all its levels."""
     if at is None:
         return Grid()
     if isinstance(at, str | list | tuple):
-        names = [column_of(design, n, "at") for n in ([at] if isinstance(at, str) else at)]
-        at = {name: levels_of(design, name) for name in names}
+        at = dict.fromkeys([at] if isinstance(at, str) else map(str, at))
     if not isinstance(at, Mapping):
         raise DataError(f'at must give values by column, as {{"dose": [10, 20]}}; got {at!r}.')
     given, typed, held = {}, {}, []
-    for key, values in at.items():
+    for key, wanted in at.items():
         name = column_of(design, key, "at")
+        values = levels_of(design, name) if wanted is None else wanted
         series = pd.Series([values]) if pd.api.types.is_scalar(values) else as_series(values)
         if series is None or series.empty:
             raise DataError(f"at needs one value of {name}, or a flat list of some.")
@@ -155,11 +155,12 @@ def population_of(
     """The rows of ``data``, or else the fitted ones."""
     design, own_by = design_of(problem.rows), problem.rows.columns.get(BY)
     if data is None:
-        table = frame = design.frame
+        frame = design.frame
+        table = frame.assign(**{n: pd.to_datetime(frame[n], unit="D") for n in design.dates})
         part = problem.rows[BY] if problem.rows.groups else np.zeros(len(frame), int)
     else:
         table = _table(problem, data, by, weights)
-        missing = {n: x.iloc[0] for n, x in grid.typed.items() if not has_column(table, n)}
+        missing = {n: x.iloc[0] for n, x in grid.given.items() if not has_column(table, n)}
         complete = with_any_group(design, table.assign(**missing), groups)
         frame, part = typed_like(design.formula, design.frame, complete), _parts(problem, table)
     counts, weighted = _weights(problem, weights, table, is_fitted=data is None)

@@ -6,6 +6,7 @@ import pandas as pd
 from bayes_models.errors import DataError
 from bayes_models.formatting import ESTIMATES
 from bayes_models.formula.design import Predictor
+from bayes_models.formula.terms.smooth import Smooth
 from bayes_models.inputs.rows import Array
 from bayes_models.outcomes import outcome_of
 from bayes_models.outcomes.base import ZERO
@@ -54,7 +55,14 @@ def ratios(fit: SampledPosterior, prob: float, draws: bool = False) -> pd.DataFr
 
 
 def _slopes(predictor: Predictor) -> list[str]:
-    return predictor.coefficients[predictor.has_intercept :]
+    """But for a smooth's straight line, which is no ratio without its curve."""
+    curved = {n for term in predictor.terms if isinstance(term, Smooth) for n in term.x.columns}
+    pairs = zip(predictor.coefficients, predictor.fixed.recipe.products, strict=True)
+    return [
+        name
+        for name, product in pairs
+        if product and not curved & {column for factor in product for column in factor.columns}
+    ]
 
 
 def meaning(problem: Problem, predictor: Predictor) -> tuple[str, str] | None:

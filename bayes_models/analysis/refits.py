@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bayes_models.analysis.log_likelihoods import Observations, in_row_blocks, rows_stand_alone
+from bayes_models.analysis.log_likelihoods import Observations, for_row_blocks, rows_stand_alone
 from bayes_models.analysis.psis import log_mean_exp
 from bayes_models.analysis.row_values import places_by_group
 from bayes_models.errors import ConvergenceError, DataError
@@ -38,8 +38,12 @@ class Scores:
 def predictive_densities(problem: Problem, values: Values, places: Array, weights: Array) -> Array:
     """For some rows, each with a weight, the log of the mean likelihood over the draws."""
     found = np.empty(len(places))
-    for some, block in in_row_blocks(problem, values, places):
-        found[some] = log_mean_exp(block if (weights == 1).all() else block * weights[some, None])
+
+    def use(some: slice, block: Array) -> None:
+        own = weights[some, None]
+        found[some] = log_mean_exp(block if (own == 1).all() else block * own)
+
+    for_row_blocks(problem, values, places, use)
     return found
 
 

@@ -1,7 +1,7 @@
 """From a fit's draws to values for its rows, or for new ones, a few rows at a time."""
 
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -90,6 +90,13 @@ def places_by_group(rows: Rows) -> list[Array]:
         return [np.arange(rows.count)]
     ends = np.bincount(rows[BY], minlength=len(rows.groups)).cumsum()
     return np.split(np.argsort(rows[BY], kind="stable"), ends[:-1])
+
+
+def in_row_order(rows: Rows, parts: Sequence[Array]) -> Array:
+    """Join an array for each group of ``by=``, whose first axis runs over its rows."""
+    if len(parts) == 1:
+        return parts[0]
+    return np.concatenate(parts)[np.argsort(np.concatenate(places_by_group(rows)))]
 
 
 def unit_rows(problem: Problem, design: Design) -> RegressionRows:

@@ -276,7 +276,9 @@ class Fit(SampledPosterior):
     def loo(
         self, *, refit: bool = False, scale: str | None = None, executor: Executor | None = None
     ) -> "Loo":
-        """ArviZ's leave-one-out estimate on the rows. Adds ``log_likelihood`` to `idata`.
+        """ArviZ's leave-one-out estimate on the rows.
+
+        For up to 5,000 unweighted rows of 4,000 draws, ``log_likelihood`` joins `idata`.
 
         Parameters
         ----------

@@ -1,6 +1,5 @@
 """What each command does. Each returns its exit status."""
 
-import os
 from argparse import Namespace
 from collections.abc import Callable
 from dataclasses import asdict
@@ -11,8 +10,8 @@ import pandas as pd
 
 import bayes_models as bm
 from bayes_models.cli.arguments import call_of
-from bayes_models.cli.output import show
-from bayes_models.errors import DataError
+from bayes_models.cli.findings import FINDINGS, run_finding
+from bayes_models.cli.output import check_outputs, show
 from bayes_models.formatting import MOST_ROWS, inert, number, text_table
 
 if TYPE_CHECKING:
@@ -63,7 +62,7 @@ def run_exact(arguments: Namespace) -> int:
 
 def run_fit(arguments: Namespace) -> int:
     """Fit, validate, and write what was asked for."""
-    _check_outputs([arguments.file], [arguments.save, arguments.report])
+    check_outputs([arguments.file], [arguments.save, arguments.report])
     try:
         fit = bm.fit(
             arguments.model,
@@ -123,7 +122,7 @@ def run_report(arguments: Namespace) -> int:
     """The page of a saved fit."""
     fit = bm.load(arguments.fit)
     page = arguments.page or arguments.output or str(Path(arguments.fit).with_suffix(".html"))
-    _check_outputs([arguments.fit], [page])
+    check_outputs([arguments.fit], [page])
     fit.report(page, arguments.title)
     record = {"report": page, "formula": fit.formula, "summary": fit.summary().to_dict("index")}
     show(arguments, record, f"Wrote {page}")
@@ -138,20 +137,8 @@ COMMANDS: dict[str, Callable[[Namespace], int]] = {
     "fit": run_fit,
     "calibrate": run_calibrate,
     "report": run_report,
+    **dict.fromkeys(FINDINGS, run_finding),
 }
-
-
-def _check_outputs(inputs: list[str | None], outputs: list[str | None]) -> None:
-    """Before the work, and so that no output overwrites an input or another output."""
-    from bayes_models.storage.writing import writable
-
-    taken = [Path(os.path.realpath(os.path.expanduser(path))) for path in inputs if path]
-    for path in filter(None, outputs):
-        if writable(path) in taken:
-            raise DataError(
-                f"{path!r} is named twice, and would be overwritten. Choose another name."
-            )
-        taken.append(writable(path))
 
 
 def _answer(arguments: Namespace, result: "Fit | Posterior") -> tuple[dict[str, object], list[str]]:

@@ -18,10 +18,9 @@ from bayes_models.sampling.run import Run
 ROW = "row"
 SAMPLE = ("chain", "draw")
 #: With ``by=``, these statistics are of all the groups as one model, which is how ArviZ takes them.
-_JOINED = {"diverging": np.any}
+_JOINED = {"diverging": np.any, "energy": np.sum, "lp": np.sum}
 #: After the name of such a statistic, this names each group's own.
 IN_GROUP = "_in_group"
-DIVERGING_IN_GROUP = "diverging" + IN_GROUP
 
 
 def as_tree(problem: Problem, runs: Sequence[Run], versions: Mapping[str, str]) -> xr.DataTree:
