@@ -25,7 +25,8 @@ def probe(transport: Transport) -> Probes:
     """At up to twelve points around the modes, at up to three times the posterior's width."""
     target, modes = transport.target, transport.modes
     size, latents = target.dimension, target.independent_latents()
-    count = int(np.clip(2000 // (target.shared + len(latents)), 4, 12))
+    dense = target.shared if latents else size
+    count = int(np.clip(2000 // (dense + len(latents)), 4, 12))
     spreads = np.geomspace(0.3, 3 if size < 50 else 1, count)[:, None]
     z = spreads * np.random.default_rng(0).normal(size=(count, transport.dimension))
     chosen = np.arange(count) % len(modes)
@@ -42,7 +43,7 @@ def probe(transport: Transport) -> Probes:
     widths = np.concatenate(
         [np.linalg.norm(modes[0].axes[: target.shared], axis=1), np.ones(size - target.shared)]
     )
-    log_volume, volume_error = _log_jacobian(parameters, u, widths, target.shared, latents)
+    log_volume, volume_error = _log_jacobian(parameters, u, widths, dense, latents)
     return Probes(target.parameters(outputs), height - log_volume, error + volume_error)
 
 

@@ -18,7 +18,7 @@ from bayes_models.inputs.rows import Array
 from bayes_models.parameters import Values
 from bayes_models.problem import Problem
 from bayes_models.problem.default_priors import baseline
-from bayes_models.targets import records
+from bayes_models.targets import leverage, records
 from bayes_models.targets.effects import EffectsApproximation, no_effects
 from bayes_models.targets.elimination import factorising_code
 from bayes_models.targets.layout import Layout, latent_coefficients
@@ -62,6 +62,7 @@ class Regression:
         #: The sd of each row's main predictor given the shared coordinates, as far as it is known.
         self._noise = np.full(likelihood.rows.design.count, 1e-3 * self._unit)
         self._is_centred = False
+        self._stretches: list[leverage.Stretch] = []
         self._attach(no_effects(self._dispersion.position))
         # What another formula of this family could need is compiled now, so that it need not wait.
         compile_default_steps()
@@ -114,6 +115,35 @@ class Regression:
             self._noise = (self._noise + self._predictor_sds(origin, values)) / 2
         self._dispersion.set(values[self._dispersion.sources], self._exponents(values, b))
         self._centre_effects(origin, values, b)
+        self._stretches = self._find_stretches(origin)
+        if self._stretches:
+            jacobian_at = len(self._priors.reported_slots)
+            self.density = leverage.stretched(self.density, self._stretches, self.shared, 0)
+            self.outputs = leverage.stretched(
+                self.outputs, self._stretches, self.shared, jacobian_at
+            )
+
+    def _find_stretches(self, origin: Array) -> list[leverage.Stretch]:
+        """From how the predictors move with each effect, and the rows' information with them."""
+        assert self._approximation is not None
+        assert self._rows is not None
+        count, rows = self._layout.effect_count, self._likelihood.rows.design.count
+        small = count <= leverage.MOST_EFFECTS and count * rows <= leverage.MOST_CELLS
+        if not small or self._design.predictors[-1].is_main:
+            return []
+        (values, b), predictors = self._state(origin), self._approximation.predictors
+        etas, family = predictors(values, b), values[self._family_slots]
+        moved = self.outputs(origin + np.eye(self.dimension)[self.shared :])[:, -count:]
+        slopes = np.stack([predictors(0 * values, each - b) for each in moved], axis=-1)
+        weights = self._rows.averaged(etas, self._noise, family)[2][0]
+        log_ratios = np.zeros((rows, count))
+        for i, step in enumerate(0.05 * np.eye(len(etas))[1:, :, None], 1):
+            up, down = (
+                self._rows.averaged(etas + sign * step, self._noise, family)[2][0]
+                for sign in (1, -1)
+            )
+            log_ratios += np.log(up / down)[:, None] / 0.1 * slopes[i]
+        return leverage.stretches_for(slopes[0], log_ratios, weights)
 
     def _centre_effects(self, origin: Array, values: Array, b: Array) -> None:
         """Newton's method from b, which leaves the routines with its last approximation.
@@ -213,8 +243,9 @@ class Regression:
         return np.concatenate([*shared, latent], axis=-1)
 
     def independent_latents(self) -> list[Array]:
-        sets = self._approximation.independent_sets() if self._approximation else []
-        return [self.shared + each for each in sets]
+        if self._approximation is None or self._stretches:
+            return []
+        return [self.shared + each for each in self._approximation.independent_sets()]
 
     def first_guesses(self) -> list[Values]:
         """Scales and the other predictors' intercepts are where their default priors are."""

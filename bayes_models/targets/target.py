@@ -45,7 +45,10 @@ class Target(Protocol):
         """
 
     def independent_latents(self) -> list[Array]:
-        """The latent coordinates, split into sets that can be moved together."""
+        """The latent coordinates, split into sets that can be moved together.
+
+        With no sets, their Jacobian is dense, as that of the shared coordinates is.
+        """
 
     def first_guesses(self) -> list[Values]:
         """Values of some parameters near each place where the data suggest a mode."""
