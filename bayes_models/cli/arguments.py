@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from bayes_models.api.register import register
+from bayes_models.cli.findings import add_findings
 from bayes_models.errors import DataError, PriorError
 from bayes_models.inputs.advice import unknown_option
 from bayes_models.outcomes import outcome_of
@@ -20,6 +21,7 @@ _EXAMPLES = """examples:
   bayes-models fit binomial trial.csv --y conversions --n visitors --by variant \\
       --prior 'theta=Beta(2, 10)' --seed 1 --save fit.nc --report fit.html
   bayes-models fit logistic wells.csv --formula 'switched ~ dist + arsenic'
+  bayes-models effects saved.nc --x dose --by arm
   bayes-models fit poisson --help          (the options of one model)
 
 exit status: 0 fine, 1 failed validation or convergence, 2 bad input"""
@@ -103,6 +105,7 @@ def _main_parser(common: ArgumentParser) -> ArgumentParser:
     report.add_argument("page", nargs="?", metavar="PAGE", help="by default FIT with .html")
     report.add_argument("-o", "--output", "--report", metavar="PAGE", help="the same as PAGE")
     report.add_argument("--title", help="the page's heading")
+    add_findings(command)
     return parser
 
 
