@@ -24,6 +24,8 @@ from bayes_models.formula.transforms import (
 
 _ARITHMETIC = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.Pow, ast.Mod, ast.FloorDiv)
 _COMPARISONS = (ast.Eq, ast.NotEq, ast.Lt, ast.LtE, ast.Gt, ast.GtE)
+#: These are no transforms but whole terms: see `terms.smooth`.
+_SMOOTHS = ("s", "gp")
 _OF_ONE_ARGUMENT = (*ELEMENTWISE, *(f"np.{name}" for name in ELEMENTWISE), "I", "center")
 
 
@@ -135,6 +137,11 @@ class _Vetting:
 
     def call(self, node: ast.Call) -> ast.expr:
         name = _name(node)
+        if name in _SMOOTHS:
+            raise DataError(
+                f"Add {ast.unparse(node)} on its own, not in an interaction or another term. For a "
+                f"curve at each level of a category, write {name}(x, by=g)."
+            )
         if name in INSTEAD:
             raise DataError(f"A formula has no {name}(). {INSTEAD[name]}")
         if name not in (*TRANSFORMS, *_OF_ONE_ARGUMENT):

@@ -73,16 +73,10 @@ def with_sizes(formula: str, sizes: Mapping[tuple[int, SmoothCall], int]) -> str
 
 
 def read_call(summand: str, function: str, arguments: tuple[str, ...]) -> SmoothCall | None:
-    """None if the summand does not use ``function``, which takes x and these named arguments."""
-    uses = len(re.findall(rf"(?<![\w.]){function}\s*\(", summand))
-    if not uses:
+    """None if the summand is no call of ``function``, which takes x and these named arguments."""
+    call = _as_call(summand) if summand.startswith(function) else None
+    if call is None or ast.unparse(call.func) != function:
         return None
-    call = _as_call(summand)
-    if call is None or ast.unparse(call.func) != function or uses > 1:
-        raise DataError(
-            f"Cannot read {summand}: add {function}() on its own, not in an interaction or another "
-            f"term. For a curve at each level of a category, write {function}(x, by=g)."
-        )
     if len(call.args) != 1:
         raise DataError(
             f"Cannot read {summand}: {function}() is a curve in one variable, and takes the rest "
