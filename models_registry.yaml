@@ -345,7 +345,7 @@ ordinal:
     cutpoint:
       support: ordered
       between: y
-      prior: Normal(0, 5)
+      prior: StudentT(3, 0, 4)
       description: The borders between neighbouring categories, which take the intercept's place.
   builder: bayes_models.builders.families.ordinal
   reference: bayes_models.reference.families.ordinal
