@@ -44,7 +44,7 @@ def case(model, rng):
     family = FAMILIES[model]
     regression, eta = log_linear(rng, 1000)
     columns, k, count = regression.columns, regression.width, len(eta)
-    has_formula = family.zeros and rng.random() < 0.5
+    has_formula = bool(family.zeros) and rng.random() < 0.5
     log_odds = rng.uniform(-2.5, 3) + has_formula * rng.uniform(-1.5, 1.5) * eta
     eta, spread, size = _truth(family, eta, rng)
     zero_columns = columns if has_formula else np.ones((count, int(bool(family.zeros))))
