@@ -469,7 +469,11 @@ hurdle_poisson:
   link: log
   inputs: &hurdle_counts
     y: *events
-    exposure: {<<: *exposure, kind: positive, if_zero: Leave out the rows in which nothing could happen.}
+    exposure:
+      <<: *exposure
+      kind: positive
+      if_zero: Leave out the rows in which nothing could happen.
+      proportional: false
     weights: *weights
   parameters:
     zero: &zero {support: unit, prior: "Beta(1, 1)", description: The chance of a zero.}

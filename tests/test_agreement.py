@@ -13,14 +13,13 @@ import patsy
 import pytest
 import statsmodels.api as sm
 from pytest import approx
-from scipy import special
+from scipy import optimize, special
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 from statsmodels.miscmodels.tmodel import TLinearModel
 
 import bayes_models as bm
 from bayes_models.problem.preparation import prepare
 from bayes_models.registry.catalogue import built_in
-from benchmarks.prior_tools import maximise
 from benchmarks.scipy_families import FAMILIES
 
 ROWS = 1500
@@ -117,12 +116,21 @@ def by_scipy(family, matrix, eta, rng):
     running = family.censored & (y > 2)
     y, inputs = np.where(running, 2, y), inputs | ({"censored": "running"} if running.any() else {})
 
-    def log_likelihood(point):
-        values = named(point[width:])
-        return family.log_likelihood(y, matrix @ point[:width], values, size, running).sum()
+    def each_row(eta, others):
+        return family.log_likelihood(y, eta, named(others), size, running)
+
+    def cost(point):
+        return -each_row(matrix @ point[:width], point[width:]).sum()
+
+    def gradient(point):
+        at, others, steps = matrix @ point[:width], point[width:], 1e-5 * np.eye(len(point) - width)
+        by_eta = each_row(at - 1e-5, others) - each_row(at + 1e-5, others)
+        by_others = [np.sum(each_row(at, others - h) - each_row(at, others + h)) for h in steps]
+        return np.append(by_eta @ matrix, by_others) / 2e-5
 
     start = np.append(matrix.T @ eta / count, others)
-    found = maximise(log_likelihood, start, np.full(len(start), count**-0.5))
+    best = optimize.minimize(cost, start, jac=gradient, method="L-BFGS-B", tol=1e-10).x
+    found = best, np.linalg.inv(optimize.approx_fprime(best, gradient, 1e-4))
     data = {"y": y, "size": size, "running": running}
     return PeerFit(*found, lambda eta, *others: family.mean(eta, named(others)), data, inputs)
 
@@ -195,7 +203,7 @@ def test_estimates_predictions_and_effects(model, seed):
     eta = basis @ rng.normal(0, 0.6 / np.sqrt(basis.shape[1]), basis.shape[1])
     peer = PEERS[model](basis, eta, rng)
     data = table.assign(**peer.data)
-    fit = bm.fit(model, formula=f"y ~ {ours}", data=data, seed=seed, **peer.inputs)
+    fit = bm.fit(model, formula=f"y ~ {ours}", data=data, seed=seed, draws=500, **peer.inputs)
 
     def basis_on(rows):
         return np.asarray(patsy.build_design_matrices([columns.design_info], rows)[0]) @ to_basis

@@ -110,6 +110,11 @@ def test_published_answers(case):
     assert_sound(fit)
 
 
+def test_zero_inflation_that_may_be_absent_validates():
+    """A thin plateau, on which the model is the plain negative binomial, is in the posterior."""
+    assert_sound(bm.fit("zero_inflated_negative_binomial", **BY_MENTOR, seed=1))
+
+
 def test_the_predictive_checks_tell_a_family_that_fits_from_one_that_does_not():
     poisson = bm.fit("poisson_regression", formula="art ~ ment", data=ARTICLES, seed=1)
     assert poisson.predictive_check().loc["share of zeros", "p_value"] < 0.01
@@ -177,8 +182,9 @@ def test_the_reference(model):
     problem, size, censored = rows_of(model, np.arange(40), rng)
     linear, rows = scattered_values(family, 40, rng), problem.rows
     values = {x: v[None] for x, v in (own_scale(linear) | {"eta": linear["eta"]}).items()}
-    reference, outcome = (each := reference_of(problem.spec)), each.outcome(rows, values)
-    pointwise = reference.pointwise(rows, values) if each.pointwise else outcome.logpdf(rows["y"])
+    reference = reference_of(problem.spec)
+    outcome = reference.outcome(rows, values)
+    pointwise = reference.pointwise(rows, values)
     assert pointwise == approx(
         family.log_likelihood(rows["y"], values["eta"], values, size, censored)
     )

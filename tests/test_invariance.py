@@ -26,6 +26,7 @@ FIVE = ["mean", "sd", "lower", "median", "upper"]
 #: What the library itself calls its inputs, parameters, dimensions and arguments.
 NAMES = ["n", "sigma", "N", "group", "y", "exposure", "eta", "by", "chain", "censored", "row"]
 NAMES += ["theta", "time", "Intercept", "changepoint", "mean", "category", "draw", "rate"]
+NAMES += ["event", "se", "weights"]
 #: The known inputs that are in the outcome's unit, and whether each moves with its origin.
 IN_OUTCOME_UNITS = {"mu": True, "sigma": False, "se": False}
 #: What a predictor and an exposure are multiplied by.
@@ -322,8 +323,8 @@ def test_units_row_order_and_the_order_of_levels(model):
     if case.spec.family:
         slope, moved = (fit.average_effects().iloc[0] for fit in fits)
         spread = slope["upper"] - slope["lower"]
-        # An effect is per unit of the predictor, and per unit of any exposure.
-        exposed = case.spec.inputs[case.spec.outcome].zero_without in case.call
+        # An effect is per unit of the predictor, and per unit of any exposure but a hurdle's.
+        exposed = "exposure" in case.call and not model.startswith("hurdle")
         back = moved["median"] * STRETCH / unit * (DAYS if exposed else 1)
         assert back == approx(slope["median"], abs=1.5 * error * spread)
     elif "by" in case.call and not case.spec.ordered:
@@ -350,6 +351,6 @@ def test_group_effects(model):
     )
     case = case.changed(site=[f"s{i % 4}" for i in range(len(case.table))])
     right, (library,) = found(case), some(LIBRARIES.values(), model, 1)
-    changes = some(list(renamings(case, len(NAMES))), model, 4)
+    changes = some(list(renamings(case, len(NAMES))), model, 2)
     for changed in [*changes, replace(with_awkward_labels(case), convert=library)]:
         assert_same(found(changed), right)

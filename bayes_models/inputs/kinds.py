@@ -23,6 +23,8 @@ class InputSpec:
     zero_without: str | None = None
     #: For a positive input, what to do about a zero in it.
     if_zero: str | None = None
+    #: For an exposure, whether the expected outcome is in proportion to it.
+    proportional: bool = True
 
     @property
     def required(self) -> bool:

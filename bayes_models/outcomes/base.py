@@ -66,6 +66,27 @@ class Outcome(ABC):
         own = self.spec.inputs[self.name]
         return own.at_most or own.zero_without
 
+    def standard_size(self, rows: Rows) -> float:
+        """The trials or exposure at which rows are compared: as a rule, one.
+
+        A count above a hurdle is at least 1 however short the exposure, so its mean at one unit
+        would depend on the unit. It is taken at the mean exposure of the fitted ``rows``.
+        """
+        if self.size is None or self.spec.inputs[self.size].proportional:
+            return 1.0
+        return float(np.average(rows[self.size], weights=rows.weights))
+
+    def at_standard_size(self, rows: Rows) -> str:
+        """Words for that, to follow the name of a quantity. Empty if no size was given."""
+        if self.size is None or self.size in rows.defaulted:
+            return ""
+        if self.spec.inputs[self.name].at_most:
+            return " per trial"
+        name = rows.columns.get(self.size, self.size)
+        if self.spec.inputs[self.size].proportional:
+            return f" per unit of {name}"
+        return f" at the mean {name} ({self.standard_size(rows):.4g})"
+
     @property
     def independent_rows(self) -> bool:
         """False if the rows share one total, so that none can be simulated without the others."""

@@ -28,6 +28,7 @@ _MODEL = {
 _INPUT = {
     **dict.fromkeys(("kind", "description", "at_most", "zero_without", "if_zero"), str),
     "default": int | float,
+    "proportional": bool,
 }
 _PARAMETER = {
     **dict.fromkeys(("support", "description", "square_root_of", "square_of", "between"), str),
