@@ -74,6 +74,8 @@ def test_shifting_and_rescaling_a_predictor_moves_the_priors_with_it(model):
     rng = np.random.default_rng(0)
     x, g = rng.lognormal(0, 1.5, 400), rng.integers(0, 9, 400)
     data = pd.DataFrame({"x": x, "g": g, "y": 1 * (rng.logistic(size=400) < 2 * x - 3)})
+    if built_in()[model].inputs["y"].kind in ("positive", "proportion"):
+        data["y"] = 0.01 + 0.9 * data["y"]
     call = {"formula": "y ~ x + (1 + x | g)"}
     plain = prepare(model, call, data=data)
     moved = prepare(model, call, data=data.assign(x=2000 + x / 50)[::-1])

@@ -9,7 +9,7 @@ from bayes_models.inputs.rows import Rows
 
 
 def distribution(data: Tensors, values: Tensors) -> Tensor:
-    return pm.BetaBinomial.dist(data["n"].astype("int64"), *beta_shapes(values))
+    return pm.BetaBinomial.dist(*beta_shapes(values), n=data["n"].astype("int64"))
 
 
 def statistics(rows: Rows, design: DesignRows) -> ReducedRows:
