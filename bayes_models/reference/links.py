@@ -1,8 +1,7 @@
 """Each link of a probability, as the distribution of a latent error (Agresti 2013, section 7.1)."""
 
 import numpy as np
-import scipy
-from scipy.special import log_expit, log_ndtr
+from scipy.special import log_ndtr
 
 from bayes_models.inputs.rows import Array
 
@@ -10,9 +9,13 @@ from bayes_models.inputs.rows import Array
 def log_below(link: str, x: Array) -> Array:
     """The log probability that the error is less than x."""
     if link == "cloglog":
-        # Further left, SciPy's underflows, and the answer is x to the last digit.
-        return np.where(x < -700, x, scipy.stats.gumbel_l.logcdf(x))
-    return log_expit(x) if link == "logit" else log_ndtr(x)
+        # Further left it underflows, and the answer is x to the last digit.
+        with np.errstate(over="ignore", divide="ignore"):
+            return np.where(x < -700, x, np.log(-np.expm1(-np.exp(x))))
+    if link == "logit":
+        # Several times as quick as SciPy's log_expit.
+        return np.minimum(x, 0) - np.log1p(np.exp(-np.abs(x)))
+    return log_ndtr(x)
 
 
 def log_above(link: str, x: Array) -> Array:

@@ -15,9 +15,14 @@ def _edges(values: Values) -> Array:
 def _log_within(lower: Array, upper: Array, link: str) -> Array:
     """As a difference of the two smaller probabilities, which keeps the digits."""
     with np.errstate(all="ignore"):
-        right = lower > 0
-        wide = np.where(right, log_above(link, lower), log_below(link, upper))
-        narrow = np.where(right, log_above(link, upper), log_below(link, lower))
+        if link == "cloglog":
+            right = lower > 0
+            wide = np.where(right, log_above(link, lower), log_below(link, upper))
+            narrow = np.where(right, log_above(link, upper), log_below(link, lower))
+        else:
+            # The error is symmetric, so an interval has the chance of its mirror image.
+            wide = log_below(link, np.minimum(upper, -lower))
+            narrow = log_below(link, np.minimum(lower, -upper))
         return wide + np.log(-np.expm1(np.where(wide > -np.inf, narrow - wide, -np.inf)))
 
 
