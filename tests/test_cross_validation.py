@@ -43,10 +43,12 @@ def test_loo_has_arvizs_numbers(line):
     grouped = bm.fit("poisson", y=[3, 9, 4, 1, 4, 4, 30], by=list("abababa"), seed=1)
     for fit in (line, grouped):
         ours, theirs = fit.loo(), az.loo(fit.complete(), pointwise=True)
-        for name in ("elpd", "se", "p", "good_k", "warning", "elpd_i", "pareto_k", "log_weights"):
-            assert np.asarray(ours[name], float) == approx(
-                np.asarray(theirs[name], float), rel=1e-9
-            ), name
+        for name in ("elpd", "se", "p", "good_k", "elpd_i", "pareto_k"):
+            assert np.asarray(ours[name]) == approx(np.asarray(theirs[name]), rel=1e-9), name
+        assert ours.warning == theirs.warning
+        # Draws that are repeats of one another may take each other's smoothed weights.
+        one, other = (np.sort(x.log_weights.values.reshape(-1, 4000)) for x in (ours, theirs))
+        np.testing.assert_allclose(one, other, rtol=1e-9)
 
 
 @pytest.mark.filterwarnings("ignore:.*Pareto")
@@ -94,6 +96,17 @@ def test_a_group_that_is_left_out_comes_from_the_population(data):
     held = found.folds == 0
     right = scipy.stats.norm.logpdf(rows["y"][held], rows["y"][~held].mean(), np.sqrt(2 + 1.2 / 4))
     assert found.elpd_i[held].to_numpy() == approx(right, abs=0.1)
+
+
+def test_a_hierarchical_model_leaves_out_whole_groups():
+    y, priors = (
+        np.array([1.0, 4, -2, 0.5]),
+        {"mu": "Normal(0, 0.001)", "tau": "LogNormal(1, 0.001)"},
+    )
+    found = bm.fit("hierarchical_normal", y=y, sigma=2, priors=priors, seed=1).kfold(2)
+    assert found.elpd_i.to_numpy() == approx(
+        scipy.stats.norm.logpdf(y, 0, np.hypot(np.e, 2)), abs=0.08
+    )
 
 
 def test_a_row_with_a_high_k_is_refitted(data):

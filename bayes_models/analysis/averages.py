@@ -40,6 +40,8 @@ from bayes_models.results.table import noted
 #: Draws are thinned, to no fewer than `_FEWEST_DRAWS`, so that draws times rows stays near this.
 _WORK = 100_000_000
 _FEWEST_DRAWS = 500
+#: The most rows times settings of their predictors.
+_MOST_ROWS = 50_000_000
 #: Rows times columns of a design that are made at once.
 _DESIGN_CELLS = 2_000_000
 #: Rows, and draws times rows, that are worked on at once: few enough for the processor's cache.
@@ -61,6 +63,8 @@ class Averaging:
     quantity: Quantity
     population: Population
     grid: Grid
+    #: See `Quantity.is_linear`.
+    is_linear: bool
     #: Every so many draws are used.
     thinning: int = 1
 
@@ -79,10 +83,8 @@ class Averaging:
             raise DataError(f"An average over rows needs a regression, not {fit.model}.")
         grid = grid_of(design, at)
         population = population_of(fit.problem, data, by, weights, grid, quantity.groups)
-        whole = cls(fit, quantity, population, grid)
-        rows = (
-            1 if quantity.is_linear else len(whole._distinct().frame) * grid.size * quantity.width
-        )
+        whole = cls(fit, quantity, population, grid, quantity.is_linear(fit.flat()))
+        rows = 1 if whole.is_linear else len(whole._distinct().frame) * grid.size * quantity.width
         step = fit.runs[0].stats["diverging"].size // max(_WORK // rows, _FEWEST_DRAWS)
         return replace(whole, thinning=max(step, 1))
 
@@ -114,7 +116,7 @@ class Averaging:
         for part, design, slots, shares in self.blocks():
             values = {name: each[:: self.thinning] for name, each in fit.flat(part).items()}
             designs = [with_groups(each, self.quantity.groups) for each in variants(design)]
-            if self.quantity.is_linear:
+            if self.is_linear:
                 designs, slots, shares = _pooled(designs, slots, shares)
             for start in range(0, len(slots), _ROWS):
                 some = slice(start, start + _ROWS)
@@ -131,6 +133,12 @@ class Averaging:
         of the average that it belongs to, in rising order, and its share in that.
         """
         population, design = self._distinct(), self.design
+        if self.grid.size > 1 and (count := len(population.frame) * self.grid.size) > _MOST_ROWS:
+            raise DataError(
+                f"{len(population.frame):,} different rows at {self.grid.size:,} settings are "
+                f"{count:,} predictions; the limit is {_MOST_ROWS:,}. Ask for fewer values, or "
+                "average over a sample of the rows, as data=."
+            )
         shares = (
             population.weights / np.bincount(population.cell, population.weights)[population.cell]
         )

@@ -18,6 +18,7 @@ from bayes_models.analysis.levels import (
 )
 from bayes_models.errors import DataError, NoReferenceError, unknown
 from bayes_models.formatting import ESTIMATES
+from bayes_models.formula.design import design_of
 from bayes_models.inputs.columns import label_text
 from bayes_models.inputs.rows import BY, Array
 from bayes_models.inputs.settings import probability
@@ -83,6 +84,12 @@ def _comparison(
     if options != LevelOptions():
         raise DataError("category=, groups= and scale= are for the levels of a regression.")
     quantity, columns = compared(problem, parameter), problem.rows.columns
+    terms = problem.design.terms if problem.design and not problem.rows.groups else ()
+    notes = [
+        f"Name {term.factor!r} in place of the parameter to compare expected outcomes."
+        for term in terms
+        if parameter in term.effects and term.factor in design_of(problem.rows).frame
+    ]
     own = quantity.parameter and problem.parameters[quantity.parameter]
     return _Comparison(
         pd.Index(quantity.groups, name=columns.get(BY) or columns.get("group", "group")),
@@ -90,6 +97,7 @@ def _comparison(
         result.tails(quantity.parameter),
         partial(_groups, result, quantity),
         SUPPORTS[own.support][0] < 0 if own else is_real,
+        notes,
     )
 
 

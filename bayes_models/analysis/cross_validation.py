@@ -185,7 +185,7 @@ def kfold(fit: SampledPosterior, k: int, by: object, seed: int, run_all: RunAll)
         p_kfold_i=_by_row(in_sample[at] - elpd, at, "p_kfold_i"),
         n_folds=len(members),
         folds=folds,
-        good_k=None,
+        good_k=None,  # type: ignore[arg-type]  # as in ArviZ's own
         warning=False,
         notes=[*words, *_weight_notes(problem, observations), *notes],
     )
@@ -223,7 +223,8 @@ def on_scale[T: (Loo, KFold)](problem: Problem, result: T, scale: str | None) ->
     observations = Observations.of(problem.rows)
     terms = (log_jacobians(problem) * observations.weights)[observations.rows]
     elpd = result.elpd_i.to_numpy() + terms
-    totals = _totals(elpd, elpd, observations.rows, result.n_samples) | {"p": result.p}
+    totals = _totals(elpd, elpd, observations.rows, result.n_samples)
+    totals["p"] = result.p
     note = f"The densities are those of {transform.column} itself."
     return replace(result, **totals, notes=[*result.notes, note])
 

@@ -57,8 +57,8 @@ def what_to_compare(problem: Problem, name: str | None, labels: Sequence[object]
     design = problem.design
     if name is not None or design is None or problem.rows.groups:
         return name
-    wanted = set(map(label_text, labels))
-    levels = {name: set(map(label_text, x)) for name, x in design.covariates.items() if x}
+    wanted = set(map(_text, labels))
+    levels = {name: set(map(_text, x)) for name, x in design.covariates.items() if x}
     found = [name for name, own in levels.items() if wanted <= own]
     if len(found) > 1:
         call = "contrast" if labels else "best"
@@ -76,6 +76,12 @@ def what_to_compare(problem: Problem, name: str | None, labels: Sequence[object]
     if strange := wanted - set(known):
         raise DataError(unknown("level", min(strange), known))
     raise DataError(f"{listing(labels)} are levels of different predictors. Name two of one.")
+
+
+def _text(level: object) -> str:
+    """A design holds a column of truth values as 0 and 1."""
+    text = label_text(level)
+    return {"False": "0", "True": "1"}.get(text, text)
 
 
 def for_each_category(

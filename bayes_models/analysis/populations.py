@@ -154,6 +154,7 @@ def population_of(
 ) -> Population:
     """The rows of ``data``, or else the fitted ones."""
     design, own_by = design_of(problem.rows), problem.rows.columns.get(BY)
+    part: Array | None
     if data is None:
         frame = design.frame
         table = frame.assign(**{n: pd.to_datetime(frame[n], unit="D") for n in design.dates})

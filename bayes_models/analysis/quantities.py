@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from bayes_models.analysis.row_values import GROUPS, mean_outcomes, new_outcomes
+from bayes_models.analysis.row_values import GROUPS, mean_outcomes, new_outcomes, unit_rows
 from bayes_models.analysis.transformed import Transform, required_transform
 from bayes_models.errors import DataError, unknown
 from bayes_models.formula.design import MAIN, Predictor, design_of
@@ -140,14 +140,22 @@ class Quantity:
         twins = [n for n, p in declared.items() if asked.name in (p.square_of, p.square_root_of)]
         return tuple(p for p in design.predictors if p.parameter in (*names, *twins))
 
-    @property
-    def is_linear(self) -> bool:
-        """Whether its average over rows is its value at their average columns."""
-        family, curved = self.problem.spec.family, self.transform and not self.transform.is_line
-        if self.kind == "linear":
-            return True
-        centred = family is not None and family.link == "identity" and family.centre == "mean"
-        return self.kind == "mean" and centred and not curved
+    def is_linear(self, values: Values) -> bool:
+        """Whether its average over rows is its value at their average columns.
+
+        That is so for a mean that is the linear predictor itself, which is tried at some values.
+        """
+        design = self.problem.design
+        if self.kind != "mean" or design is None or design.main.link != "identity":
+            return self.kind == "linear"
+        if self.inner is not None or (self.transform and not self.transform.is_line):
+            return False
+        eta = np.array([[-1e9, -30, -1, 0, 0.5, 30, 1e9]])
+        rows = unit_rows(self.problem, design.take(np.zeros(eta.size, int)))
+        linear = {each.parameter: eta * each.is_main for each in design.predictors}
+        first = {name: each[:1] for name, each in values.items()}
+        with np.errstate(all="ignore"):
+            return np.array_equal(mean_outcomes(self.problem, first, rows, linear)[..., 0], eta)
 
     @property
     def _outcome(self) -> str:
@@ -161,13 +169,13 @@ class Quantity:
         """As a reader should see it, with its scale."""
         outcome, family = self._outcome, self.problem.spec.family
         if self.kind == "parameter":
-            return str(self.parameter)
+            return f"the parameter {self.parameter}"
         if self.kind == "linear":
             assert family is not None
             link = self.predictors[0].link if self.parameter else family.link
             return f"the linear predictor of {self.parameter or outcome} ({link} link)"
         if self.kind == "survival":
-            return f"the chance that {outcome} exceeds each time"
+            return "the chance of lasting beyond each time"
         if self.inner is not None:
             which = "probability" if self.kind == "mean" else "0/1 indicator, in a new row,"
             return f"the {which} of each category of {outcome}"

@@ -17,6 +17,7 @@ from bayes_models.inputs.rows import WEIGHTS, Array
 from bayes_models.parameters import Values
 from bayes_models.problem import Problem
 from bayes_models.reference.propriety import check_posterior
+from bayes_models.reference.simulation import draw_population
 from bayes_models.results.sampled import SampledPosterior
 from bayes_models.sampling.run import Run, Settings
 from bayes_models.sampling.sampler import sample
@@ -31,8 +32,7 @@ class Scores:
 
     #: The log predictive density of each row that it was asked about.
     elpd: Array
-    #: What is wrong with its chains, if anything is.
-    problems: list[str]
+    divergences: int
 
 
 def predictive_densities(problem: Problem, values: Values, places: Array, weights: Array) -> Array:
@@ -60,7 +60,8 @@ def held_out(
         raise DataError(
             f"The rows of {fit.model} belong together, so none can be left out of a fit."
         )
-    jobs, targets = [], []
+    jobs: list[tuple[object, ...]] = []
+    targets = []
     for (group, part, _), places in zip(fit.parts, places_by_group(problem.rows), strict=True):
         position = np.full(problem.rows.count, -1)
         position[places] = np.arange(len(places))
@@ -80,8 +81,9 @@ def held_out(
     results = run_all(_scores, jobs)
     for (i, inside, which), scores in zip(targets, results, strict=True):
         found[i][inside] = scores.elpd[which]
-    poor = [each.problems[0] for each in results if each.problems]
-    return found, [f"{len(poor)} of {len(jobs)} refits were poor. In one: {x}" for x in poor[:1]]
+    if poor := sum(each.divergences > 0 for each in results):
+        return found, [f"Some draws diverged in {poor} of the {len(jobs)} refits."]
+    return found, []
 
 
 def _scores(
@@ -100,10 +102,32 @@ def _scores(
         constants = {name: x for name, x in training.constants.items() if name != WEIGHTS}
         values = {**training.values, WEIGHTS: left[left > 0]}
         training = replace(training, values=values, constants=constants)
-    run = _refit(problem.with_rows(training), settings, seed)
+    fewer, present = _without_empty_groups(problem.with_rows(training))
+    run = _refit(fewer, settings, seed)
     draws = {name: each.reshape(-1, *each.shape[2:]) for name, each in run.draws.items()}
-    problems = [each for each in run.diagnostics.problems if run.diagnostics.divergences]
-    return Scores(predictive_densities(problem, draws, rows, weights), problems[-1:])
+    for name, levels in present.items():
+        size = problem.parameters[name].size
+        each_level = draw_population(problem, draws, size, np.random.default_rng(seed))
+        each_level[:, levels] = draws[name]
+        draws[name] = each_level
+    scores = predictive_densities(problem, draws, rows, weights)
+    return Scores(scores, run.diagnostics.divergences)
+
+
+def _without_empty_groups(problem: Problem) -> tuple[Problem, dict[str, Array]]:
+    """A hierarchical model needs rows in each group. With it, the levels that each vector keeps."""
+    present = {}
+    for name, declared in problem.spec.parameters.items():
+        if declared.recovered and len(declared.per) == 1:
+            (label,), rows, parameter = declared.per, problem.rows, problem.parameters[name]
+            present[name], codes = np.unique(rows[label], return_inverse=True)
+            levels = tuple(rows.levels[label][i] for i in present[name])
+            rows = replace(rows, values={**rows.values, label: codes}).relabelled({label: levels})
+            parameter = replace(parameter, axes=(replace(parameter.axes[0], levels=levels),))
+            problem = replace(
+                problem, rows=rows, parameters={**problem.parameters, name: parameter}
+            )
+    return problem, present
 
 
 def _refit(problem: Problem, settings: Settings, seed: np.random.SeedSequence) -> Run:

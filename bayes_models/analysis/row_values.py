@@ -57,6 +57,7 @@ def with_groups(design: Design, groups: str) -> Design:
 
     def in_one_new_group(term: GroupTerm) -> Term:
         # In a new site, (1 | site:arm) still has an effect for each arm.
+        labels: tuple[str, ...]
         index, labels = np.zeros(len(term.index), int), ("",)
         if within := tuple(name for name in term.grouping if name in predictors_of(design)):
             index, labels = group_index(design.frame, within)

@@ -68,6 +68,8 @@ def transform_of(problem: Problem) -> Transform | None:
     design = problem.design
     if design is None or design.formula.outcome.is_column:
         return None
+    if outcome_of(problem.spec).categories(problem.rows) is not None:
+        return None
     column, *others = design.formula.outcome.columns
     node = ast.parse(design.formula.outcome.code, mode="eval").body
     standardised = isinstance(node, ast.Call) and ast.unparse(node.func) in _STANDARDISING

@@ -59,14 +59,15 @@ def compare(
     fits = {
         name: each
         for name, each in results.items()
-        if isinstance(each, Fit) and each.problem.rows.weights.sum() > 1
+        if isinstance(each, Fit)
+        and max(each.problem.rows.count, each.problem.rows.weights.sum()) > 1
     }
     scores: dict[str, Loo | KFold] = {}
     for name, fit in fits.items() if len(fits) > 1 else ():
         if folds is None and by is None:
             # ArviZ copies each result whole, and the weights of the draws are most of it.
             found = fit.loo(refit=refit, scale=scale, executor=executor)
-            scores[name] = replace(found, log_weights=None)
+            scores[name] = replace(found, log_weights=None)  # type: ignore[arg-type]
         else:
             scores[name] = fit.kfold(10 if folds is None else folds, by, executor, scale=scale)
     table = arviz_stats.compare(scores, round_to="none") if scores else pd.DataFrame()
@@ -87,7 +88,11 @@ def compare(
             "There is nothing to compare these by. LOO needs two results of bm.fit with several "
             "rows, and the evidence needs proper priors."
         )
-    notes = [note for each in scores.values() for note in each.notes if not each.warning]
+    notes = [
+        note if all(note in other.notes for other in scores.values()) else f"{name}: {note}"
+        for name, each in scores.items()
+        for note in each.notes
+    ]
     return noted(table, dict.fromkeys(notes))
 
 

@@ -65,12 +65,10 @@ def add_findings(command: Callable[[str, str], ArgumentParser]) -> None:
         if name in ("contrast", "best"):
             add("parameter", nargs="?", metavar="PREDICTOR", help="or a parameter to compare by")
         for option in options:
-            own = (
-                {"help": "leave out its groups whole"}
-                if (name, option) == ("compare", "--by")
-                else {}
-            )
-            add(option, **(_OPTIONS[option] | own))
+            settings = dict(_OPTIONS[option])
+            if (name, option) == ("compare", "--by"):
+                settings["help"] = "leave out its groups whole"
+            add(option, **settings)
 
 
 def run_finding(arguments: Namespace) -> int:

@@ -4,7 +4,7 @@ In a dataset, variables and dimensions share one namespace. Parameters keep thei
 can, and a dimension that would collide with one steps aside.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 import numpy as np
 import xarray as xr
@@ -18,7 +18,7 @@ from bayes_models.sampling.run import Run
 ROW = "row"
 SAMPLE = ("chain", "draw")
 #: With ``by=``, these statistics are of all the groups as one model, which is how ArviZ takes them.
-_JOINED = {"diverging": np.any, "energy": np.sum, "lp": np.sum}
+_JOINED: dict[str, Callable[..., Array]] = {"diverging": np.any, "energy": np.sum, "lp": np.sum}
 #: After the name of such a statistic, this names each group's own.
 IN_GROUP = "_in_group"
 
