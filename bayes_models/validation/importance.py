@@ -141,7 +141,11 @@ def _pareto_smoothed(log_ratios: Array) -> tuple[Array, float]:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         # ArviZ takes log likelihoods, whose negatives are LOO's log ratios.
-        smoothed, k_hat = array_stats.psislw(-log_ratios)
+        try:
+            smoothed, k_hat = array_stats.psislw(-log_ratios)
+        except ValueError:
+            # A few points have all the weight, and leave no tail to fit.
+            smoothed, k_hat = log_ratios, np.inf
     return softmax(smoothed), float(k_hat)
 
 

@@ -173,6 +173,8 @@ class _Series:
     batch_means: Array
     #: The variances of ``location``, ``spread`` and ``standardised``, as (3, effect).
     variances: Array
+    #: Their third central moments, likewise.
+    third_moments: Array
 
     @classmethod
     def of(cls, posterior: MultilevelPosterior, draws: Draws) -> "_Series":
@@ -181,7 +183,7 @@ class _Series:
 
         h = posterior.hyperparameters(flat)
         batch = np.arange(count) * min(_BATCHES, count // 10) // count
-        totals, moments = np.zeros((2, batch[-1] + 1, first)), np.zeros((2, 3, first))
+        totals, moments = np.zeros((2, batch[-1] + 1, first)), np.zeros((3, 3, first))
         kept = []
         for tested, other in _halves(count):
             fields = Fields(posterior, *_pilot(posterior, draws, other), h[other])
@@ -195,10 +197,14 @@ class _Series:
                 )
                 batches, starts = np.unique(batch[some], return_index=True)
                 totals[:, batches] += np.add.reduceat(effects[:2], starts, axis=1)
-                moments += np.array([effects.sum(axis=1), np.square(effects).sum(axis=1)]) / count
+                moments[0] += effects.sum(axis=1)
+                moments[1] += np.einsum("ipe,ipe->ie", effects, effects)
+                moments[2] += np.einsum("ipe,ipe,ipe->ie", effects, effects, effects)
         scores, control_variates, *own = (np.vstack(each) for each in zip(*kept, strict=True))
-        means, variances = totals / np.bincount(batch)[:, None], moments[1] - moments[0] ** 2
-        return cls(h, scores, control_variates, np.array(own), means, variances)
+        mean, square, cube = moments / count
+        central = square - mean**2, cube - 3 * mean * square + 2 * mean**3
+        means = totals / np.bincount(batch)[:, None]
+        return cls(h, scores, control_variates, np.array(own), means, *central)
 
 
 def _halves(count: int) -> list[tuple[slice, slice]]:
@@ -215,6 +221,24 @@ class _Bounded:
         self.value = np.tanh((x - x.mean(axis=0)) / scale)
         #: The derivative with respect to x.
         self.slope = (1 - self.value**2) / scale
+
+
+def _unskewed(t: Array, skewness: Array, ess: Array) -> Array:
+    """A mean over its estimated error, corrected for skewness where that makes it less extreme.
+
+    Draws that happen to miss the long tail have both a low mean and a low error. The cubic is from
+    Hall (1992), On the removal of skewness by transformation, JRSS B 54.
+    """
+    a = np.nan_to_num(skewness) / (3 * np.sqrt(np.maximum(ess, 1)))
+    corrected = t + a * t**2 + a**2 * t**3 / 3 + a / 2
+    return np.where(np.abs(corrected) < np.abs(t), corrected, t)
+
+
+def _z_of_identity(values: Array, shape: tuple[int, int]) -> tuple[float, float]:
+    """z for values whose mean should be zero, and their ESS."""
+    t, ess = z_of_mean(values.reshape(shape), 0, values.var())
+    scaled = (values - values.mean()) / values.std()
+    return float(_unskewed(np.array(t), (scaled**2 * scaled).mean(), np.array(ess))), ess
 
 
 def _fitted(target: Array, identities: Array) -> Array:
@@ -285,7 +309,7 @@ def _parameter_checks(
     # An sd that is out of step with its effects can cancel in its own test, between its score and
     # the part that was taken from it. That part then shows the error.
     for each in (*controls.T, *((series.hyper_scores - marginal) * hyper.value).T):
-        z, ess = z_of_mean(each.reshape(draws.shape), 0, each.var())
+        z, ess = _z_of_identity(each, draws.shape)
         finding = "joint structure: their spread does not suit the other parameters"
         yield Check(f"The effects{draws.where}", "joint", z, ess, finding, of_effects=True)
 
@@ -295,7 +319,7 @@ def _mean_and_sd(label: str, x: Array, identities: Array, shape: tuple[int, int]
 
     def test(target: Array, fitted: Array) -> tuple[float, float, float]:
         """z, the ESS that is left, and the error in the target's mean that this points to."""
-        z, ess = z_of_mean(fitted.reshape(shape), 0, fitted.var())
+        z, ess = _z_of_identity(fitted, shape)
         r = max(np.corrcoef(fitted, target)[0, 1], 1e-3)
         return z, r**2 * ess, fitted.mean() / fitted.std() / r * target.std()
 
@@ -316,7 +340,8 @@ def _effect_checks(posterior: MultilevelPosterior, draws: Draws, series: _Series
     errors = np.maximum(
         series.batch_means.var(axis=1, ddof=1) / batches, series.variances[:2] / count
     )
-    ratios = means / np.sqrt(errors)
+    skewness = series.third_moments[:2] / series.variances[:2] ** 1.5
+    ratios = _unskewed(means / np.sqrt(errors), skewness, series.variances[:2] / errors)
     # Each is Student's t, and is put on the normal scale where that does not overflow.
     z = -np.sign(ratios) * np.maximum(ndtri(stdtr(batches - 1, -np.abs(ratios))), -np.abs(ratios))
     # By Stein's identity again, ``location`` has covariance 1 with ``standardised``.

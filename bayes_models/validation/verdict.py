@@ -1,6 +1,7 @@
 """Run every check that applies, and weigh them together."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,8 @@ from scipy.special import ndtri
 
 from bayes_models.errors import NoReferenceError
 from bayes_models.parameters import SUPPORTS
+from bayes_models.reference.density import summary_of
+from bayes_models.reference.integration.quadrature import MOST_PARAMETERS
 from bayes_models.reference.interface import reference_of
 from bayes_models.reference.solution import Solution
 from bayes_models.reference.solving import solve
@@ -119,8 +122,13 @@ def _compare(draws: Draws, found: Evidence, density_matches: bool) -> str:
 
 def _reference_posterior(draws: Draws) -> tuple[Solution, WeightedSample | None]:
     """The marginals, and points that stand for the joint unless the parameters are independent."""
+    problem = draws.problem
+    if problem.design and len(problem.sampled) == MOST_PARAMETERS and not summary_of(problem):
+        # Quadrature in so many dimensions would pass over the rows ten times as often.
+        with suppress(NoReferenceError):
+            return by_importance(draws)
     try:
-        solution = solve(draws.problem)
+        solution = solve(problem)
     except NoReferenceError:
         return by_importance(draws)
     if solution.sampler is None:
