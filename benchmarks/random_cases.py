@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from benchmarks.simulated import BASIC_FAMILIES, FAMILIES, SECOND_PARAMETER, outcomes, with_outcome
+
 UNIT_PRIORS = [
     None,
     "Beta(0.5, 0.5)",
@@ -105,20 +107,8 @@ def regression(rng, model, n, unit):
     z = rng.normal(size=(n, columns)) + rng.normal(size=(n, 1))
     eta = 0.3 + z @ rng.normal(0, 0.3, columns)
     data = pd.DataFrame((z + rng.choice([0, 100])) * unit).add_prefix("x")
-    y = outcomes(rng, model, eta, unit)
-    return {"formula": "y ~ " + " + ".join(data), "data": data.assign(y=y)}, {}
-
-
-def outcomes(rng, model, eta, unit):
-    n = len(eta)
-    return {
-        "linear": lambda: unit * rng.normal(eta),
-        "robust_linear": lambda: unit * (eta + rng.standard_t(4, n)),
-        "logistic": lambda: rng.random(n) < 1 / (1 + np.exp(-eta)),
-        "poisson_regression": lambda: rng.poisson(np.exp(eta)),
-        "negative_binomial_regression": lambda: rng.poisson(np.exp(eta) * rng.gamma(2, 0.5, n)),
-        "exponential_regression": lambda: rng.exponential(unit * np.exp(-eta)),
-    }[model]()
+    call = with_outcome(data, outcomes(rng, model, eta, unit))
+    return {"formula": "y ~ " + " + ".join(data), **call}, {}
 
 
 MAKERS = {
@@ -130,8 +120,7 @@ MAKERS = {
     **dict.fromkeys(
         ["hierarchical_binomial", "hierarchical_poisson", "hierarchical_normal"], pooled
     ),
-    **dict.fromkeys(["linear", "robust_linear", "logistic", "poisson_regression"], regression),
-    **dict.fromkeys(["negative_binomial_regression", "exponential_regression"], regression),
+    **dict.fromkeys(FAMILIES, regression),
 }
 
 
@@ -144,7 +133,6 @@ def random_case(seed, models=tuple(MAKERS)):
     return model, {**inputs, "priors": {k: str(v) for k, v in priors.items() if v is not None}}
 
 
-FAMILIES = tuple(model for model, maker in MAKERS.items() if maker is regression)
 #: The terms of a formula, each with its grouping column and whether x has a slope in it.
 TERMS = {
     "(1 | g)": [("g", False)],
@@ -155,7 +143,7 @@ TERMS = {
 }
 
 
-def random_grouped_case(seed, models=FAMILIES):
+def random_grouped_case(seed, models=BASIC_FAMILIES):
     """As `random_case`, with group effects: few or many groups, small or large, sds near zero."""
     rng = np.random.default_rng(seed)
     model, terms = models[seed % len(models)], rng.choice(list(TERMS))
@@ -169,5 +157,65 @@ def random_grouped_case(seed, models=FAMILIES):
     for name, has_slope in TERMS[terms]:
         effects = rng.choice([0.02, 0.4, 1]) * rng.normal(size=(2, data[name].max() + 1))
         eta += effects[0, data[name]] + has_slope * effects[1, data[name]] * x / 2
-    data = data.assign(x=(x + rng.choice([0, 2000])) * unit, z=z, y=outcomes(rng, model, eta, unit))
-    return model, {"formula": f"y ~ x + z + {terms}", "data": data, "priors": {}}
+    data = data.assign(x=(x + rng.choice([0, 2000])) * unit, z=z)
+    call = with_outcome(data, outcomes(rng, model, eta, unit))
+    return model, {"formula": f"y ~ x + z + {terms}", **call, "priors": {}}
+
+
+#: What a formula or a call can add to a plain regression, each with the families that take it.
+FEATURES = {
+    **dict.fromkeys(["probit", "cloglog"], ("logistic", "ordinal")),
+    "weights": FAMILIES,
+    "offset": tuple(model for model in FAMILIES if model != "categorical"),
+    "se": ("linear", "robust_linear"),
+    **dict.fromkeys(["second formula", "second formula with a term"], tuple(SECOND_PARAMETER)),
+    **dict.fromkeys(["uncorrelated", "smooth", "smooth by", "periodic", "gp"], FAMILIES),
+}
+_CURVES = {
+    "smooth": "s(t)",
+    "smooth by": "arm + s(t, by=arm)",
+    "periodic": "s(t, period=10)",
+    "gp": "gp(t)",
+}
+
+
+def random_feature_case(seed, features=tuple(FEATURES)):
+    """As `random_case`, with one of `FEATURES` in any family. A third have group effects too."""
+    rng, feature = np.random.default_rng(seed), features[seed % len(features)]
+    model, unit = str(rng.choice(FEATURES[feature])), float(rng.choice([1e-6, 1, 1e5]))
+    n, groups = rng.choice([60, 150, 400]), rng.choice([6, 20])
+    x, t, g = rng.normal(size=n), rng.uniform(0, 10, n), rng.permutation(n) % groups
+    data = pd.DataFrame({"x": x * unit, "t": t, "g": g, "arm": np.resize(["a", "b"], n)})
+    # From a straight line, whose smooth has an sd near zero, to two full waves.
+    curve = rng.choice([0, 0.5, 1]) * np.sin(np.pi * t / rng.choice([2.5, 5]) + rng.uniform(0, 6))
+    effects = rng.choice([0.02, 0.4, 1]) * rng.normal(size=(2, groups))[:, g]
+    eta, formula, second_formula, inputs, truth = 0.3 + 0.4 * x, "y ~ x", None, {}, {}
+
+    if feature in ("probit", "cloglog"):
+        inputs = truth = {"link": feature}
+    elif feature == "weights":
+        data["w"], inputs = rng.choice([0.5, 1, 2, 3], n), {"weights": "w"}
+    elif feature == "offset":
+        data["known"] = rng.normal(0, 0.5, n)
+        eta, formula = eta + data["known"].to_numpy(), formula + " + offset(known)"
+        data["known"] *= unit if model in FEATURES["se"] else 1
+    elif feature == "se":
+        inputs, truth = {"se": "error"}, {"se": rng.uniform(0.2, 2, n)}
+        data["error"] = truth["se"] * unit
+    elif feature == "second formula":
+        second_formula, truth = "x", {"second": 0.3 * x}
+    elif feature == "second formula with a term":
+        second_formula, second = [("s(t)", curve), ("(1 | g)", effects[1])][rng.integers(2)]
+        truth = {"second": second / 2}
+    elif feature == "uncorrelated":
+        eta, formula = eta + effects[0] + effects[1] * x / 2, formula + " + (1 + x || g)"
+    else:
+        flipped = (feature == "smooth by") & (data["arm"] == "b")
+        eta, formula = eta + np.where(flipped, -curve, curve), f"{formula} + {_CURVES[feature]}"
+
+    if feature != "uncorrelated" and rng.random() < 1 / 3:
+        eta, formula = eta + effects[0], formula + " + (1 | g)"
+    if second_formula:
+        formula = [formula, f"{SECOND_PARAMETER[model]} ~ {second_formula}"]
+    call = with_outcome(data, outcomes(rng, model, eta, unit, **truth))
+    return model, {"formula": formula, **call, **inputs, "priors": {}}

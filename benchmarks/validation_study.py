@@ -1,11 +1,13 @@
 """How often validation raises a false alarm, and how often it catches an error.
 
-Run as ``python -m benchmarks.validation_study [FITS] [--only plain|groups]``.
+Run as ``python -m benchmarks.validation_study [PART[=SIZE] ...] [--seed FIRST]``.
 """
 
 import argparse
+import logging
 import time
 from collections import Counter, defaultdict
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,8 +15,18 @@ from scipy.optimize import fsolve
 
 import bayes_models as bm
 from bayes_models.testing import example_call
-from benchmarks.random_cases import FAMILIES, MAKERS, random_case, random_grouped_case
-from benchmarks.wrong_models import MISTAKES, register_wrong
+from bayes_models.validation.draws import Draws
+from bayes_models.validation.verdict import validate_draws
+from benchmarks.random_cases import (
+    FEATURES,
+    MAKERS,
+    random_case,
+    random_feature_case,
+    random_grouped_case,
+)
+from benchmarks.simulated import BASIC_FAMILIES, FAMILIES, FURTHER_FAMILIES
+from benchmarks.wrong_draws import chains_of, feature_faults, planted_faults
+from benchmarks.wrong_models import FAMILY_MISTAKES, MISTAKES, register_wrong
 from benchmarks.wrong_transports import WRONG_TRANSPORTS
 
 CLASSIC = ("binomial", "normal_known_sigma", "normal_known_mu", "normal", "poisson", "exponential")
@@ -25,22 +37,41 @@ ERRORS = {
 }
 
 
-def false_alarms(seeds, models=tuple(MAKERS), log=lambda *_: None, case=random_case):
-    """The verdicts on correct default fits. A refused fit counts as one more kind."""
-    verdicts = Counter()
-    for seed in seeds:
-        model, call = case(seed, models)
-        try:
-            fit = bm.fit(model, seed=seed, **call)
-        except bm.ConvergenceError as error:
-            verdicts["ConvergenceError"] += 1
-            log(seed, model, call["priors"], error)
-            continue
-        found = fit.validate()
-        verdicts[found.verdict] += 1
-        if not (found and fit.diagnostics.ok):
-            log(seed, fit.problem.title, call["priors"], *found.reasons, *fit.diagnostics.problems)
-    return verdicts
+class Judged(NamedTuple):
+    """One correct default fit. ``kind`` is its model or its feature."""
+
+    seed: int
+    kind: str
+    #: A fit that is refused or does not converge has its error's name.
+    verdict: str
+    #: CPU seconds.
+    fitting: float = np.nan
+    validating: float = np.nan
+    remarks: str = ""
+
+
+def judge(seed, kinds, case):
+    (model, call), kind = case(seed, kinds), kinds[seed % len(kinds)]
+    start = time.process_time()
+    try:
+        fit = bm.fit(model, seed=seed, **call)
+    except bm.BayesModelsError as error:
+        return Judged(seed, kind, type(error).__name__, remarks=f"{model} {error}")
+    middle = time.process_time()
+    found = fit.validate()
+    remarks = [
+        fit.problem.title,
+        call.get("formula", ""),
+        *found.reasons,
+        *fit.diagnostics.problems,
+    ]
+    seconds = middle - start, time.process_time() - middle
+    return Judged(seed, kind, found.verdict, *seconds, "; ".join(map(str, remarks)))
+
+
+def false_alarms(seeds, kinds=tuple(MAKERS), case=random_case):
+    """How many correct default fits get each verdict."""
+    return Counter(judge(seed, kinds, case).verdict for seed in seeds)
 
 
 def power(seeds, shift, stretch, models=CLASSIC):
@@ -68,22 +99,7 @@ def wrong_builder(mistake, seed=1):
     return fit, fit.validate(), bm.validate(fit.idata, mistake, **call)
 
 
-def chains_of(fit):
-    return {name: fit.runs[0].draws[name] for name in fit.problem.sampled}
-
-
-def labelled(fit, draws):
-    """By summary row, so that the order of the groups is beyond doubt."""
-    return {
-        label: column
-        for name, x in draws.items()
-        for label, column in zip(
-            fit.problem.parameters[name].labels(), np.moveaxis(np.atleast_3d(x), 2, 0), strict=True
-        )
-    }
-
-
-def grouped_power(seeds, log=lambda *_: None):
+def grouped_power(seeds, kinds=BASIC_FAMILIES, case=random_grouped_case, log=lambda *_: None):
     """For each error in a coefficient or a log sd, whether the draws alone showed it, by seed.
 
     An error is made in two ways. ``alone`` changes that parameter and no other. ``coherent`` picks
@@ -91,41 +107,29 @@ def grouped_power(seeds, log=lambda *_: None):
     """
     caught = defaultdict(list)
     for seed in seeds:
-        model, call = random_grouped_case(seed)
-        rng, fit = np.random.default_rng(seed), bm.fit(model, seed=seed, draws=10_000, **call)
-        long = chains_of(fit)
+        model, call = case(seed, kinds)
+        rng, fit = np.random.default_rng(seed), bm.fit(model, seed=seed, draws=5000, **call)
+        long, predictors = chains_of(fit), fit.problem.design.predictors
         short = {name: x[:, :1000] for name, x in long.items()}
-        sds = [name for name in long if name.startswith("sd(")]
-        for kind, name in (
-            ("coefficient", rng.choice(["Intercept", "x", "z"])),
-            ("log sd", rng.choice(sds)),
-        ):
+        choices = {
+            "coefficient": [name for each in predictors for name in each.coefficients],
+            "log sd": [name for name in long if name.startswith("sd(")],
+        }
+        for kind, name in [(kind, rng.choice(names)) for kind, names in choices.items() if names]:
             forth, back = (np.log, np.exp) if kind == "log sd" else (np.asarray, np.asarray)
             x, sign = forth(long[name]), rng.choice([-1, 1])
             z = (x - x.mean()) / x.std()
-            for error, (shift, stretch) in {
-                "shift": (0.2 * sign, 1),
-                "spread": (0, 1 + 0.2 * sign),
-            }.items():
+            errors = {"shift": (0.2 * sign, 1), "spread": (0, 1 + 0.2 * sign)}
+            for error, (shift, stretch) in errors.items():
                 moved = back(x.mean() + x.std() * (shift + stretch * z[:, :1000]))
                 kept = np.arange(4)[:, None], _tilted(z, shift, stretch, rng)
                 for way, draws in (
                     ("alone", {**short, name: moved}),
                     ("coherent", {key: each[kept] for key, each in long.items()}),
                 ):
-                    found = bm.validate(labelled(fit, draws), model, **call)
-                    caught[kind, error, way].append(found.verdict == "fail")
-                    if found.verdict != "fail":
-                        log(
-                            seed,
-                            fit.problem.title,
-                            call["formula"],
-                            name,
-                            error,
-                            sign,
-                            way,
-                            found.verdict,
-                        )
+                    verdict = validate_draws([Draws(fit.problem, draws)]).verdict
+                    caught[kind, error, way].append(verdict == "fail")
+                    log(seed, model, call["formula"], name, error, sign, way, verdict)
     return caught
 
 
@@ -149,44 +153,6 @@ def _tilted(z, shift, stretch, rng):
     )
 
 
-def planted_faults(seed=1):
-    """The verdict, from draws alone, on the draws that each mistake in a multilevel model gives."""
-    rng = np.random.default_rng(seed)
-    g, h, x = np.repeat(np.arange(8), 12), np.tile(np.arange(6), 16), rng.normal(1, 1, 96)
-    y = x + rng.normal(0, 2, 8)[g] + rng.normal(size=8)[g] * x + rng.normal(size=6)[h]
-    data = pd.DataFrame({"y": rng.normal(y), "x": x, "g": g, "h": h})
-    sd, effects = "sd(Intercept|h)", "Intercept|h"
-    priors = {sd: "Gamma(2, 1)", "cor(g)": "LKJ(1)"}
-    call = {"formula": "y ~ x + (1 + x | g) + (1 | h)", "data": data, "priors": priors}
-
-    def draws(**changes):
-        return chains_of(bm.fit("linear", seed=seed, **{**call, **changes}))
-
-    right, unused = draws(), rng.gamma(2, 1, (4, 1000))
-    without = draws(formula="y ~ x + (1 + x | g)", priors={"cor(g)": "LKJ(1)"})
-    centre = right[effects].mean(axis=(0, 1))
-    cases = {
-        "none": right,
-        "missing Jacobian of a log sd": draws(priors={**priors, sd: "Gamma(1, 1)"}),
-        "wrong LKJ shape": draws(priors={**priors, "cor(g)": "LKJ(3)"}),
-        "variance for sd": {**right, sd: right[sd] ** 2},
-        "group index off by one": draws(data=data.assign(h=(h + 1) % 6)),
-        "term left out": {
-            **without,
-            sd: unused,
-            effects: unused[..., None] * rng.normal(size=(4, 1000, 6)),
-        },
-        "last row dropped": draws(data=data[:-1]),
-        "non-centred effects not scaled back": {
-            **right,
-            effects: right[effects] / right[sd][..., None],
-        },
-        "effects 20% too narrow": {**right, effects: centre + 0.8 * (right[effects] - centre)},
-        "effects unrelated to their sd": {**right, sd: rng.permuted(right[sd])},
-    }
-    return {name: bm.validate(each, "linear", **call) for name, each in cases.items()}
-
-
 def wrong_transport(fault, seed=1):
     """The validation of a fit whose sampler has this fault."""
     planted, model, call = WRONG_TRANSPORTS[fault]
@@ -197,51 +163,89 @@ def wrong_transport(fault, seed=1):
             return error.fit.validate()
 
 
-def grouped_study(fits):
-    print(f"Verdicts on {fits:,} correct default fits with group effects, in every family")
-    print(dict(false_alarms(range(fits), FAMILIES, print, random_grouped_case)))
-    print("\nCaught from draws alone: a shift of 0.2 sd, or a spread off by 20%")
-    for error, caught in grouped_power(range(fits // 10)).items():
-        print(f"  {', '.join(error)}: {np.mean(caught):.1%} of {len(caught)}")
-    print("\nPlanted faults, from draws alone")
-    for fault, found in planted_faults().items():
-        print(f"  {fault}: {found.verdict}")
-    print("\nPlanted faults in the sampler's change of variables")
-    for fault in WRONG_TRANSPORTS:
-        found = wrong_transport(fault)
-        print(f"  {fault}: {found.verdict} (density check: {found.density})")
-    print("\nSeconds to validate, against the larger of one second and twice the fit")
-    shares = []
-    for seed in range(fits // 10):
-        (model, call), start = random_grouped_case(seed), time.perf_counter()
-        fit, middle = bm.fit(model, seed=seed, **call), time.perf_counter()
-        fit.validate()
-        shares.append((time.perf_counter() - middle) / max(1, 2 * (middle - start)))
-    print(f"  median {np.median(shares):.0%}, largest {max(shares):.0%}\n")
+def show_verdicts(kinds, case):
+    """A part that judges correct fits: a line for each, and then the totals."""
+
+    def part(seeds):
+        judged = []
+        for seed in seeds:
+            judged.append(each := judge(seed, kinds, case))
+            print(*each[:3], f"{each.fitting:.2f} {each.validating:.2f}", each.remarks, flush=True)
+        table = pd.DataFrame(judged)
+        print(pd.crosstab(table["kind"], table["verdict"], margins=True).to_string())
+        # On two cores, a fit's CPU time is at most twice the time that it takes.
+        shares = (table["validating"] / np.maximum(1, table["fitting"])).dropna()
+        print(
+            f"Validating takes a median of {table['validating'].median():.2f} CPU seconds. It is "
+            f"within one second or the fit's CPU time in {(shares <= 1).mean():.1%}, and at most "
+            f"{shares.max():.1f} times that."
+        )
+
+    return part
 
 
-def plain_study(fits):
-    print(f"Verdicts on {fits:,} correct default fits of {len(MAKERS)} models")
-    print(dict(false_alarms(range(fits), log=print)))
-    print("\nCaught from draws alone")
+def show_power(kinds, case):
+    """A part that distorts correct draws: a line for each validation, and then the totals."""
+
+    def part(seeds):
+        for error, caught in grouped_power(seeds, kinds, case, print).items():
+            print(f"{', '.join(error)}: caught in {sum(caught)} of {len(caught)}")
+
+    return part
+
+
+def show_classic_power(seeds):
     for name, error in ERRORS.items():
-        print(f"  {name}: {power(range(fits * 3 // 10), *error):.1%} of {fits * 3 // 10}")
-    print(f"\n{'Wrong builder':30}{'R-hat':>7}{'draws alone':>14}{'validate()':>12}")
-    for mistake in MISTAKES:
-        fit, whole, draws = wrong_builder(mistake)
-        print(f"{mistake:30}{fit.diagnostics.max_r_hat:7.3f}{draws.verdict:>14}{whole.verdict:>12}")
-    print("\nCalibration, 200 simulations")
-    for model in ("binomial", "data_ignored"):
-        runs = [bm.calibrate(model, n=20, seed=seed) for seed in range(fits // 50)]
-        print(f"  {model}: {np.sum([run.verdict == 'fail' for run in runs])} of {len(runs)} fail")
+        print(f"{name}: {power(seeds, *error):.1%} of {len(seeds)}")
 
+
+def show_faults(seeds):
+    for seed in seeds:
+        for mistake in MISTAKES | FAMILY_MISTAKES:
+            fit, whole, draws = wrong_builder(mistake, seed)
+            r_hat = fit.diagnostics.max_r_hat
+            print(f"{mistake}: {whole.verdict} (draws alone: {draws.verdict}; R-hat {r_hat:.3f})")
+        for fault, found in planted_faults(seed).items():
+            print(f"{fault}: {found.verdict} from draws alone")
+        for fault, right, wrong in feature_faults(seed):
+            print(f"{fault}: {wrong.verdict} from draws alone (without it: {right.verdict})")
+        for fault in WRONG_TRANSPORTS:
+            found = wrong_transport(fault, seed)
+            print(f"{fault}: {found.verdict} (density check: {found.density})")
+
+
+def show_calibration(seeds):
+    register_wrong("data_ignored")
+    for model in ("binomial", "data_ignored"):
+        failed = sum(bm.calibrate(model, n=20, seed=seed).verdict == "fail" for seed in seeds)
+        print(f"{model}: {failed} of {len(seeds)} fail")
+
+
+#: Each part, with its number of seeds.
+PARTS = {
+    "groups": (show_verdicts(FAMILIES, random_grouped_case), 500),
+    "features": (show_verdicts(tuple(FEATURES), random_feature_case), 240),
+    "families": (show_verdicts(FURTHER_FAMILIES, random_case), 130),
+    "plain": (
+        show_verdicts(tuple(m for m in MAKERS if m not in FURTHER_FAMILIES), random_case),
+        420,
+    ),
+    "groups_power": (show_power(FAMILIES, random_grouped_case), 38),
+    "features_power": (show_power(tuple(FEATURES), random_feature_case), 24),
+    "classic_power": (show_classic_power, 120),
+    "faults": (show_faults, 1),
+    "calibration": (show_calibration, 5),
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("fits", nargs="?", type=int, default=1000, help="half as many with groups")
-    parser.add_argument("--only", choices=["plain", "groups"])
+    parser.add_argument("parts", nargs="*", default=PARTS, help=f"of {', '.join(PARTS)}")
+    parser.add_argument("--seed", type=int, default=10_000, help="the first of each part")
     arguments = parser.parse_args()
-    if arguments.only != "plain":
-        grouped_study(arguments.fits // 2)
-    if arguments.only != "groups":
-        plain_study(arguments.fits)
+    logging.disable(logging.WARNING)
+    for name, _, size in (each.partition("=") for each in arguments.parts):
+        if name not in PARTS:
+            parser.error(f"Choose from {', '.join(PARTS)}.")
+        print(f"\n## {name}", flush=True)
+        part, usual = PARTS[name]
+        part(range(arguments.seed, arguments.seed + int(size or usual)))

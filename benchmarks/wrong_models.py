@@ -1,5 +1,6 @@
 """Builders with the mistakes that people make, each registered beside the right reference."""
 
+from importlib import import_module
 from types import SimpleNamespace
 
 import numpy as np
@@ -126,9 +127,56 @@ MISTAKES = {
 }
 
 
+def misread(model, name, change):
+    """The mistake of a family that takes ``change(values)`` for one of its values."""
+    module = _family(model)
+
+    def log_likelihood(data, values, link=None):
+        options = {"link": link} if link else {}
+        return module.log_likelihood(data, {**values, name: change(values)}, **options)
+
+    return model, module, {"log_likelihood": log_likelihood}
+
+
+def _family(model):
+    return import_module(f"bayes_models.builders.families.{model}")
+
+
+def _wrong_rows(model, **changes):
+    return model, _family(model), changed(_family(model), **changes)
+
+
+#: As `MISTAKES`, one for each further family.
+FAMILY_MISTAKES = {
+    "eta_added_to_cutpoints": misread("ordinal", "eta", lambda v: -v["eta"]),
+    "previous_category_as_baseline": misread(
+        "categorical", "eta[2]", lambda v: v["eta[1]"] + v["eta[2]"]
+    ),
+    "chance_of_a_count_for_zero": misread("zero_inflated_poisson", "zero", lambda v: 1 - v["zero"]),
+    "dispersion_for_alpha": misread(
+        "zero_inflated_negative_binomial", "alpha", lambda v: 1 / v["alpha"]
+    ),
+    "mixture_for_hurdle": ("hurdle_poisson", _family("zero_inflated_poisson"), {}),
+    "alpha_squared": misread("hurdle_negative_binomial", "alpha", lambda v: v["alpha"] ** 2),
+    "log_mean_for_log_median": misread(
+        "hurdle_lognormal", "eta", lambda v: v["eta"] - v["sigma"] ** 2 / 2
+    ),
+    "log_scale_for_log_mean": misread(
+        "hurdle_gamma", "eta", lambda v: v["eta"] + pt.log(v["shape"])
+    ),
+    "dispersion_for_shape": misread("gamma_regression", "shape", lambda v: 1 / v["shape"]),
+    "concentration_doubled": misread(
+        "beta_regression", "concentration", lambda v: 2 * v["concentration"]
+    ),
+    "one_failure_too_many": _wrong_rows("beta_binomial_regression", n=lambda n: n + 1),
+    "censored_times_as_events": _wrong_rows("weibull_regression", censored=np.zeros_like),
+    "variance_for_sigma": misread("lognormal_regression", "sigma", lambda v: v["sigma"] ** 2),
+}
+
+
 def register_wrong(mistake):
     """Register the mistake as a model, and return the model it imitates."""
-    model, module, replaced = MISTAKES[mistake]
+    model, module, replaced = (MISTAKES | FAMILY_MISTAKES)[mistake]
     spec = bm.describe(model)
 
     def fields(part):
