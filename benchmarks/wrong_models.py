@@ -189,7 +189,9 @@ def register_wrong(mistake):
         "builder": SimpleNamespace(**{**vars(module), **replaced}),
         "reference": spec.reference_source,
         **{name: getattr(spec, name) for name in ("joint", "ordered", "example")},
-        **(vars(spec.family) if spec.family else {}),
     }
+    if spec.family:
+        entry |= vars(spec.family)
+        entry["other_links"] = entry.pop("links")[1:]
     bm.register({mistake: entry})
     return model
