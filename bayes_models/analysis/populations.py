@@ -86,7 +86,7 @@ def grid_of(design: Design, at: object) -> Grid:
         held += [name] if pd.api.types.is_scalar(values) else []
         given[name] = series.rename(name).reset_index(drop=True)
         table = design.frame.iloc[np.zeros(len(series), int)].reset_index(drop=True)
-        table = table.assign(**{name: given[name]}).rename_axis("at= position")
+        table = table.assign(**{name: given[name]}).rename_axis("position")
         typed[name] = typed_like(design.formula, design.frame, table)[name]
     grid = Grid(given, typed, tuple(held))
     if grid.size > _MOST_SETTINGS:

@@ -54,21 +54,26 @@ FINDINGS = {
 
 def add_findings(command: Callable[[str, str], ArgumentParser]) -> None:
     """``command(name, purpose)`` makes the parser of one."""
-    for name, (purpose, options) in FINDINGS.items():
-        add = command(name, purpose).add_argument
-        add("fits", nargs="+" if name == "compare" else 1, metavar="FIT", help="written by --save")
-        add("-o", "--output", metavar="FILE.csv", help="write the whole table, unrounded")
-        if name in ("predict", "averages", "effects"):
-            add("file", nargs="?", metavar="FILE", help="the rows; by default the fitted ones")
-        if name == "contrast":
-            add("pair", nargs=2, metavar="LEVEL", help="a group or level, and its baseline")
-        if name in ("contrast", "best"):
-            add("parameter", nargs="?", metavar="PREDICTOR", help="or a parameter to compare by")
-        for option in options:
-            settings = dict(_OPTIONS[option])
-            if (name, option) == ("compare", "--by"):
-                settings["help"] = "leave out its groups whole"
-            add(option, **settings)
+    for name, (purpose, _) in FINDINGS.items():
+        add_arguments(command(name, purpose), name)
+
+
+def add_arguments(parser: ArgumentParser, name: str) -> None:
+    """Those of one command."""
+    add = parser.add_argument
+    add("fits", nargs="+" if name == "compare" else 1, metavar="FIT", help="written by --save")
+    add("-o", "--output", metavar="FILE.csv", help="write the whole table, unrounded")
+    if name in ("predict", "averages", "effects"):
+        add("file", nargs="?", metavar="FILE", help="the rows; by default the fitted ones")
+    if name == "contrast":
+        add("pair", nargs=2, metavar="LEVEL", help="a group or level, and its baseline")
+    if name in ("contrast", "best"):
+        add("parameter", nargs="?", metavar="PREDICTOR", help="or a parameter to compare by")
+    for option in FINDINGS[name][1]:
+        settings = dict(_OPTIONS[option])
+        if (name, option) == ("compare", "--by"):
+            settings["help"] = "leave out its groups whole"
+        add(option, **settings)
 
 
 def run_finding(arguments: Namespace) -> int:
@@ -124,7 +129,7 @@ def _table(arguments: Namespace) -> pd.DataFrame:
         case "best":
             return fit.best(arguments.parameter, **options)
         case "ratios":
-            return fit.ratios(**options)
+            return fit.ratios(**options).rename_axis(None)
     return fit.r2(**options)
 
 
