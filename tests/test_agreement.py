@@ -46,11 +46,13 @@ class PeerFit:
     #: Those of the columns, and then any other parameters that the expected outcome depends on.
     coefficients: np.ndarray
     covariance: np.ndarray
-    #: From the linear predictor and those to the expected outcome, for one trial or exposure.
+    #: From the linear predictor and those to the expected outcome.
     expected: object
     #: The outcome and any other column, and our arguments that name them.
     data: dict
     inputs: dict
+    #: The trials or the exposure that ``expected`` is for.
+    size: float = 1
 
 
 def _fitted(found, width, expected, data, **inputs):
@@ -132,7 +134,8 @@ def by_scipy(family, matrix, eta, rng):
     best = optimize.minimize(cost, start, jac=gradient, method="L-BFGS-B", tol=1e-10).x
     found = best, np.linalg.inv(optimize.approx_fprime(best, gradient, 1e-4))
     data = {"y": y, "size": size, "running": running}
-    return PeerFit(*found, lambda eta, *others: family.mean(eta, named(others)), data, inputs)
+    at = np.mean(size) if family.zeros == "hurdle" else 1
+    return PeerFit(*found, lambda eta, *x: family.mean(eta, named(x), at), data, inputs, at)
 
 
 PEERS = {
@@ -227,7 +230,7 @@ def test_estimates_predictions_and_effects(model, seed):
             assert_agrees(summary.loc[name], lambda b, w=weights: w @ b[: len(w)], name)
 
     new = table[:5]
-    units = {name: 1 for name in peer.inputs if name != "censored"}
+    units = {name: peer.size for name in peer.inputs if name != "censored"}
     for (index, row), at in zip(fit.predict(new, **units).iterrows(), basis_on(new), strict=True):
         assert_agrees(row, partial(expected, at), f"row {index}")
 
