@@ -96,12 +96,10 @@ def compared(problem: Problem, parameter: str | None) -> Compared:
 def _common_rows(problem: Problem) -> tuple[Rows, str]:
     """The same rows for every group, with one trial or unit of exposure; and words for them."""
     spec, rows, outcome = problem.spec, problem.rows, outcome_of(problem.spec)
-    setting = ""
-    if outcome.size not in (None, *rows.defaulted):
-        trials = spec.inputs[outcome.name].at_most
-        setting = " per trial" if trials else f" per unit of {outcome.size}"
+    setting = outcome.at_standard_size(rows)
     if spec.family:
-        sizes = {outcome.size: np.ones(rows.count)} if outcome.size else {}
+        size = np.full(rows.count, outcome.standard_size(rows))
+        sizes = {outcome.size: size} if outcome.size else {}
         return replace(rows, values={**rows.values, **sizes}), f"{setting}, averaged over all rows"
     values = {outcome.name: 0.0}
     for name in list(spec.inputs)[1:]:

@@ -185,12 +185,8 @@ class Quantity:
     @property
     def per_unit(self) -> str:
         """Words for a value that is taken at one trial or one unit of exposure."""
-        outcome, rows = outcome_of(self.problem.spec), self.problem.rows
-        if self.kind not in ("mean", "median") or outcome.size in (None, *rows.defaulted):
-            return ""
-        if self.problem.spec.inputs[outcome.name].at_most:
-            return " per trial"
-        return f" per unit of {rows.columns.get(str(outcome.size), outcome.size)}"
+        words = outcome_of(self.problem.spec).at_standard_size(self.problem.rows)
+        return words if self.kind in ("mean", "median") else ""
 
     @property
     def group_notes(self) -> list[str]:

@@ -101,7 +101,7 @@ def in_row_order(rows: Rows, parts: Sequence[Array]) -> Array:
 
 
 def unit_rows(problem: Problem, design: Design) -> RegressionRows:
-    """Rows for a design, each with one trial or one unit of exposure.
+    """Rows for a design, each of the outcome's `standard_size`: as a rule, one trial or unit.
 
     Any other input is at its default, or else at the mean of the fitted rows.
     """
@@ -109,7 +109,7 @@ def unit_rows(problem: Problem, design: Design) -> RegressionRows:
     constants = dict.fromkeys(problem.spec.inputs, 0.0)
     for name, each in outcome.conditions.items():
         if name == outcome.size:
-            constants[name] = 1.0
+            constants[name] = outcome.standard_size(problem.rows)
         elif each.kind != "label":
             constants[name] = problem.rows[name].mean() if each.default is None else each.default
     levels = {name: each for name, each in problem.rows.levels.items() if name != BY}

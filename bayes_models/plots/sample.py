@@ -98,8 +98,10 @@ class Sample:
 
     @property
     def size(self) -> Array:
-        """Each row's trials or exposure."""
-        return self.rows[self.outcome.size] if self.outcome.size else np.ones(self.rows.count)
+        """Each row's trials or exposure, in units of the size at which curves are drawn."""
+        if self.outcome.size is None:
+            return np.ones(self.rows.count)
+        return self.rows[self.outcome.size] / self.outcome.standard_size(self.fit.problem.rows)
 
     @cached_property
     def totals(self) -> Array:

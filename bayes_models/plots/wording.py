@@ -61,9 +61,7 @@ def expected_name(problem: Problem) -> str:
         return "probability"
     if isinstance(outcome, Successes):
         return f"chance of {success_name(problem)}" + " per trial" * (not is_yes_or_no(problem))
-    if outcome.size and outcome.size not in rows.defaulted:
-        return f"{name} per unit of {rows.columns.get(outcome.size, outcome.size)}"
-    return name
+    return name + outcome.at_standard_size(rows)
 
 
 def listed(names: list[str], word: str = "and") -> str:
