@@ -10,6 +10,7 @@ from pytest import approx
 import bayes_models as bm
 from bayes_models.cli import main
 from bayes_models.cli.arguments import call_of, parse
+from benchmarks.scipy_families import FAMILIES
 from benchmarks.wrong_models import register_wrong
 
 EXAMPLE = str(Path(__file__).parent.parent / "docs/example/models.yaml")
@@ -57,7 +58,11 @@ def test_fit_saves_and_reports(capsys):
     assert Path("fit.html").read_text() == Path("a.html").read_text()
 
 
-@pytest.mark.parametrize("model", [name for name in bm.models() if name != "robust_linear"])
+#: These have no exact answer, or a slow one. test_invariance.py runs their command ``fit``.
+SAMPLED_ONLY = ["robust_linear", *FAMILIES]
+
+
+@pytest.mark.parametrize("model", [name for name in bm.models() if name not in SAMPLED_ONLY])
 def test_every_model_answers_as_in_python(capsys, model):
     example = bm.describe(model).example
     argv = [f"--prior={name}={prior}" for name, prior in example["priors"].items()]

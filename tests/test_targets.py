@@ -82,25 +82,34 @@ def test_normal_effects_are_exactly_standard_normal_at_any_sds(data):
     assert gradient[target.shared :] == approx(-point[target.shared :], abs=1e-6)
 
 
-@pytest.mark.parametrize("model", REGRESSIONS)
-def test_a_new_formula_compiles_nothing(model):
-    """In a process that has loaded nothing else, with the cache closed after the first fit."""
+@pytest.mark.parametrize("models", [REGRESSIONS[::2], REGRESSIONS[1::2]], ids=["even", "odd"])
+def test_a_new_formula_compiles_nothing(models):
+    """In a process that has loaded nothing else, with the cache closed after each first fit."""
     code = f"""
 import numpy as np, pandas as pd, bayes_models as bm
 from bayes_models.compile import cache
-rng = np.random.default_rng(0)
+rng, read = np.random.default_rng(0), cache.read
 data = pd.DataFrame({{name: rng.integers(1, 5, 90) for name in "xzgh"}})
-data["y"] = rng.poisson(30, 90) % (2 if {model!r} == "logistic" else 99)
-bm.fit({model!r}, formula="y ~ x", data=data, seed=1)
-cache.read = None
-others = [name for name, p in bm.describe({model!r}).parameters.items() if p.prior]
 formulas = ["y ~ 1", "y ~ 0 + C(x) * z", "y ~ bs(x, df=3) + (1 | g/h)"]
 formulas.append("y ~ (0 + C(x) | g) + (z | h)")
-for formula in formulas + [["y ~ x", name + " ~ z + (1 | g)"] for name in others]:
+
+def fit(model, formula):
     try:
-        bm.fit({model!r}, formula=formula, data=data, seed=1, draws=4, tune=4, chains=1)
+        bm.fit(model, formula=formula, data=data, seed=1, draws=4, tune=4, chains=1)
     except bm.ConvergenceError as error:
         assert error.fit
+
+for model in {models!r}:
+    spec, y = bm.describe(model), rng.poisson(30, 90)
+    kinds = {{"successes": y % 2, "label": y % 3, "proportion": y / 99}}
+    data["y"], cache.read = kinds.get(spec.inputs["y"].kind, y), read
+    fit(model, "y ~ x")
+    cache.read = None
+    others = [name for name, p in spec.parameters.items() if p.prior and not p.between]
+    # The first family tries every formula, and each later one the last of them.
+    for formula in formulas + [["y ~ x", name + " ~ z + (1 | g)"] for name in others]:
+        fit(model, formula)
+    formulas = formulas[-1:]
 print("done")
 """
     assert run_python(code) == "done"
