@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from bayes_models.api.register import register
-from bayes_models.cli.findings import add_findings
+from bayes_models.cli.findings import FINDINGS, add_arguments, add_findings
 from bayes_models.errors import DataError, PriorError
 from bayes_models.inputs.advice import unknown_option
 from bayes_models.outcomes import outcome_of
@@ -70,6 +70,12 @@ def parse(argv: Sequence[str]) -> Namespace:
                 option = extra[0].partition("=")[0]
                 raise DataError(unknown_option(option, parser._option_string_actions, model))
             return arguments
+        case [command, *options] if command in FINDINGS:
+            # A subcommand's own parser would not take a FILE that follows an option.
+            about = FINDINGS[command][0]
+            parser = _Parser(prog=f"{_PROGRAM} {command}", description=about, parents=[common])
+            add_arguments(parser, command)
+            return parser.parse_intermixed_args(options, Namespace(command=command))
     return _main_parser(common).parse_args(rest)
 
 
