@@ -2,7 +2,7 @@
 
     the posterior has       first                      then
     several modes           JUMPING                    JUMPING with shorter steps
-    effects                 EXACT_NORMAL or _SHORTER   CAREFUL_WITH_EFFECTS
+    effects                 EXACT_LONGER or _SHORTER   CAREFUL_WITH_EFFECTS
     one or two dimensions   LEAPFROG                   CAREFUL
     more                    EXACT_NORMAL               CAREFUL
 
@@ -27,6 +27,8 @@ LEAPFROG = Effort("ordinary steps", FIRST_TUNE)
 # step must then be capped: at pi it would only flip signs.
 _EXACT = {"exact_normal_trajectory": True, "max_step_size": 1.5, "maxdepth": 7}
 EXACT_NORMAL = Effort("exact steps for the normal part", FIRST_TUNE, _EXACT)
+# nutpie's first search for a step ignores the cap, and a step near 2 pi runs to the greatest depth.
+EXACT_LONGER = Effort("long exact steps", FIRST_TUNE, {**_EXACT, "maxdepth": 5})
 EXACT_SHORTER = Effort("shorter exact steps", FIRST_TUNE, {**_EXACT, "target_accept": 0.95})
 CAREFUL = (
     Effort("shorter steps", 500, {"target_accept": 0.93, "maxdepth": 8}),
@@ -61,7 +63,7 @@ def strategies(target: Target, modes: list[Mode]) -> Iterator[tuple[Transport, E
         yield from ((transport, effort) for effort in JUMPING)
     elif has_effects:
         gentle = transport.misfit < NEARLY_NORMAL and transport.tail_force < _GENTLE_FORCE
-        yield transport, EXACT_NORMAL if gentle else EXACT_SHORTER
+        yield transport, EXACT_LONGER if gentle else EXACT_SHORTER
         yield transport, CAREFUL_WITH_EFFECTS[0]
         # A spline is fitted along one line, and can steepen a wall that lies off that line.
         yield Transport(target, modes, bend=False), CAREFUL_WITH_EFFECTS[1]
