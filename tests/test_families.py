@@ -19,6 +19,7 @@ from bayes_models.builders.design_rows import DesignRows
 from bayes_models.cli import main
 from bayes_models.problem.preparation import prepare
 from bayes_models.reference.interface import reference_of
+from bayes_models.reference.propriety import check_posterior
 from bayes_models.targets.likelihood import Likelihood
 from benchmarks.scipy_families import FAMILIES
 from tests.helpers import assert_sound
@@ -231,8 +232,10 @@ def test_mean_revenue_is_infinite_with_a_handful_of_buyers():
 
 
 def test_the_exact_predictive_of_a_hurdle_has_its_zeros():
-    post = bm.exact("hurdle_poisson", formula="y ~ 1", data={"y": [0, 0, 0, 0, 2, 1, 4]})
-    assert post.predictive({"y": [0]}).cdf(0) == approx(5 / 9, rel=1e-4)
+    post = bm.exact("hurdle_gamma", formula="y ~ 1", data={"y": [0, 0, 0, 1, 2, 3, 1.5, 0.7, 4]})
+    predictive = post.predictive({"y": [0]})
+    assert predictive.cdf(0) == approx(4 / 11, rel=1e-4)
+    assert predictive.ppf(0.35) == 0 < predictive.ppf(0.38)
 
 
 # Known errors
@@ -335,3 +338,29 @@ def test_a_hurdle_is_not_compared_with_a_density_at_zero():
     call = {"formula": "y ~ 1", "data": {"y": [0, 0, 1.5, 3, 0.4, 2]}, "seed": 1}
     with pytest.raises(bm.DataError, match="hurdle models with one another"):
         bm.compare({name: bm.fit(name, **call) for name in ("linear", "hurdle_gamma")})
+
+
+@pytest.mark.parametrize(
+    ("model", "y", "words"),
+    [
+        ("hurdle_lognormal", [0, 9.99, 9.99, 0, 12.5, 12.5], "y above zero is constant.*logistic"),
+        ("gamma_regression", [3] * 6, "no variation to estimate 'shape'"),
+        ("weibull_regression", [3, 3, 3, 4, 4, 4], "follows exactly from the predictors"),
+        ("beta_regression", [0.3] * 6, "no variation to estimate 'concentration'"),
+    ],
+)
+def test_an_outcome_with_no_spread_is_refused(model, y, words):
+    with pytest.raises(bm.PriorError, match=words):
+        bm.fit(model, formula="y ~ arm", data={"y": y, "arm": list("AAABBB")})
+
+
+def test_a_later_censored_time_shows_spread():
+    call, data = {"formula": "y ~ 1", "event": [1, 1, 1, 0]}, {"y": [3, 3, 3, 8]}
+    assert check_posterior(prepare("lognormal_regression", call, data=data)) == []
+
+
+def test_an_arm_with_no_zeros_is_noted():
+    call = {"formula": ["y ~ 1", "zero ~ arm"]}
+    data = {"y": [0, 2, 0, 1, 3, 5], "arm": list("AAABBB")}
+    (note,) = check_posterior(prepare("hurdle_gamma", call, data=data))
+    assert "separated by 'zero_arm[T.B]'" in note

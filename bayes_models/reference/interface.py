@@ -11,7 +11,7 @@ Functions that take ``rows`` get ``values`` shaped to broadcast against (point, 
 Functions that take a ``summary`` get each parameter as (point,) or (point, element).
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -141,6 +141,8 @@ class Reference:
     starts: Starts | None = None
     tails: LikelihoodTails | None = None
     limits: Limits | None = None
+    #: For a regression with a parameter of spread, the ``eta`` that fits each row without any.
+    exact_fit: Callable[[Rows], Array] | None = None
     #: Which posterior and predictive moments exist.
     tail_indexes: TailIndexes | None = None
 

@@ -9,11 +9,16 @@ from bayes_models.formula.design import Predictor
 from bayes_models.formula.geometry import Geometry
 from bayes_models.formula.terms.base import Term, itself
 from bayes_models.inputs.rows import Array
+from bayes_models.outcomes import outcome_of
+from bayes_models.outcomes.base import ZERO
 from bayes_models.priors import Prior
 from bayes_models.problem import Problem
 from bayes_models.reference.density import summary_of
 from bayes_models.reference.interface import reference_of
 from bayes_models.reference.tails import prior_powers
+
+#: Errors below this, on the scale of a log or a log odds, are only rounding.
+_NO_ERROR = 1e-10
 
 
 def check_posterior(problem: Problem) -> list[str]:
@@ -38,9 +43,14 @@ def check_posterior(problem: Problem) -> list[str]:
                 notes += _check_coefficients(design.main, problem.priors, together)
         for i, predictor in enumerate(design.predictors):
             limits = signs[i] if signs is not None and predictor.is_main else None
+            if predictor.parameter == ZERO and outcome_of(problem.spec).has_own_zeros:
+                limits = np.where(problem.rows[problem.spec.outcome] == 0, 1.0, -1.0)
+                limits[problem.rows.weights == 0] = np.nan
             notes += _check_coefficients(predictor, problem.priors, limits)
             for term in predictor.terms:
                 _check_spreads(problem, predictor, term, limits)
+        if reference.exact_fit:
+            _check_variation(problem, design.main, reference.exact_fit(problem.rows), signs)
     summary = summary_of(problem)
     if summary and reference.tails:
         for name, ends in reference.tails(summary, problem.priors).items():
@@ -78,6 +88,38 @@ def _check_tails(
             f"With the prior {prior} on {name}, the posterior{where} is improper: there are too "
             "few observations, no events, or no variation. Give a proper prior on the scale of "
             f'your data, such as priors={{"{name}": "{cure}"}}.'
+        )
+
+
+def _check_variation(problem: Problem, main: Predictor, exact: Array, signs: Array | None) -> None:
+    """If the columns fit every row exactly, the likelihood soars as the spread vanishes.
+
+    No default prior holds against that. A prior of the user's own on the spread is left to do so.
+    """
+    spreads = [name for name in problem.spec.parameters if name != ZERO]
+    if any(name in problem.given for name in spreads):
+        return
+    sign = np.where(problem.rows.weights > 0, 0, np.nan) if signs is None else signs[0]
+    matrix, held = main.fixed.values, np.flatnonzero(sign == 0)
+    wanted = exact - (0 if main.offset is None else main.offset)
+    # A sample of the rows nearly always shows some spread, and spares the work on all of them.
+    for rows in (held[:: max(len(held) // (100 + 4 * matrix.shape[1]), 1)], held):
+        part = matrix[rows]
+        sizes = np.abs(part).max(axis=0, initial=1e-300)
+        best, _, rank, _ = np.linalg.lstsq(part / sizes, wanted[rows])
+        if not np.allclose(part @ (best / sizes), wanted[rows], 0, _NO_ERROR):
+            return
+    censored = sign == 1
+    if len(held) > rank and np.all(
+        matrix[censored] @ (best / sizes) > wanted[censored] - _NO_ERROR
+    ):
+        name = problem.rows.columns[problem.spec.outcome]
+        is_hurdle = outcome_of(problem.spec).has_own_zeros
+        cure = 'For one fixed price, model the chance of a zero with "logistic". ' * is_hurdle
+        raise PriorError(
+            f"{name}{' above zero' * is_hurdle} is constant, or follows exactly from the "
+            f"predictors, so there is no variation to estimate {listing(spreads)} from. {cure}"
+            f"Check the outcome, or give {spreads[0]} a prior with bounds, such as a Uniform."
         )
 
 
@@ -125,9 +167,11 @@ def _check_coefficients(
                 "give proper priors."
             )
         moving = None if signs is None else _separating(part, geometry, signs, ways[columns])
-        if moving is not None:
+        if signs is not None and moving is not None:
             culprits = [n for n in names[columns][moving] if n in names[predictor.has_intercept :]]
             found = f"The outcome is perfectly separated by {listing(culprits)}"
+            if predictor.has_intercept and np.ptp(signs) == 0:
+                culprits = []
             found = found if culprits else "The outcome is at the same extreme in every row"
             if improper:
                 raise PriorError(

@@ -2,7 +2,7 @@
 
 import numpy as np
 import scipy
-from scipy.special import expit, gammaln
+from scipy.special import expit, gammaln, logit
 
 from bayes_models.inputs.rows import Array, Rows
 from bayes_models.parameters import Values
@@ -27,3 +27,7 @@ def pointwise(rows: Rows, values: Values) -> Array:
 
 def expected(rows: Rows, values: Values) -> Array:
     return expit(values["eta"])
+
+
+def exact_fit(rows: Rows) -> Array:
+    return logit(rows["y"])

@@ -26,3 +26,7 @@ def log_density(y: Array, values: Values) -> Array:
 
 def pointwise(rows: Rows, values: Values) -> Array:
     return log_density(rows["y"], values)
+
+
+def exact_fit(rows: Rows) -> Array:
+    return np.log(np.where(rows["y"] > 0, rows["y"], np.nan))

@@ -7,6 +7,8 @@ from bayes_models.parameters import Values
 from bayes_models.reference.distributions.zeros import Hurdle, log_hurdle
 from bayes_models.reference.families import gamma_regression as amounts
 
+exact_fit = amounts.exact_fit
+
 
 def outcome(rows: Rows, values: Values) -> Hurdle:
     return Hurdle(values["zero"], amounts.outcome(rows, values))

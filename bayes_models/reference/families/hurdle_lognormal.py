@@ -8,7 +8,7 @@ from bayes_models.reference.distributions.zeros import Hurdle, log_hurdle
 from bayes_models.reference.families import hurdle_gamma
 from bayes_models.reference.families import lognormal_regression as amounts
 
-limits, tail_indexes = hurdle_gamma.limits, amounts.tail_indexes
+limits, exact_fit, tail_indexes = hurdle_gamma.limits, amounts.exact_fit, amounts.tail_indexes
 
 
 def outcome(rows: Rows, values: Values) -> Hurdle:

@@ -8,9 +8,10 @@ from bayes_models.inputs.rows import Array, Rows
 from bayes_models.parameters import Values
 from bayes_models.reference import censoring
 from bayes_models.reference.distributions.base import Closed
+from bayes_models.reference.families import gamma_regression
 from bayes_models.reference.tails import Given, Moments
 
-limits = censoring.limits
+limits, exact_fit = censoring.limits, gamma_regression.exact_fit
 
 
 def outcome(rows: Rows, values: Values) -> Closed:
