@@ -205,6 +205,14 @@ def test_a_transformed_outcome_on_its_own_scale(data, outcome, mean, median):
     assert fit.predict(data[:3], kind="outcome", **call) == approx(median(new))
 
 
+def test_a_mean_that_undoing_a_transform_takes_away(data):
+    for model, outcome in (("linear", "I(1 / amount)"), ("robust_linear", "log(amount)")):
+        fit = with_draws(model, formula=f"{outcome} ~ x", data=data)
+        with pytest.raises(bm.DataError, match='kind="median"'):
+            fit.predict(scale="outcome")
+        assert not np.isfinite(fit.predict(kind="outcome", scale="outcome")["mean"]).any()
+
+
 def test_a_standardised_outcome_on_its_own_scale(data):
     fit = with_draws("linear", formula="scale(amount) ~ x", data=data)
     slope = fit.average_effects(scale="outcome", draws=True)[:, 0]
@@ -261,6 +269,8 @@ def test_every_family_averages_its_own_predictions(model):
     (x,) = fit.problem.design.covariates
     rows = pd.DataFrame({x: example["data"][x]})
     size = {n: 1 for n in ("n", "exposure") if n in bm.describe(model).inputs}
+    if size and model.startswith("hurdle"):  # whose mean is not in proportion to the exposure
+        size = {"exposure": np.mean(example["data"][example["inputs"]["exposure"]])}
     low, centre, high = (
         fit.predict(rows + step, draws=True, **size).reshape(400, len(rows), -1).mean(axis=1)
         for step in (-1e-4, 0, 1e-4)

@@ -214,6 +214,8 @@ class Quantity:
             tails = replace(self, kind="linear").tails(fit, group)
         else:
             tails = moments.new_expected if new else moments.expected
+        if self.transform and self.transform.has("pole") and self.kind == "outcome":
+            return Tails(1, 1, cause="undoing the transform divides by a value that may be near 0")
         if self.transform and self.transform.has("log"):
             return self._tails_of_exponential(fit, group)
         return tails
