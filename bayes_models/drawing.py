@@ -3,6 +3,7 @@
 import math
 import textwrap
 from collections.abc import Callable, Sequence
+from itertools import compress
 from typing import Any, Protocol
 
 import matplotlib.pyplot as plt
@@ -111,11 +112,14 @@ def colour_key(figure: Figure, name: str, labels: Sequence[str], ordered: bool =
 
 
 def align_y(axes: Sequence[Axes]) -> None:
-    """Give all panels one y range, unless that would flatten most of them."""
+    """Give the panels one y range, but for any whose own is so wide as to flatten the others."""
     limits = np.array([axis.get_ylim() for axis in axes])
-    if np.ptp(limits) < 3 * np.median(np.ptp(limits, axis=1)) or len(axes) > MOST_PANELS:
-        for axis in axes:
-            axis.set_ylim(limits.min(), limits.max())
+    spans = np.ptp(limits, axis=1)
+    alike = spans <= 3 * np.median(spans)
+    if len(axes) > MOST_PANELS or np.ptp(limits) <= 4 * np.median(spans):
+        alike[:] = True
+    for axis in compress(axes, alike):
+        axis.set_ylim(limits[alike].min(), limits[alike].max())
 
 
 def label_y(axis: Axes, label: str) -> None:

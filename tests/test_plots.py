@@ -122,6 +122,13 @@ def test_survival_sets_the_model_over_kaplan_meier():
     assert survival == approx(np.exp(-np.outer(rates, times)).mean(axis=0))
 
 
+def test_survival_without_a_formula_has_the_gamma_posteriors_curve():
+    call = {"y": [1, 2, 3, 4.0] * 2, "censored": [0, 1, 0, 0, 0, 1, 1, 1], "by": [*"aaaabbbb"]}
+    fit = bm.fit("exponential", priors={"rate": "Gamma(2, 1)"}, seed=1, **call)
+    times, survival = drawn(fit.plot("survival").axes[0], "model")[1]
+    assert survival == approx((11 / (11 + times)) ** 3, abs=0.04)
+
+
 def test_quantile_residuals_of_a_right_model_are_normal_despite_ties_and_censoring():
     rng = np.random.default_rng(1)
     x = rng.normal(size=1500)

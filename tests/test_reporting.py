@@ -196,6 +196,14 @@ def test_the_report_names_a_misfit_and_no_other(bend, fan, words):
     assert any(words in each for each in misfits) if words else not misfits
 
 
+def test_the_report_sees_odds_that_are_not_proportional():
+    """One arm is polarised. The overall shares, which any ordinal model gets right, hide that."""
+    data = {"arm": [*"aaabbb"], "y": [1, 2, 3] * 2, "w": [20, 60, 20, 45, 10, 45]}
+    fit = bm.fit("ordinal", formula="y ~ arm", data=data, weights="w", seed=1)
+    (misfit,) = adequacy(fit).misfits
+    assert "some values of arm" in misfit
+
+
 def test_every_result_shows_its_formula():
     call = {"formula": "count ~ z", "data": regression_table()}
     several = with_draws("linear", formula=["y ~ x", "sigma ~ z"], data=call["data"])

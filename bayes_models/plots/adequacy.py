@@ -7,9 +7,13 @@ These are posterior predictive checks (Gelman et al., Bayesian Data Analysis, th
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
+from bayes_models.analysis.r_squared import r_squared
 from bayes_models.formatting import number
 from bayes_models.inputs.rows import Array
+from bayes_models.outcomes.count import Count
+from bayes_models.outcomes.measurement import Measurement
 from bayes_models.plots.columns import bins, totals_by, varying_predictors
 from bayes_models.plots.residuals import fitted_values, quantile_residuals
 from bayes_models.plots.sample import Sample
@@ -28,6 +32,8 @@ class Adequacy:
 
     checked: str
     misfits: list[str]
+    #: Bayesian R squared, for a regression of a measurement or a count.
+    explained: float | None
 
 
 def adequacy(fit: SampledPosterior) -> Adequacy:
@@ -41,20 +47,40 @@ def adequacy(fit: SampledPosterior) -> Adequacy:
         tied = np.isclose(simulated, seen, rtol=1e-13, atol=0)
         if tied.all() or (is_yes_or_no(fit.problem) and label != "mean"):
             continue
+        # A rounded measurement is zero now and then, as it is any other value.
+        if (
+            label == "share of zeros"
+            and not simulated.any()
+            and not outcome.discrete
+            and seen < 0.1
+        ):
+            continue
         checked.append(words)
         if min(np.mean(tied | (simulated > seen)), np.mean(tied | (simulated < seen))) < _RARE:
             ends = np.quantile(simulated, [0.025, 0.975])
             is_share = label.startswith(("share", "survival"))
             unit, sign = (100, "%") if is_share else (1, "")
             spread = unit * (np.ptp(ends) or abs(seen - ends[0]))
-            value, low, high = (number(unit * x, 10 * spread) + sign for x in (seen, *ends))
+            value, low, high = (
+                number(unit * x, 10 * spread).removesuffix(".0") + sign for x in (seen, *ends)
+            )
             expected = low if low == high else f"{low} to {high}"
             misfits.append(f"For {name}, the {words} is {value}; the model expects {expected}.")
     if varying_predictors(fit.problem):
         patterns, found = _patterns(sample)
         checked, misfits = checked + patterns, misfits + found
     part = f" (on {sample.note})" if sample.note else ""
-    return Adequacy(listed(_shortened(checked)) + part, misfits)
+    return Adequacy(listed(_shortened(checked)) + part, misfits, _explained(sample))
+
+
+def _explained(sample: Sample) -> float | None:
+    problem, outcome = sample.whole.problem, sample.outcome
+    if not varying_predictors(problem) or problem.rows.groups:
+        return None
+    if not isinstance(outcome, Count | Measurement):
+        return None
+    share = float(np.median(r_squared(sample.fit, draws=True)))
+    return share if np.isfinite(share) else None
 
 
 def _shortened(checked: list[str]) -> list[str]:
@@ -70,30 +96,63 @@ def _shortened(checked: list[str]) -> list[str]:
 
 def _patterns(sample: Sample) -> tuple[list[str], list[str]]:
     """What was checked of the residuals, and what was found."""
-    problem, residuals = sample.whole.problem, quantile_residuals(sample)
-    amounts = [name for name, levels in varying_predictors(problem).items() if not levels]
-    checked = ["trend along each numeric predictor"] * bool(amounts)
+    problem, outcome = sample.whole.problem, sample.outcome
+    name, predictors = outcome_name(problem), varying_predictors(problem)
+    if outcome.categories(sample.rows):
+        data_sets = np.vstack([sample.y, sample.simulated[outcome.name]])
+        chances = np.clip(sample.fitted, 0.02, 0.98)
+        residuals = [
+            (((data_sets == j) - sample.fitted[:, j]) / np.sqrt(p * (1 - p))).astype(np.float32)
+            for j, p in enumerate(chances.T)
+        ]
+    else:
+        residuals = [quantile_residuals(sample)]
+    along = {
+        column: pd.factorize(values)[0] if predictors[column] else bins(values.to_numpy(), _BINS)
+        for column in list(predictors)[:_MOST_PREDICTORS]
+        for values in [sample.frame[column]]
+    }
+    checked = ["trend along each predictor"]
     found = [
-        f"The model is too high at some values of {name} and too low at others. A curve in it, "
-        "or a more flexible one, may fit better."
-        for name in amounts[:_MOST_PREDICTORS]
-        if _varies(residuals, sample.frame[name].to_numpy(np.float64))
+        f"The predictions are too high at some values of {column} and too low at others."
+        for column, index in along.items()
+        if _varies(residuals, index)
     ]
-    if not sample.outcome.discrete:
+    fitted = bins(fitted_values(sample).to_numpy(), _BINS)
+    if not found and len(predictors) > 1 and _varies(residuals, fitted):
+        found.append(
+            "The predictions are too high for some combinations of the predictors and too low for "
+            "others. An interaction may be missing."
+        )
+    if not outcome.discrete:
         checked.append("evenness of the scatter")
-        if _varies(np.abs(residuals), fitted_values(sample).to_numpy()):
+        if _varies([np.abs(residuals[0])], fitted):
             found.append(
-                f"The scatter of {outcome_name(problem)} around the predictions is wider in some "
-                "parts of the data, and narrower in others, than the model allows."
+                f"The scatter of {name} around the predictions is wider in some parts of the data, "
+                "and narrower in others, than the model allows."
+            )
+    if not (outcome.categories(sample.rows) or is_yes_or_no(problem)):
+        checked.append("number of rows far from their prediction")
+        if far := _outliers(sample):
+            found.append(
+                f"In {far:,} row{'s' * (far > 1)}, {name} is further from the prediction than the "
+                "model can explain."
             )
     return checked, found
 
 
-def _varies(values: Array, along: Array) -> bool:
-    """Whether the data's values, the first row, differ between bins as the simulations' do not."""
-    index = bins(along, _BINS)
-    centred = values - values.mean(axis=1, keepdims=True)
-    seen, *simulated = (totals_by(index, centred) ** 2 / np.maximum(np.bincount(index), 1)).sum(
-        axis=1
-    )
+def _varies(residuals: list[Array], index: Array) -> bool:
+    """Whether the data's residuals, the first row, differ between bins as simulated ones do not."""
+    counts, squares = np.maximum(np.bincount(index), 1), 0.0
+    for each in residuals:
+        sums = totals_by(index, each - each.mean(axis=1, keepdims=True))
+        squares = squares + (sums**2 / counts).sum(axis=1)
+    seen, *simulated = np.atleast_1d(squares)
     return index.max() > 0 and bool(np.mean(np.array(simulated) >= seen) < _RARE)
+
+
+def _outliers(sample: Sample) -> int:
+    """How many rows are further out, in sds of their simulations, than almost any simulated one."""
+    values = np.vstack([sample.y, sample.simulated[sample.outcome.name]])
+    gaps = np.abs(values - values.mean(axis=0)) / np.maximum(values.std(axis=0), 1e-300)
+    return int(np.sum(gaps[0] > np.quantile(gaps[1:].max(axis=1), 1 - _RARE)))

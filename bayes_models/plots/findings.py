@@ -159,12 +159,17 @@ def _outcome_quantity(problem: Problem) -> _Quantity:
     return _Quantity(f"the expected {name}", {})
 
 
+def compared_rows(fit: SampledPosterior) -> Sample:
+    """The rows that `main_effects` averages over."""
+    return Sample.of(fit, 10_000, 4000 if fit.problem.rows.weights.sum() <= 2000 else 1000)
+
+
 def main_effects(fit: SampledPosterior) -> list[Finding]:
     """For each predictor, the average prediction at some of its values against others."""
     problem, design = fit.problem, fit.problem.design
     if design is None:
         return []
-    sample = Sample.of(fit, 5000, 4000 if problem.rows.weights.sum() <= 1000 else 1000)
+    sample = compared_rows(fit)
     asked = [(_outcome_quantity(problem), list(varying_predictors(problem)))]
     for predictor in design.predictors:
         if not predictor.is_main:
@@ -181,7 +186,7 @@ def main_effects(fit: SampledPosterior) -> list[Finding]:
                 if name in columns
                 for sentence in _comparisons(sample, rows, name, quantity)
             ]
-            about = f"{name}, in {split.name} {group}" if group else name
+            about = f"{name}, where {split.name} is {group}" if group else name
             found.append(Finding(about, sentences + _interactions(problem, name)))
     return found + _differences_between_groups(fit)
 
@@ -191,7 +196,7 @@ def _comparisons(sample: Sample, rows: Array, name: str, quantity: _Quantity) ->
     assert design is not None
     levels, column = design.covariates[name], sample.frame[name].iloc[rows]
     values, remark = _values_to_compare(sample, rows, name, quantity)
-    draws = sample.averages(rows, {name: values}, **quantity.options)
+    draws = sample.averages(rows, {name: values}, every=True, **quantity.options)
     if np.allclose(draws, draws[:, :1], rtol=1e-12, atol=0):
         return [f"In this model it has no bearing on {quantity.name}."]
     if levels:
@@ -215,7 +220,9 @@ def _comparisons(sample: Sample, rows: Array, name: str, quantity: _Quantity) ->
     slopes = [term for term in group_terms(problem) if name in _read_by(term.matrix)]
     if slopes and not quantity.options.get("parameter") and draws.shape[1:] == (2, 1):
         # These groups' own slopes are known better than that of the population they came from.
-        typical = sample.averages(rows, {name: values}, groups="zero", **quantity.options)[..., 0]
+        typical = sample.averages(
+            rows, {name: values}, every=True, groups="zero", **quantity.options
+        )[..., 0]
         factors = listed([*dict.fromkeys(term.factor for term in slopes)])
         sentences.append(
             f"That is for these groups. For a typical {factors} in the wider population, it "
@@ -242,10 +249,11 @@ def _values_to_compare(
     curve = coarse.averages(some, {name: grid}, **quantity.options)[..., -1].mean(axis=0)
     extremes = grid[[curve.argmin(), curve.argmax()]]
     if levels:
-        return extremes, f" (the two furthest apart of its {len(levels):,} levels)"
+        return extremes, f" (two of its {len(levels):,} levels, chosen for lying far apart)"
     column = sample.frame[name].to_numpy(np.float64)[rows]
     steps = np.diff(curve)
-    if min(steps[steps > 0].sum(), -steps[steps < 0].sum()) > 0.15 * np.ptp(curve):
+    one_curve = not isinstance(sample.outcome, Category) or sample.outcome.ordered
+    if one_curve and min(steps[steps > 0].sum(), -steps[steps < 0].sum()) > 0.15 * np.ptp(curve):
         nearest = column[np.abs(column[:, None] - extremes).argmin(axis=0)]
         values = nearest if nearest[0] != nearest[1] else extremes
         return values, " (where the fitted curve is highest and lowest)"

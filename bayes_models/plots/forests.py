@@ -117,7 +117,10 @@ def plot_group_effects(fit: SampledPosterior, factor: str | None = None) -> Figu
     parts, more = some_of([(t, n) for t in terms if factor in (None, t.factor) for n in t.effects])
     copies = len(fit.runs)
     height = max(height_for(copies * len(term.levels)) for term, _ in parts)
-    title = titled("Group effects", problem, more)
+    assert problem.design is not None
+    scales = [scale_of(problem, each) for each in problem.design.predictors if each.terms]
+    what = "each group against the typical one" + (f", in {scales[0]}" if len(scales) == 1 else "")
+    title = titled("Group effects", problem, what, more)
     figure, axes = panels(len(parts), title, height * grid_shape(len(parts))[0])
     orders = {}
     for axis, (term, name) in zip(axes, parts, strict=True):

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import re
 from collections.abc import Callable
 from functools import partial
 
@@ -18,7 +19,12 @@ from bayes_models.outcomes import outcome_of
 from bayes_models.outcomes.category import Category
 from bayes_models.plots.adequacy import adequacy
 from bayes_models.plots.columns import varying_predictors
-from bayes_models.plots.findings import MOST_PREDICTORS, main_effects, what_was_modelled
+from bayes_models.plots.findings import (
+    MOST_PREDICTORS,
+    compared_rows,
+    main_effects,
+    what_was_modelled,
+)
 from bayes_models.plots.kinds import default_kind, plot
 from bayes_models.plots.wording import is_yes_or_no, meanings, outcome_name
 from bayes_models.results.description import group_terms, subject
@@ -48,6 +54,7 @@ def render(fit: SampledPosterior, title: str | None) -> str:
         subject=subject(problem),
         modelled=what_was_modelled(problem),
         findings=findings,
+        compared_on=compared_rows(fit).note if findings else "",
         grouped=bool(group_terms(problem)),
         left_out=max(len(varying_predictors(problem)) - MOST_PREDICTORS, 0),
         sentences=[
@@ -58,6 +65,11 @@ def render(fit: SampledPosterior, title: str | None) -> str:
         verdict=_VERDICTS[validation.verdict],
         summary=fit.cells(0.95, _MOST_ROWS),
         meanings=_meanings(fit),
+        constants=[
+            f"{name} = {value:g}"
+            for name, value in problem.rows.constants.items()
+            if re.search(rf"\b{re.escape(name)}\b", problem.spec.likelihood)
+        ],
         validation=validation,
         comparison=next(
             (block for block in validation.blocks() if not isinstance(block, str)), None

@@ -144,8 +144,17 @@ def plot_calibration(fit: SampledPosterior, by: object = None) -> Figure:
             'categories. Try kind="residuals" or kind="ppc".'
         )
     categories, split = outcome.categories(sample.rows), split_by(sample, by)
+    name = outcome_name(problem)
     parts = [
-        (", ".join(filter(None, [label and f"{split.name}: {label}", category])), rows, j)
+        (
+            ", ".join(
+                filter(
+                    None, [label and f"{split.name}: {label}", category and f"{name}: {category}"]
+                )
+            ),
+            rows,
+            j,
+        )
         for label, rows in split.sets()
         for j, category in enumerate(categories or [""])
     ]

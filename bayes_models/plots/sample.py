@@ -40,11 +40,13 @@ class Sample:
 
     @classmethod
     def of(cls, fit: SampledPosterior, most_rows: int, most_draws: int) -> "Sample":
-        """All the rows, or about ``most_rows`` of them."""
+        """All the rows, or ``most_rows`` of them; fewer if each has many categories' chances."""
         problem, rows = fit.problem, fit.problem.rows
         require_rows(problem, "A plot of the data")
         if problem.spec.ordered or not outcome_of(problem.spec).independent_rows:
             return cls(fit, np.arange(rows.count), most_draws, "")
+        if categories := outcome_of(problem.spec).categories(rows):
+            most_rows = min(most_rows, 3 * most_rows // len(categories))
         weights = rows.weights
         whole_numbers = np.array_equal(weights, np.round(weights))
         if whole_numbers and weights.sum() <= most_rows:
@@ -141,11 +143,13 @@ class Sample:
     def _draws(self) -> int:
         return self.fit.runs[0].stats["diverging"].size
 
-    def averages(self, rows: Array, at: Mapping[str, Array], **quantity: Any) -> Array:
+    def averages(
+        self, rows: Array, at: Mapping[str, Array], *, every: bool = False, **quantity: Any
+    ) -> Array:
         """`average_predictions` over some of these rows, as (draw, setting, category or time).
 
-        The rows are of one group of a fit's ``by=``. If they are many, those that are taken are
-        spread evenly from the lowest fitted value to the highest.
+        The rows are of one group of a fit's ``by=``. Unless ``every`` one is to count, of many only
+        some are taken, spread evenly from the lowest fitted value to the highest.
         """
         fit, settings = self.thinned, math.prod(map(len, at.values()))
         if self.rows.groups:
@@ -155,7 +159,7 @@ class Sample:
         most = max(_WORK // (self._draws * settings * width), _FEWEST_AVERAGED)
         if self.frame.columns.isin(list(at)).all():
             rows = rows[:1]
-        elif len(rows) > most:
+        elif len(rows) > most and not every:
             ranked = rows[np.argsort(self.fitted[rows, -1] / np.maximum(self.size[rows], 1e-300))]
             rows = ranked[systematic(np.ones(len(rows)), most)]
         table = self.frame.iloc[rows].reset_index(drop=True)

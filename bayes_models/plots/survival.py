@@ -3,8 +3,10 @@
 import numpy as np
 from matplotlib.figure import Figure
 
+from bayes_models.analysis.quantities import quantity_of
 from bayes_models.drawing import band, label_y, legend, lines_or_panels, plain
 from bayes_models.errors import DataError
+from bayes_models.inputs.rows import BY, Array
 from bayes_models.outcomes.censored import CensoredTime, kaplan_meier
 from bayes_models.plots.columns import (
     FEW_VALUES,
@@ -42,7 +44,7 @@ def plot_survival(fit: SampledPosterior, by: object = None) -> Figure:
     for (axis, colour), (_, rows) in zip(places, sets, strict=False):
         times, flags = sample.y[rows], censored[rows]
         grid = times.max() * np.linspace(0, 1, _TIMES) ** 1.5
-        band(axis, grid, sample.averages(rows, {}, times=grid)[:, 0], colour, "model")
+        band(axis, grid, _average_survival(sample, rows, grid), colour, "model")
         steps = np.unique(np.append(0, times))
         steps = steps[np.unique(np.linspace(0, len(steps) - 1, 2000).astype(int))]
         marks = np.unique(times[flags]) if flags.sum() <= _MOST_MARKS else np.empty(0)
@@ -54,3 +56,13 @@ def plot_survival(fit: SampledPosterior, by: object = None) -> Figure:
         label_y(axis, "survival")
     legend(figure)
     return figure
+
+
+def _average_survival(sample: Sample, rows: Array, times: Array) -> Array:
+    """Of these rows, which are in one group of a fit's ``by=``, as (draw, time)."""
+    if sample.whole.problem.design:
+        return sample.averages(rows, {}, times=times)[:, 0]
+    group = sample.rows[BY][rows[0]] if sample.rows.groups else 0
+    survival = quantity_of(sample.fit.parts[group][1], times=times)
+    some = sample.rows.take(rows[:: max(len(rows) // 100, 1)])
+    return survival(sample.fit.flat(group), some).mean(axis=1)

@@ -23,7 +23,7 @@ _OF_LINK = {"identity": "", "log": "the log of ", "logit": "the log odds of "}
 
 def titled(what: str, problem: Problem, *notes: str) -> str:
     """A plot's title, with any notes on a second line."""
-    remarks = "; ".join(note.strip(" ()") for note in notes if note)
+    remarks = "; ".join(re.sub(r"^ \((.*)\)$", r"\1", note) for note in notes if note)
     return f"{what}: {subject(problem)}" + (f"\n{remarks}" if remarks else "")
 
 

@@ -8,13 +8,15 @@ from bayes_models.problem import Problem
 
 
 def subject(problem: Problem) -> str:
-    """The model and its rows, with their total weight and any censoring."""
+    """The model and its rows, with any weights, chosen link and censoring."""
     if problem.streamed:
         return problem.title
     rows, details = problem.rows, []
     weights, censored = rows.weights, outcome_of(problem.spec).censored(rows)
     if np.any(weights != 1):
         details.append(f"weights add up to {amount(weights.sum())}")
+    if (family := problem.spec.family) and family.link in family.links[1:]:
+        details.append(f"{family.link} link")
     if censored.any():
         events = weights[~censored].sum()
         details.append(f"{amount(events)} event{'s' * int(events != 1)}")
