@@ -188,6 +188,15 @@ def test_intervals_sit_beside_their_labels():
     assert drawn(axis, "posterior median")[0][0] == approx(expected[1:])
 
 
+def test_of_many_groups_the_extremes_are_shown():
+    fit = with_draws("linear", formula="y ~ (1 | g)", data=table(900).assign(g=np.arange(900) // 2))
+    (axis,) = fit.plot().axes
+    assert "400 of 450" in axis.get_ylabel()
+    draws = fit.flat()["Intercept|g"]
+    ends = draws[:, np.argsort(draws.mean(axis=0))[[-1, 0]]]
+    assert drawn(axis, "posterior median")[0][0][[0, -1]] == approx(np.median(ends, axis=0))
+
+
 def test_a_sample_of_large_data_follows_the_weights_and_says_so():
     data = table(4000).assign(w=lambda d: np.where(d["arm"] == "a", 0.5, 1.5))
     sample = Sample.of(with_draws("linear", formula="y ~ arm", data=data, weights="w"), 1000, 100)

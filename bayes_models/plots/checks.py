@@ -188,8 +188,9 @@ def plot_rootogram(fit: SampledPosterior, by: object = None) -> Figure:
         axis.plot(at, np.mean(simulated, axis=0), "o", color=BLUE, markersize=4, label="expected")
         axis.set_yscale("function", functions=(_root, np.square))
         axis.set_ylim(0, 1.05 * max(seen.max(), upper.max()))
-        roots = MaxNLocator(6, integer=True).tick_values(0, np.sqrt(axis.get_ylim()[1]))
-        axis.set_yticks(roots[roots**2 <= axis.get_ylim()[1]] ** 2)
+        top = axis.get_ylim()[1]
+        ticks = np.square(MaxNLocator(6, integer=True).tick_values(0, np.sqrt(top)))
+        axis.set_yticks(ticks[ticks <= top])
         axis.xaxis.set_major_locator(MaxNLocator(integer=True))
         notes = [f"bars of {width:.0f}"] * int(width > 1)
         notes += [f"last bar: {starts[-1]:.0f} or more"] * int(counts.max() >= starts[-1] + width)

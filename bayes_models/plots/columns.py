@@ -90,8 +90,9 @@ def varying_predictors(problem: Problem) -> dict[str, list[object] | None]:
     if design is None:
         return {}
     formula = design.formula
-    parts = [*(side.fixed for side in formula.sides), *formula.terms]
-    read = {name for part in parts for factor in part.factors for name in factor.columns}
+    factors = [each for side in formula.sides for each in side.fixed.factors]
+    factors += [each for term in formula.terms for each in term.factors]
+    read = {name for factor in factors for name in factor.columns}
     covariates = design.covariates.items()
     return {name: x for name, x in covariates if name in read and (x is None or len(x) > 1)}
 

@@ -4,7 +4,6 @@ A curve sets the predictor to each value in every row, and averages the predicti
 """
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -193,7 +192,7 @@ def _draw_panel(
             if quantity["parameter"] is None:
                 rows = line.shown[sample.size[line.shown] > 0]
                 adjust = _has_others(sample, line, name) or quantity["groups"] != "fitted"
-                mean = partial(np.interp, xp=at + shift, fp=curve.mean(axis=0))
+                mean = at + shift, curve.mean(axis=0)
                 data = Overlay(sample, rows, j, places[rows] + shift, mean, adjust)
                 data.draw(axis, colour if count > 1 else None, step, _in_smooth(design, name))
     if levels:

@@ -1,6 +1,7 @@
 """What was modelled and what was found, in sentences for a reader who is no statistician."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -115,7 +116,7 @@ class _Quantity:
     """What is compared: its name, and what `average_predictions` is asked for."""
 
     name: str
-    options: dict[str, str]
+    options: dict[str, Any]
     is_chance: bool = False
 
     def difference(self, first: Array, second: Array) -> str:
@@ -210,7 +211,9 @@ def _comparisons(sample: Sample, rows: Array, name: str, quantity: _Quantity) ->
         if isinstance(outcome, Category) and not quantity.options:
             labels, gaps = outcome.categories(sample.rows), (draws[:, i] - draws[:, 0]).mean(axis=0)
             chosen = (len(labels) - 1, 0) if outcome.ordered else (gaps.argmax(), gaps.argmin())
-            parts = {f"the chance that {outcome_name(problem)} is {labels[j]}": j for j in chosen}
+            parts = {
+                f"the chance that {outcome_name(problem)} is {labels[j]}": int(j) for j in chosen
+            }
         first, *others = (
             f"{words} {quantity.difference(draws[:, 0, j], draws[:, i, j])}."
             for words, j in parts.items()

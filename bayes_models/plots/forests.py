@@ -64,7 +64,8 @@ def plot_effects(
     groups: str = "fitted",
 ) -> Figure:
     """`Fit.average_effects`, which takes the same options."""
-    table = average_effects(fit, x, by=by, at=at, change=change, groups=groups)[ESTIMATES]
+    table = average_effects(fit, x, by=by, at=at, change=change, groups=groups)
+    assert isinstance(table, pd.DataFrame)
     if isinstance(table.index, pd.MultiIndex):
         names = table.index.names[1:]
         table.index = [
@@ -72,7 +73,7 @@ def plot_effects(
             for first, *rest in table.index
         ]
     scale = f"average change in {expected_name(fit.problem)}"
-    return _forest({scale: table}, "Average effects", fit, "change (a bare name: per unit)")
+    return _forest({scale: table}, "Average effects", fit, "change, or slope per unit")
 
 
 def _forest(tables: dict[str, pd.DataFrame], what: str, result: Result, ylabel: str) -> Figure:

@@ -1,6 +1,7 @@
 """Plots that set intervals side by side."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from bayes_models.analysis.compared import grouped_parameter
-from bayes_models.drawing import BLUE, GREY, ORANGE, grid_shape, legend, panels, plain, some_of
+from bayes_models.drawing import BLUE, GREY, ORANGE, SKY, grid_shape, legend, panels, plain, some_of
 from bayes_models.errors import DataError
 from bayes_models.inputs.rows import BY, Array
 from bayes_models.outcomes import outcome_of
@@ -22,9 +23,10 @@ _MOST_NAMED, MOST_SHOWN = 40, 400
 def draw_intervals(axis: Axes, table: pd.DataFrame, names: Iterable[str], label: str) -> None:
     """The first row on top."""
     y, many = np.arange(len(table)), len(table) > _MOST_NAMED
-    axis.hlines(
-        y, table["lower"], table["upper"], color=BLUE, linewidth=0.8 if many else 2, label=label
+    style: dict[str, Any] = (
+        {"color": SKY, "linewidth": 0.8} if many else {"color": BLUE, "linewidth": 2}
     )
+    axis.hlines(y, table["lower"], table["upper"], label=label, **style)
     axis.plot(
         table["median"], y, "o", color=BLUE, markersize=2.5 if many else 6, label="posterior median"
     )

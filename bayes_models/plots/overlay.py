@@ -5,7 +5,6 @@ each row is moved by what the model makes of those. These are partial residuals 
 1972, Technometrics 14), on the outcome's own scale.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -40,7 +39,8 @@ class Overlay:
     rows: Array
     category: int
     x: Array
-    curve: Callable[[Array], Array]
+    #: Its x and its y.
+    curve: tuple[Array, Array]
     #: False if each row's fitted value is on the curve, so that it can be shown as it is.
     adjust: bool
 
@@ -97,7 +97,7 @@ class Overlay:
 
     def _moved(self, seen: Array, fitted: Array, x: Array) -> Array:
         """As far from the curve at x as ``seen`` is from ``fitted``."""
-        curve, scale = self.curve(x), _scale(self.sample)
+        curve, scale = np.interp(x, *self.curve), _scale(self.sample)
         with np.errstate(divide="ignore", invalid="ignore"):
             if scale == "odds":
                 return expit(logit(seen) - logit(fitted) + logit(curve))

@@ -117,6 +117,8 @@ def _draw_residuals(axis: Axes, column: pd.Series, residuals: Array) -> None:
         is_date = column.dtype.kind == "M"
         x = date2num(column) if is_date else column.to_numpy(np.float64)
         index, jitter = bins(x, int(np.clip(len(x) // 12, 4, 15))), 0.0
+        if 1 < len(distinct := np.unique(x)) <= len(x) // 100:
+            jitter = 0.2 * np.diff(distinct).min()
         if is_date:
             date_axis(axis)
     else:
@@ -129,7 +131,7 @@ def _draw_residuals(axis: Axes, column: pd.Series, residuals: Array) -> None:
     dots(axis, x, residuals[0], jitter=jitter, label="rows")
     axis.axhline(0, color=GREY, linewidth=0.8)
     lower, upper = np.quantile(means[1:], [0.025, 0.975], axis=0)
-    style = "s" if jitter else "s-"
+    style = "s-" if is_amount(column) else "s"
     axis.plot(at, means[0], style, color=RED, markersize=4, zorder=3, label="average of some rows")
     axis.vlines(at, lower, upper, color=SKY, alpha=0.6, linewidth=6, label=f"its {_BAND}")
 
@@ -180,7 +182,7 @@ def _draw_calibration(
     axis: Axes, sample: Sample, rows: Array, category: int, ranked: Array, simulated: Array
 ) -> None:
     size, expected = sample.size[rows], sample.expected[:, rows, category]
-    count = int(np.clip(min(size.sum() // 20, len(rows) // 4), 3, 12))
+    count = int(np.clip(min(size.sum() // 35, len(rows) // 4), 4, 12))
     index = np.broadcast_to(bins(ranked / size, count), expected.shape)
     draws, count = len(index), index.max() + 1
     cell = (index + count * np.arange(draws)[:, None]).ravel()
@@ -192,6 +194,6 @@ def _draw_calibration(
     at, share = (x.sum(axis=0)[used] / trials.sum(axis=0)[used] for x in (chance, seen))
     gaps = (again - chance)[:, used] / np.where(trials, trials, np.nan)[:, used]
     lower, upper = np.clip(at + np.nanquantile(gaps, [0.025, 0.975], axis=0), 0, 1)
-    axis.vlines(at, lower, upper, color=SKY, linewidth=7, label=_BAND)
+    axis.vlines(at, lower, upper, color=SKY, linewidth=5, label=_BAND)
     axis.axline((at[0], at[0]), slope=1, color=GREY, linestyle="--", lw=1, label="as predicted")
     axis.plot(at, share, "o", color="black", markersize=5, label="observed")

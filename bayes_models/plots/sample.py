@@ -155,7 +155,7 @@ class Sample:
         if self.rows.groups:
             _, part, run = fit.parts[self.rows[BY][rows[0]]]
             fit = SampledPosterior(part, [run], fit.seed, fit.versions)
-        width = max(self.totals.shape[1], np.size(quantity.get("times")))
+        width = max(self.totals.shape[1], len(quantity.get("times", ())))
         most = max(_WORK // (self._draws * settings * width), _FEWEST_AVERAGED)
         if self.frame.columns.isin(list(at)).all():
             rows = rows[:1]

@@ -22,7 +22,8 @@ _POINTS, _MOST_MARKS = 300, 300
 
 def plot_smooths(fit: SampledPosterior, x: str | None = None) -> Figure:
     """What each smooth, or each in ``x``, adds to its predictor. It averages zero over its rows."""
-    design, found = fit.problem.design, {}
+    design = fit.problem.design
+    found: dict[tuple[int, str], list[Smooth]] = {}
     for i, predictor in enumerate(design.predictors if design else ()):
         for term in predictor.terms:
             if isinstance(term, Smooth):
