@@ -11,6 +11,7 @@ SECTIONS = (
     "first_fits",
     "workflow",
     "regression",
+    "families",
     "multilevel",
     "large",
     "results",

@@ -65,13 +65,13 @@ def empty_caches():
         }
 
 
-def sample(model, seed=None, draws=1000, chains=4):
+def sample(model, seed=None, draws=1000, chains=4, **settings):
     """PyMC as people call it, with nutpie."""
     import pymc as pm
 
-    quiet = {"progressbar": False, "quiet": True}
+    settings |= {"progressbar": False, "quiet": True}
     return pm.sample(
-        draws, chains=chains, model=model, nuts_sampler="nutpie", random_seed=seed, **quiet
+        draws, chains=chains, model=model, nuts_sampler="nutpie", random_seed=seed, **settings
     )
 
 
