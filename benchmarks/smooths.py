@@ -1,6 +1,8 @@
-"""Warm efficiency of splines and Gaussian processes, beside hand-written PyMC and Bambi.
+"""Warm efficiency of splines and Gaussian processes, beside hand-written PyMC.
 
-Bambi has a Gaussian process but no penalised spline. On 50,000 rows a peer runs on one seed.
+Bambi has no penalised spline, and its ``hsgp`` does not run on PyMC 6.5. On 50,000 rows the peer
+runs two chains on one seed.
+
 ``python -m benchmarks.smooths`` prints the long runs that tests/test_smooths.py compares with.
 """
 
@@ -84,35 +86,21 @@ def simulated_cases():
             yield Case(f"{formula}, {MANY:,} rows", model, formula, data, by_hand)
 
 
-def by_hand(case):
-    return lambda seed, **settings: sample(case.by_hand()[0], seed, **settings)
-
-
-def by_bambi(case):
-    import bambi
-
-    formula = case.formula.replace("gp(", "hsgp(").replace(")", ", m=32, c=3, cov='Matern52')")
-    family = "gaussian" if case.model == "linear" else "poisson"
-    return lambda seed, **settings: bambi.Model(formula, case.data, family=family).fit(
-        inference_method="nutpie", random_seed=seed, progressbar=False, **{"chains": 4, **settings}
-    )
-
-
 def compare(case):
     def by_us(seed):
         return bm.fit(case.model, formula=case.formula, data=case.data, seed=seed).idata
 
+    def by_hand(seed, **settings):
+        return sample(case.by_hand()[0], seed, **settings)
+
     by_us(0)
-    ours = efficiency(by_us)
-    for peer in (by_hand, by_bambi) if "gp(" in case.formula else (by_hand,):
-        fit = peer(case)
-        fit(0, draws=4, chains=1)
-        if len(case.data) < MANY:
-            theirs = efficiency(fit)
-        else:
-            seconds, tree = timed(fit, 1)
-            theirs = least_ess(tree) / seconds, seconds
-        show_efficiency(f"{case.name}, {peer.__name__.replace('_', ' ')}", ours, theirs)
+    by_hand(0, draws=4, chains=1)
+    if len(case.data) < MANY:
+        theirs = efficiency(by_hand)
+    else:
+        seconds, tree = timed(by_hand, 1, chains=2)
+        theirs = least_ess(tree) / seconds, seconds
+    show_efficiency(case.name, efficiency(by_us), theirs)
 
 
 def main():

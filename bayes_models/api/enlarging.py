@@ -54,7 +54,7 @@ def _advice(term: Smooth, wanted: int) -> str:
     larger = min(wanted, term.largest_k)
     cure = f"Try k={larger}, or add" if larger > term.k else "Add"
     return (
-        f"The basis of {term.name} is too small: with k={term.k} the curve cannot follow the data, "
-        f"and its intervals are too narrow. {cure} a term for what else varies with "
-        f"{term.x.label}, such as a season or a group."
+        f"The basis of {term.name} is too small: with k={term.k} it limits the curve's detail, "
+        f"so intervals may be too narrow. {cure} a term for what else varies with {term.x.label}, "
+        "such as a season or a group."
     )

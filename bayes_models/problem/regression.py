@@ -159,7 +159,7 @@ def _with_priors(
     for predictor, geometry in zip(predictors, geometries, strict=True):
         for name in _priors_at_means(predictor):
             stated[name] += _AT_MEANS
-        notes += [note for term in predictor.terms for note in term.notes]
+        notes += dict.fromkeys(n for t in predictor.terms for n in t.notes if n not in notes)
         if geometry.redundant.any():
             columns = listing(np.array(predictor.coefficients)[geometry.redundant])
             notes.append(

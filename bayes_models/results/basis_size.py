@@ -31,41 +31,49 @@ def too_small(fit: SampledPosterior) -> Iterator[tuple[Predictor, Smooth, int]]:
         design, draws = design_of(problem.rows), fit.flat(group)
         means = {name: each.mean(axis=0, keepdims=True) for name, each in draws.items()}
         for predictor in design.predictors:
-            smooths = [term for term in predictor.terms if isinstance(term, Smooth)]
-            smooths = [term for term in smooths if not term.is_complete]
-            scores = _scores(problem, predictor, means) if smooths else np.empty(0)
+            smooths = [t for t in predictor.terms if isinstance(t, Smooth) and not t.is_complete]
+            if not smooths:
+                continue
+            scores, information = _derivatives(problem, predictor, means)
             for term in smooths:
-                own = term.recipe.rows_in(design.frame)
-                bins = _telling_bins(term.recipe.places(design.frame)[own], scores[own], term.k)
+                own, x = term.recipe.rows_in(design.frame), term.recipe.places(design.frame)
+                bins = _telling_bins(x[own], scores[own], information[own], term.k)
                 if bins or term.is_too_coarse(draws):
                     yield predictor, term, max(bins, 2 * term.k)
 
 
-def _scores(problem: Problem, predictor: Predictor, point: Values) -> Array:
-    """Up to a common factor, by central differences."""
-    predictors = design_of(problem.rows).predictors
+def _derivatives(problem: Problem, predictor: Predictor, point: Values) -> tuple[Array, Array]:
+    """Each row's score and its information, by differences, in units of the step."""
+    predictors, y = design_of(problem.rows).predictors, problem.rows[problem.spec.outcome]
     linear = {each.parameter: linear_predictor(each, point) for each in predictors}
     eta = linear[predictor.parameter]
-    step = 1e-4 * (eta.std() if predictor.link == "identity" else 1.0)
+    # A step that the predictor's digits can hold, so that it is the same up and down.
+    step = (eta + 1e-3 * (y.std() if predictor.link == "identity" else 1.0)) - eta
     with np.errstate(all="ignore"):
-        up, down = (
+        down, here, up = (
             pointwise(problem, point, {**linear, predictor.parameter: eta + sign * step})[0]
-            for sign in (1, -1)
+            for sign in (-1, 0, 1)
         )
-        scores = np.nan_to_num(up - down, posinf=0, neginf=0)
-    return scores / (np.abs(scores).max() or 1.0)
+        both = np.nan_to_num([(up - down) / 2, 2 * here - up - down], posinf=0, neginf=0)
+    return both[0], both[1]
 
 
-def _telling_bins(x: Array, scores: Array, k: int) -> int:
-    """The number of bins of x within which the scores agree most; 0 if that could be chance."""
+def _telling_bins(x: Array, scores: Array, information: Array, k: int) -> int:
+    """The number of bins of x within which the scores agree most; 0 if that could be chance.
+
+    The statistic is the sum of the products of two scores in one bin. Its variance is judged from
+    the squared scores, or from the information if that says more, as where a fit is near perfect.
+    """
     distinct, ranks = np.unique(x, return_inverse=True)
-    found = {k * m: _agreement(ranks * (k * m) // len(distinct), scores) for m in _MULTIPLES}
+    found = {}
+    for count in (k * multiple for multiple in _MULTIPLES):
+        bins = ranks * count // len(distinct)
+        variance = 2 * max(_products(bins, scores**2), _products(bins, information))
+        found[count] = _products(bins, scores) / np.sqrt(variance) if variance > 0 else 0.0
     best = max(found, key=found.__getitem__)
     return best if found[best] > _SURPRISE else 0
 
 
-def _agreement(bins: Array, scores: Array) -> float:
-    """The sum of the products of two scores in one bin, over its sd if their signs were random."""
-    sums, squares, fourths = (np.bincount(bins, scores**power) for power in (1, 2, 4))
-    variance = 2 * np.sum(squares**2 - fourths)
-    return float(np.sum(sums**2 - squares) / np.sqrt(variance)) if variance > 0 else 0.0
+def _products(bins: Array, values: Array) -> float:
+    """Summed over each ordered pair of rows in one bin."""
+    return float(np.sum(np.bincount(bins, values) ** 2 - np.bincount(bins, values**2)))

@@ -20,7 +20,12 @@ _MOST_GROUPS, _MOST_NOTES = 50, 3
 def conflict_notes(problem: Problem, quantiles: Callable[[str, Array], Array]) -> list[str]:
     """A sentence on each conflict, from the posterior quantiles of the summary's rows."""
     groups, notes = problem.rows.groups or [None], []
+    # A curve that turns often lies far out in its default priors, whose tails allow for that.
+    terms = problem.design.terms if problem.design else ()
+    of_smooths = {each.name for term in terms if term.is_smooth for each in term.parameters()}
     for name in problem.priors if len(groups) <= _MOST_GROUPS else ():
+        if name in of_smooths and name not in problem.given:
+            continue
         prior = marginal_prior(problem, name)
         if prior is None or _is_flat(prior) or problem.parameters[name].axes:
             continue

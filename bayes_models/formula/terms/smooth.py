@@ -7,6 +7,7 @@ Additive Models, section 5.5.3).
 
 from abc import abstractmethod
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import ClassVar, Protocol, Self
 
 import numpy as np
@@ -93,6 +94,8 @@ class Smooth(Term):
     #: The size of the basis, as ``k=`` counts it, and the largest that these rows allow.
     k: int
     largest_k: int
+    #: Whether nine tenths of the fitted rows lie within a tenth of the range of x.
+    is_bunched: bool
 
     @property
     def name(self) -> str:
@@ -132,6 +135,16 @@ class Smooth(Term):
     @property
     def effects(self) -> list[str]:
         return [self.prefix + column for column in self.matrix.columns]
+
+    @property
+    def notes(self) -> list[str]:
+        if not self.is_bunched:
+            return []
+        x = self.x.label
+        return [
+            f"Most values of {x} lie in a small part of its range. {self.call.name} bends as much "
+            f"everywhere as it does there, so it may be wild elsewhere. Try log({x}) or sqrt({x})."
+        ]
 
     def parameters(self) -> list[Parameter]:
         return [
@@ -216,17 +229,16 @@ class WrittenSmooth(WrittenTerm):
         levels = self._levels(frame)
         self._refuse_if_huge(k, max(len(levels), 1), len(frame))
         basis, index = self.basis(x.values[:, 0], k), np.zeros(len(frame), np.intp)
+        lower, upper = np.quantile(x.values, [0.05, 0.95])
+        is_bunched = call.period is None and bool(upper - lower < 0.1 * np.ptp(distinct))
+        make = partial(self.makes, prefix=prefix, k=k, largest_k=largest, is_bunched=is_bunched)
         terms: list[Term] = []
         for level in levels or [None]:
             name = call.name if call.by is None else f"{call.name}:{call.by.label}[{level}]"
             labels = tuple(f"{name}.{each}" for each in basis.names)
             recipe = SmoothRecipe(call, x.recipe, basis, labels, levels, level)
             matrix = Matrix(recipe.values_on(frame), labels, recipe)
-            terms.append(
-                self.makes(
-                    name, ("all",), index, matrix, prefix, recipe=recipe, k=k, largest_k=largest
-                )
-            )
+            terms.append(make(name, ("all",), index, matrix, recipe=recipe))
         return terms
 
     def _x(self, frame: pd.DataFrame) -> Matrix:

@@ -18,12 +18,15 @@ from bayes_models.formula.terms.base import Scale, itself
 from bayes_models.formula.terms.smooth import BEYOND, Basis, Smooth, WrittenSmooth
 from bayes_models.formula.terms.smooth_calls import LARGEST_K, SmoothCall
 from bayes_models.inputs.rows import Array
+from bayes_models.parameters import Values
 from bayes_models.priors import Prior, make_prior
 
 DEFAULT_K = 20
 #: The scale of the sd's default prior, in large changes of the predictor. A curve that turns often
 #: needs an sd well above its own height.
 _WIDTH = 2.5
+#: The weights' posterior variance over their prior variance, below which no penalty is felt.
+_LEAST_SHRINKAGE = 0.01
 
 
 @dataclass(frozen=True)
@@ -138,6 +141,12 @@ class Spline(Smooth):
     @property
     def is_complete(self) -> bool:
         return self.k == self.largest_k < LARGEST_K
+
+    def is_too_coarse(self, values: Values) -> bool:
+        """Whether the effective degrees of freedom are all but as many as the weights."""
+        fitted = self.effects[: self.k - 2]
+        variance = np.mean([values[name].var() for name in fitted])
+        return bool(variance < _LEAST_SHRINKAGE * np.median(values[self.sd]) ** 2)
 
     def default_priors(self, unit: float) -> dict[str, Prior]:
         return {self.sd: make_prior("HalfStudentT", 4, _WIDTH * unit)}
