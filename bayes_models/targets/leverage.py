@@ -56,7 +56,7 @@ class _Table(NamedTuple):
     size: int
     #: The output that holds the log Jacobian. If it is the first, the gradient follows it.
     jacobian_at: int
-    count: int
+    stretch_count: int
     stretches: list[Stretch]
 
 
@@ -95,7 +95,7 @@ def _code() -> Code:
 
 def _stretch(u: Doubles, out: Doubles, tables: list[_Table]) -> int:
     table = tables[0]
-    size, count = table.size, table.count
+    size, count = table.size, table.stretch_count
     moved = allocate(table.shared + size + 3 * count, 8)
     add_multiple(moved, 1.0, u, table.shared + size)
     z = advance(moved, table.shared)
