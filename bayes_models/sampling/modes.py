@@ -181,6 +181,9 @@ def _whiten(target: Target, mode: Mode) -> tuple[Mode, Array, bool]:
     # The latent coordinates have unit curvature, so this is the Schur complement.
     coupling = curvature[:, k:].T
     marginal = curvature[:, :k] - coupling.T @ coupling
+    if (np.diag(marginal) < 0).any() and (np.diag(curvature) > 0).all():
+        # Where they are far from normal, as with very few events, that is untrue and overshoots.
+        coupling, marginal = 0 * coupling, curvature[:, :k]
     # Equal diagonals keep the eigenvalues accurate. Their absolute values make every step climb.
     scales = np.sqrt(np.clip(np.abs(np.diag(marginal)), 1e-4, 1e200))
     marginal = marginal / np.outer(scales, scales)
