@@ -10,14 +10,15 @@ from collections import Counter
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 
 import bayes_models as bm
 from benchmarks.peers import in_r, r_has
 from benchmarks.real_models import FIRST_FITS, HELD_BACK, LARGER, MIXED
+from benchmarks.simulated import FAMILIES, outcomes, with_outcome
 from benchmarks.timing import timed
 
-FAMILIES = [name for name in bm.models() if bm.describe(name).family]
+#: The sampler was tuned on lower seeds.
+SEEDS = range(2000, 2200)
 #: Each kind of design: its group terms, and the least and most rows.
 DESIGNS = {
     "nested": ("(1 | a/b/c)", 100, 1500),
@@ -58,20 +59,12 @@ def generated(seed):
                 1 if column == "1" else data[column]
             )
     unit = 10.0 ** rng.integers(-3, 4)
-    data["y"] = {
-        "linear": lambda: unit * rng.normal(eta, rng.choice([0.2, 1])),
-        "robust_linear": lambda: unit * (eta + 0.5 * rng.standard_t(4, n)),
-        "logistic": lambda: rng.random(n) < expit(eta),
-        "poisson_regression": lambda: rng.poisson(np.exp(eta)),
-        "negative_binomial_regression": lambda: rng.poisson(
-            np.exp(eta + 1) * rng.gamma(3, 1 / 3, n)
-        ),
-        "exponential_regression": lambda: unit * rng.exponential(np.exp(-eta)),
-    }[model]()
+    log_sigma = np.log(rng.choice([0.2, 1])) if "linear" in model else 0.0
+    drawn = outcomes(rng, model, eta.to_numpy(), unit, second=log_sigma)
     data["x"] = data["x"] * 10.0 ** rng.integers(-1, 3) + (
         0 if "few" in terms else rng.choice([0, 2000])
     )
-    return kind, str(model), {"formula": f"y ~ x + z + {terms}", "data": data}
+    return kind, str(model), {"formula": f"y ~ x + z + {terms}", **with_outcome(data, drawn)}
 
 
 def attempt(model, arguments, tally):
@@ -84,6 +77,9 @@ def attempt(model, arguments, tally):
             return error.fit
 
     seconds, fit = timed(fitted)
+    if fit is None:
+        tally["fits"] += 1
+        return None, f"{seconds:6.1f} s, no run got through its warm-up"
     found = fit.diagnostics
     tally.update({"fits": 1, "clean": found.ok, "at once": found.ok and found.attempts == 1})
     line = f"{seconds:6.1f} s, {found.attempts} attempts, ESS {found.min_ess:5.0f}"
@@ -142,15 +138,15 @@ def designs(seeds, log=print):
     for seed in seeds:
         kind, model, arguments = generated(seed)
         fit, line = attempt(model, arguments, tally)
-        if fit.diagnostics.attempts > 1 or not fit.diagnostics.ok:
-            log(f"{seed} {kind}, {fit.problem.title}: {line}", flush=True)
+        if fit is None or fit.diagnostics.attempts > 1 or not fit.diagnostics.ok:
+            log(f"{seed} {kind}, {model}: {line}", flush=True)
     return tally
 
 
 PARTS = {
     "published": lambda: published([*FIRST_FITS[3:], *LARGER, *MIXED]),
     "held_back": lambda: published(HELD_BACK),
-    "generated": lambda: designs(range(200)),
+    "generated": lambda: designs(SEEDS),
 }
 
 if __name__ == "__main__":
