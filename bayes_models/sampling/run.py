@@ -8,8 +8,8 @@ from bayes_models.parameters import Values
 
 #: nutpie's statistics of one draw take about the room of this many parameters.
 STATISTICS_PER_DRAW = 50
-#: The most numbers that a fit may hold, 4 GB of them: enough for 100,000 groups.
-MOST_HELD = 500_000_000
+#: The most numbers that a fit may hold, 5 GB of them: enough for 100,000 groups within others.
+MOST_HELD = 625_000_000
 #: The warm-up of a first attempt. The transport leaves it little to learn.
 FIRST_TUNE = 150
 
