@@ -33,15 +33,3 @@ def _log_ways(shape: Array, count: Array) -> Array:
 
 def expected(rows: Rows, values: Values) -> Array:
     return rows["n"] * beta_regression.expected(rows, values)
-
-
-def _log_multisets(kinds: Array, size: Array) -> Array:
-    """The log of the binomial coefficient ``(kinds + size - 1) choose size``."""
-    return -np.log(kinds + size) - betaln(kinds, size + 1)
-
-
-def pointwise(rows: Rows, values: Values) -> Array:
-    """As Polya's urn, since SciPy's two beta functions cancel as the concentration grows."""
-    y, n, (a, b) = rows["y"], rows["n"], beta_regression.shapes(values)
-    ways = _log_multisets(a, y) + _log_multisets(b, n - y)
-    return ways - _log_multisets(values["concentration"], n)
