@@ -12,6 +12,7 @@ SECTIONS = (
     "workflow",
     "regression",
     "families",
+    "smooths",
     "multilevel",
     "large",
     "results",

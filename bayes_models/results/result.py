@@ -229,12 +229,13 @@ class Result(Printable, ABC):
         ]
 
     def cells(self, prob: float, most: int | None) -> list[list[str]]:
-        """The main parameters' first rows as text, or without a limit every row of the summary.
+        """The main parameters' first rows as text, or without a limit the rows of all of them.
 
         Coefficients are cut short on their own, so that many of them do not crowd out the sds.
         """
         if most is None:
-            return summary_cells(self.summary(prob), prob, len(self.labels))
+            everything = self.summary_of(list(self.problem.parameters), prob)
+            return summary_cells(everything, prob, len(self.labels))
         predictors = self.problem.design.predictors if self.problem.design else ()
         coefficients = [name for each in predictors for name in each.coefficients]
         others = [name for name in self.main_parameters if name not in coefficients]

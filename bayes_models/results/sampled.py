@@ -12,7 +12,7 @@ from bayes_models.errors import DataError
 from bayes_models.formatting import ESTIMATES, Block
 from bayes_models.inputs.rows import Array
 from bayes_models.problem import Problem
-from bayes_models.results.description import subject
+from bayes_models.results.description import smooth_terms, subject
 from bayes_models.results.estimates import estimates
 from bayes_models.results.result import Result
 from bayes_models.results.versions import current_versions
@@ -84,14 +84,16 @@ class SampledPosterior(Result):
         return np.quantile(self.chains(label), np.asarray(levels, np.float64))
 
     def summary(self, prob: float = 0.95, *, interval: str = "eti") -> pd.DataFrame:
-        """One unrounded row for each parameter.
+        """One unrounded row for each parameter, but for the basis weights of smooths.
 
         The columns are ``mean``, ``sd``, ``lower``, ``median``, ``upper``, ``mcse_mean``,
         ``ess_bulk``, ``ess_tail`` and ``r_hat``. The interval is equal-tailed, or with
         ``interval="hdi"`` the shortest. A mean or an sd that does not exist is infinite or nan,
         and `notes` says why.
         """
-        return self.summary_of(list(self.problem.parameters), prob, interval)
+        weights = {name for term in smooth_terms(self.problem) for name in term.effects}
+        names = [name for name in self.problem.parameters if name not in weights]
+        return self.summary_of(names, prob, interval)
 
     def summary_of(
         self, names: Sequence[str], prob: float = 0.95, interval: str = "eti"
