@@ -1,7 +1,7 @@
 """Warm efficiency of splines and Gaussian processes, beside hand-written PyMC.
 
 Bambi has no penalised spline, and its ``hsgp`` does not run on PyMC 6.5. On 50,000 rows the peer
-runs two chains on one seed.
+runs two chains on one seed. The last two cases, its Gaussian processes, can take 20 minutes each.
 
 ``python -m benchmarks.smooths`` prints the long runs that tests/test_smooths.py compares with.
 """

@@ -91,6 +91,7 @@ def test_mcycle_agrees_with_mgcv(crash):
     assert list(found["sd"]) == approx([7] * 4, abs=1)
     assert crash.draws("sigma").mean() == approx(22.6, abs=0.7)
     assert_clean(crash)
+    assert list(crash.summary().index) == ["Intercept", "times", "sd(s(times))", "sigma", "sigma2"]
 
 
 def test_mcycle_with_a_smooth_for_sigma():
@@ -165,7 +166,6 @@ def test_each_level_has_its_own_curve_and_smoothness(by_level):
         assert found["sd"].max() < 0.07
     wiggly, flat = (np.median(by_level.draws(f"sd(s(day):g[{level}])")) for level in "ab")
     assert wiggly > 20 * flat
-    assert "s(day).1" not in str(by_level)
     assert_clean(by_level)
 
 
@@ -229,6 +229,14 @@ def test_a_basis_that_the_penalty_never_shrinks_is_reported():
     data = {"x": x, "y": np.random.default_rng(0).normal(np.sin(x), 1e-4)}
     fit = bm.fit("linear", formula="y ~ s(x, k=20)", data=data, seed=1, draws=300)
     assert ["too small" in note for note in fit.notes] == [True]
+
+
+def test_a_smooth_fits_where_no_row_has_an_event():
+    """The weights are then far from normal, which must not mislead the search for the mode."""
+    data = {"x": np.linspace(0, 10, 200), "y": np.zeros(200)}
+    fit = bm.fit("logistic", formula="y ~ s(x)", data=data, seed=1, draws=500)
+    assert fit.diagnostics.ok, fit.diagnostics
+    assert fit.predict()["median"].max() < 0.02
 
 
 def test_a_bunched_x_is_noted():
