@@ -81,7 +81,7 @@ def confirmed_validation(fitted: Fit, call: Call) -> tuple[Validation, bool]:
     found = fitted.validate()
     if found.verdict != "fail" or found.density == "fail":
         return found, False
-    draws = 4 * fitted.runs[0].stats["diverging"].shape[1]
+    draws = 4 * fitted.draw_shape[1]
     return fit(fitted.model, seed=fitted.seed + 1, draws=draws, **call).validate(), True
 
 

@@ -9,9 +9,13 @@ from bayes_models.sampling.run import Diagnostics, Run
 CHAINS, DRAWS = 2, 200
 
 
-def with_draws(model, *, data=None, priors=None, **inputs):
+def with_draws(model, *, data=None, priors=None, by=None, **inputs):
     """A fit whose draws are arbitrary values of the right shapes and supports."""
-    problem, rng = prepare(model, inputs, data=data, priors=priors), np.random.default_rng(0)
+    problem, rng = prepare(model, inputs, data=data, priors=priors, by=by), np.random.default_rng(0)
+    return Fit(problem, [_run(problem, rng) for _ in problem.split()], seed=1)
+
+
+def _run(problem, rng):
     draws = {}
     for name, parameter in problem.parameters.items():
         shape = (CHAINS, DRAWS, *([parameter.size] if parameter.axes else []))
@@ -26,4 +30,4 @@ def with_draws(model, *, data=None, priors=None, **inputs):
             draws[name] = draws[parameter.source] ** parameter.power
     stats = {"diverging": np.zeros((CHAINS, DRAWS), bool)}
     diagnostics = Diagnostics([], True, 1.0, CHAINS * DRAWS, 0, 1)
-    return Fit(problem, [Run(draws, None, stats, {}, diagnostics, None)], seed=1)
+    return Run(draws, None, stats, {}, diagnostics, None)

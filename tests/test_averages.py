@@ -12,6 +12,7 @@ from scipy.special import expit, softmax
 
 import bayes_models as bm
 from bayes_models.analysis import averages
+from bayes_models.plots.sample import Sample
 from tests.helpers_draws import with_draws
 
 REGRESSIONS = [name for name in bm.models() if bm.describe(name).family]
@@ -319,3 +320,51 @@ def test_ratios_say_what_they_are(data, model, call, name):
 def test_bad_arguments(cured, call, message):
     with pytest.raises(bm.DataError, match=message):
         call(cured)
+
+
+def test_separate_fits_of_ratings_are_compared_by_their_ratings(data):
+    fit = with_draws("ordinal", formula="grade ~ x", by="arm", weights="people", data=data)
+
+    def chances(arm):
+        values = fit.flat(arm)
+        below = expit(values["cutpoint"][:, None] - np.outer(values["x"], data["x"])[..., None])
+        return np.average(np.diff(below, prepend=0, append=1), axis=1, weights=data["people"])
+
+    each = np.array([chances(arm) for arm in range(3)])
+    winners = (each @ np.arange(each.shape[2])).argmax(axis=0)
+    assert list(fit.best()["prob_best"]) == approx(np.bincount(winners) / len(winners))
+    differences = fit.contrast("b", "a").xs("difference", level=1)["mean"]
+    assert list(differences) == approx((each[1] - each[0]).mean(axis=0))
+
+
+def test_separate_fits_of_a_logarithm_have_a_lift_only_on_the_outcomes_scale(data):
+    fit = with_draws("linear", formula="log(t) ~ 1", by="arm", data=data)
+    assert fit.contrast("b", "a").loc["lift"].isna().all()
+    a, b = (np.exp(fit.flat(i)["Intercept"] + fit.flat(i)["sigma2"] / 2) for i in (0, 1))
+    lift = fit.contrast("b", "a", scale="outcome").loc["lift", "median"]
+    assert lift == approx(np.median(b / a - 1))
+
+
+def test_each_arms_own_rows_as_if_they_had_another(data):
+    fit = with_draws("linear", formula="t ~ x + arm", data=data)
+    found = fit.average_predictions(by="arm", at={"arm": "a"})["mean"]
+    right = fit.draws("Intercept").mean() + fit.draws("x").mean() * data.groupby("arm")["x"].mean()
+    assert dict(found) == approx(dict(right))
+
+
+def test_a_counts_median_takes_a_step_and_an_offset_has_no_effect_of_its_own(data):
+    fit = with_draws("poisson_regression", formula="people ~ x + offset(log(t))", data=data)
+    assert list(fit.average_effects(kind="median").index) == ["x: +1"]
+
+
+def test_a_plot_counts_weights_once_though_they_are_a_predictor_too(data):
+    fit = with_draws("linear", formula="t ~ x + people", weights="people", data=data)
+    sample = Sample.of(fit, 10_000, 10_000)
+    found = sample.averages(np.arange(sample.rows.count), {"x": np.zeros(1)}, every=True)
+    mean = np.average(data["people"], weights=data["people"])
+    assert found.ravel() == approx(fit.draws("Intercept") + mean * fit.draws("people"))
+
+
+def test_a_check_with_weights_that_add_up_to_one_has_all_the_rows(data):
+    fit = with_draws("linear", formula="t ~ x", weights=1 / len(data), data=data)
+    assert fit.predictive_check().loc["sd", "observed"] == approx(data["t"].std(ddof=0))

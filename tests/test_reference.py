@@ -64,7 +64,7 @@ def with_slopes(at):
     data = pd.DataFrame(rng.normal(size=(20, 3)), columns=["y", "x", "z"]).assign(g=[*"abcd"] * 5)
     problem = prepare("linear", {"formula": "y ~ x + (1 + x + z | g)"}, data=data)
     term = replace(problem.design.terms[0], prior_at=at and np.array([0.0, *at]))
-    design = problem.design.with_main(replace(problem.design.main, terms=(term,)))
+    design = replace(problem.design, predictors=(replace(problem.design.main, terms=(term,)),))
     return problem.with_rows(replace(problem.rows, design=design)), term
 
 

@@ -135,3 +135,12 @@ def test_further_rows_need_their_weights():
     assert later["Intercept"].mean() == approx(right["Intercept"].mean())
     with pytest.raises(bm.DataError, match="'w'"):
         post.update(data={"y": [1]})
+
+
+@pytest.mark.parametrize(("height", "enlarged"), [(0, False), (1, True)])
+def test_the_size_of_a_basis_is_judged_by_the_weights(height, enlarged):
+    x = np.arange(100)
+    cases = np.random.default_rng(0).binomial(100, 0.1 * np.exp(height * np.sin(x * 0.9)))
+    table = {"x": np.tile(x, 2), "y": np.repeat([1, 0], 100), "w": np.append(cases, 100 - cases)}
+    fit = bm.fit("logistic", formula="y ~ s(x)", weights="w", data=table, seed=1, draws=300)
+    assert ("k=" in fit.formula) == enlarged

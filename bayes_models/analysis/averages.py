@@ -85,7 +85,7 @@ class Averaging:
         population = population_of(fit.problem, data, by, weights, grid, quantity.groups)
         whole = cls(fit, quantity, population, grid, quantity.is_linear(fit.flat()))
         rows = 1 if whole.is_linear else len(whole._distinct().frame) * grid.size * quantity.width
-        step = fit.runs[0].stats["diverging"].size // max(_WORK // rows, _FEWEST_DRAWS)
+        step = fit.draw_count // max(_WORK // rows, _FEWEST_DRAWS)
         return replace(whole, thinning=max(step, 1))
 
     @property
@@ -109,7 +109,7 @@ class Averaging:
         If the quantity is linear, ``measure`` must be linear in the columns of its rows.
         """
         fit, cells = self.fit, len(self.population.parts)
-        draws = len(range(0, fit.runs[0].stats["diverging"].size, self.thinning))
+        draws = len(range(0, fit.draw_count, self.thinning))
         shape = draws, self.grid.size * cells, self.quantity.width
         refuse_if_too_many(int(np.prod(shape)), "The averages' draws", "Ask for fewer averages.")
         totals = np.zeros(shape)
@@ -190,7 +190,7 @@ class Averaging:
 
     def notes(self, subject: str) -> list[str]:
         """What was estimated, in a sentence that starts with ``subject``."""
-        quantity, total = self.quantity, self.fit.runs[0].stats["diverging"].size
+        quantity, total = self.quantity, self.fit.draw_count
         own = " of each group" if self.fit.problem.rows.groups else ""
         first = (
             f"{subject}{quantity.name}{quantity.per_unit}, averaged over "

@@ -25,7 +25,7 @@ _PRIOR_DRAWS = 1000
 
 def complete(fit: SampledPosterior) -> xr.DataTree:
     """See `Fit.complete`."""
-    shape = fit.runs[0].stats["diverging"].shape
+    shape = fit.draw_shape
     has_rows = not fit.problem.streamed and fit.problem.spec.reference_source is not None
     if has_rows:
         observations = Observations.of(fit.problem.rows)

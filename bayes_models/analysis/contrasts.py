@@ -12,9 +12,11 @@ from bayes_models.analysis.compared import Compared, compared
 from bayes_models.analysis.levels import (
     LevelOptions,
     for_each_category,
+    group_means,
     is_column,
     level_means,
     what_to_compare,
+    why_no_ratio,
 )
 from bayes_models.errors import DataError, NoReferenceError, unknown
 from bayes_models.formatting import ESTIMATES
@@ -22,10 +24,11 @@ from bayes_models.formula.design import design_of
 from bayes_models.inputs.columns import label_text
 from bayes_models.inputs.rows import BY, Array
 from bayes_models.inputs.settings import probability
+from bayes_models.outcomes import outcome_of
 from bayes_models.parameters import SUPPORTS
 from bayes_models.reference import ranking, solving
 from bayes_models.reference.distributions.base import Distribution
-from bayes_models.reference.tails import Tails, side_by_side
+from bayes_models.reference.tails import Tails
 from bayes_models.results.estimates import estimates
 from bayes_models.results.exact import ExactPosterior
 from bayes_models.results.sampled import SampledPosterior
@@ -68,14 +71,21 @@ def _comparison(
     problem = result.problem
     is_real = problem.spec.inputs[problem.spec.outcome].kind == "real"
     parameter = what_to_compare(problem, parameter, labels)
-    if is_column(problem, parameter):
+    of_groups = bool(problem.design and problem.rows.groups and parameter is None)
+    # `compared` serves exact posteriors and any number of groups, but only for a plain mean.
+    is_plain = options == LevelOptions() and not outcome_of(problem.spec).categories(problem.rows)
+    if is_column(problem, parameter) or (of_groups and not is_plain):
         if not isinstance(result, SampledPosterior):
-            raise NoReferenceError("The levels of a regression are compared on a bm.fit.")
-        found = level_means(result, str(parameter), options, labels)
+            raise NoReferenceError("A regression's levels and categories are compared on a bm.fit.")
+        found = (
+            group_means(result, options)
+            if of_groups
+            else level_means(result, str(parameter), options, labels)
+        )
         return _Comparison(
             found.labels,
             found.name,
-            side_by_side([found.tails], len(found.labels)),
+            found.tails,
             lambda which: _Draws(lambda i: found.draws[:, which[i]], len(which)),
             is_real,
             found.notes,
@@ -98,6 +108,7 @@ def _comparison(
         partial(_groups, result, quantity),
         SUPPORTS[own.support][0] < 0 if own else is_real,
         notes,
+        why_no_ratio(problem) if of_groups else "",
     )
 
 

@@ -65,7 +65,7 @@ def loo(fit: SampledPosterior) -> Loo:
     """See `Fit.loo`."""
     problem, rows = fit.problem, fit.problem.rows
     observations = _observations(problem, "LOO")
-    shape = fit.runs[0].stats["diverging"].shape
+    shape = fit.draw_shape
     size, efficiency = shape[0] * shape[1], _efficiency(fit)
     keep = not rows.weighted and size * rows.count <= _MOST_KEPT
     each_part = [
@@ -144,7 +144,7 @@ def refitted(fit: SampledPosterior, result: Loo, run_all: RunAll) -> Loo:
             f"{len(first):,} rows have a high Pareto k; the limit on refits is {_MOST_REFITS}. "
             "Use kfold."
         )
-    chains, draws = fit.runs[0].stats["diverging"].shape
+    chains, draws = fit.draw_shape
     folds = list(bad[first, None])
     scores, notes = held_out(fit, observations, folds, Settings(draws, None, chains), run_all)
     elpd, in_sample = result.elpd_i.to_numpy().copy(), (result.elpd_i + result.p_loo_i).to_numpy()
@@ -167,7 +167,7 @@ def kfold(fit: SampledPosterior, k: int, by: object, seed: int, run_all: RunAll)
     rng = np.random.default_rng(whole("seed", seed, 0, 2**128))
     folds, words = _folds(problem, observations, whole("k", k, 2, 10_000), by, rng)
     members = [np.flatnonzero(folds == i) for i in range(folds.max() + 1)]
-    chains, draws = fit.runs[0].stats["diverging"].shape
+    chains, draws = fit.draw_shape
     # A new group's density is a mean over its population too, which takes more draws.
     fewer = by is None and problem.rows.count >= 1000
     settings = Settings(min(draws, _FOLD_DRAWS) if fewer else draws, None, chains)
@@ -239,7 +239,7 @@ def _observations(problem: Problem, purpose: str) -> Observations:
 
 def _efficiency(fit: SampledPosterior) -> float:
     """ArviZ's default: the mean effective size of the parameters' draws, as a share of them."""
-    chains, draws = fit.runs[0].stats["diverging"].shape
+    chains, draws = fit.draw_shape
     if chains == 1:
         return 1.0
     each = [x.reshape(chains, draws, -1) for run in fit.runs for x in run.draws.values()]

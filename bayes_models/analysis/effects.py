@@ -26,6 +26,7 @@ from bayes_models.formula.frame import category_columns
 from bayes_models.inputs.columns import as_series, label_text
 from bayes_models.inputs.rows import Array, Rows
 from bayes_models.inputs.settings import probability
+from bayes_models.outcomes import outcome_of
 from bayes_models.parameters import Values
 from bayes_models.reference.regression import linear_predictor
 from bayes_models.results.sampled import SampledPosterior
@@ -81,7 +82,7 @@ def average_effects(
         for effect in _effects(averaging, name, covariates.get(name, True) is None, change)
     ]
     if draws:
-        size = len(range(0, fit.runs[0].stats["diverging"].size, averaging.thinning))
+        size = len(range(0, fit.draw_count, averaging.thinning))
         return np.hstack([np.empty((size, 0)), *(e.draws.reshape(size, -1) for e in effects)])
     notes = [*averaging.notes("The change in "), *shared_zero_notes(quantity, names)]
     return _table(averaging, effects, prob, notes)
@@ -89,7 +90,7 @@ def average_effects(
 
 def _predictors(design: Design, x: object, change: object) -> list[str]:
     if x is None:
-        names = predictors_of(design)
+        names = design.formula.explanatory_columns
     elif isinstance(x, Real):
         raise DataError(f"x must name a predictor; got {x!r}. For the interval, pass prob={x!r}.")
     else:
@@ -128,7 +129,9 @@ def _effects_of_values(averaging: Averaging, name: str, values: Sequence[object]
 def _effect_of_number(averaging: Averaging, name: str) -> _Effect:
     """The slope where every row has one, and otherwise the effect of a step."""
     why = "a term jumps as it changes"
-    if not averaging.design.formula.jumps_in(name):
+    if averaging.quantity.kind == "median" and outcome_of(averaging.fit.problem.spec).discrete:
+        why = "the median of a count moves in jumps"
+    elif not averaging.design.formula.jumps_in(name):
         try:
             note = "A predictor's bare name stands for its slope, per unit of the predictor."
             days = [f"That of {name} is per day."] * (name in averaging.design.dates)

@@ -7,18 +7,18 @@ import numpy as np
 import pandas as pd
 
 from bayes_models.analysis.averages import Averaging
-from bayes_models.analysis.populations import column_of, levels_of
+from bayes_models.analysis.populations import column_of, fitted_table, levels_of
 from bayes_models.analysis.quantities import quantity_of
 from bayes_models.analysis.transformed import transform_of
 from bayes_models.analysis.zeros import own_chances_of_zero, shared_zero_notes
 from bayes_models.errors import DataError, listing, unknown
 from bayes_models.formula.design import design_of
 from bayes_models.inputs.columns import label_text
-from bayes_models.inputs.rows import Array
+from bayes_models.inputs.rows import BY, Array
 from bayes_models.inputs.settings import choice
 from bayes_models.outcomes import outcome_of
 from bayes_models.problem import Problem
-from bayes_models.reference.tails import Tails
+from bayes_models.reference.tails import Tails, side_by_side
 from bayes_models.results.sampled import SampledPosterior
 
 
@@ -39,6 +39,7 @@ class LevelMeans:
     name: str
     #: As (draw, level).
     draws: Array
+    #: With an element for each level.
     tails: Tails
     notes: list[str]
     #: Why a ratio of two would mean nothing, if it would not.
@@ -91,7 +92,8 @@ def for_each_category(
     categories = outcome_of(problem.spec).categories(problem.rows)
     if categories is None or options.category is not None:
         return [options]
-    if not is_column(problem, what_to_compare(problem, name, labels)):
+    by_group = name is None and problem.rows.groups
+    if not (by_group or is_column(problem, what_to_compare(problem, name, labels))):
         return [options]
     return [replace(options, category=each) for each in categories]
 
@@ -113,17 +115,39 @@ def level_means(
         means, zero_notes = means * own.factors[:: averaging.thinning], [own.note]
     _, *notes = averaging.notes("")
     rows = f"It is averaged over {averaging.population.words}, with {name} set alike in all."
-    transform = None if quantity.transform else transform_of(problem)
     return LevelMeans(
         pd.Index([label_text(each) for each in values], name=name),
         words or quantity.name.removeprefix("the ") + quantity.per_unit,
         means,
-        averaging.tails()[0],
+        side_by_side([averaging.tails()[0]], len(values)),
         [rows, *notes, *zero_notes],
-        f'the outcome is transformed; scale="outcome" compares {transform.column} itself'
-        if transform and not transform.is_line
-        else "",
+        "" if quantity.transform else why_no_ratio(problem),
     )
+
+
+def group_means(fit: SampledPosterior, options: LevelOptions) -> LevelMeans:
+    """For each group of a regression's ``by=``, over the rows of all the groups."""
+    problem, rows = fit.problem, fit.problem.rows
+    quantity = quantity_of(problem, scale=options.scale, groups=options.groups)
+    table = fitted_table(design_of(rows))
+    averaging = Averaging.of(fit, quantity, table, weights=np.array(rows.weights))
+    means, words = _one_number(problem, averaging.means()[:, 0], options.category)
+    return LevelMeans(
+        pd.Index(rows.levels[BY], name=rows.columns.get(BY, "group")),
+        words or quantity.name.removeprefix("the ") + quantity.per_unit,
+        means,
+        side_by_side(averaging.tails(), 1),
+        ["It is averaged over the rows of all the groups.", *averaging.notes("")[1:]],
+        "" if quantity.transform else why_no_ratio(problem),
+    )
+
+
+def why_no_ratio(problem: Problem) -> str:
+    """Why a ratio of expected outcomes, as they were fitted, would mean nothing; if it would."""
+    transform = transform_of(problem)
+    if transform is None or transform.is_line:
+        return ""
+    return f'the outcome is transformed; scale="outcome" compares {transform.column} itself'
 
 
 def _require_fitted_groups(averaging: Averaging, name: str) -> None:

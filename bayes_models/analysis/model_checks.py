@@ -34,7 +34,7 @@ def simulate_data_sets(fit: SampledPosterior, group: str, draws: int) -> DataSet
     if group == "prior":
         values = [draw_prior(part, draws, rng) for _, part, _ in fit.parts]
     else:
-        kept = np.linspace(0, fit.runs[0].stats["diverging"].size - 1, draws).astype(int)
+        kept = np.linspace(0, fit.draw_count - 1, draws).astype(int)
         values = [{n: x[kept] for n, x in fit.flat(i).items()} for i in range(len(fit.runs))]
     data_sets = data_sets_from(fit, values, group, rng)
     if "log_prior" not in fit.idata.children:

@@ -156,8 +156,7 @@ def population_of(
     design, own_by = design_of(problem.rows), problem.rows.columns.get(BY)
     part: Array | None
     if data is None:
-        frame = design.frame
-        table = frame.assign(**{n: pd.to_datetime(frame[n], unit="D") for n in design.dates})
+        frame, table = design.frame, fitted_table(design)
         part = problem.rows[BY] if problem.rows.groups else np.zeros(len(frame), int)
     else:
         table = _table(problem, data, by, weights)
@@ -165,7 +164,9 @@ def population_of(
         complete = with_any_group(design, table.assign(**missing), groups)
         frame, part = typed_like(design.formula, design.frame, complete), _parts(problem, table)
     counts, weighted = _weights(problem, weights, table, is_fitted=data is None)
-    subgroups = subgroup_columns(by, table, [*grid.given, *([own_by] if own_by else [])])
+    # A column that is set to each of several values has a row for each already.
+    varied = [name for name in grid.given if name not in grid.held]
+    subgroups = subgroup_columns(by, table, [*varied, *([own_by] if own_by else [])])
     words = (
         f"the {len(frame):,} {'fitted' if data is None else 'given'} row{'s' * (len(frame) > 1)}"
     )
@@ -201,6 +202,12 @@ def population_of(
         labels,
         words,
     )
+
+
+def fitted_table(design: Design) -> pd.DataFrame:
+    """The fitted rows' columns, with dates as dates."""
+    frame = design.frame
+    return frame.assign(**{name: pd.to_datetime(frame[name], unit="D") for name in design.dates})
 
 
 def _table(problem: Problem, data: object, by: object, weights: object) -> pd.DataFrame:

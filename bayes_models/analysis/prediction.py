@@ -133,7 +133,7 @@ def _predictions(
 
 def _draws(fit: SampledPosterior, quantity: Quantity, rows: Rows, seed: int) -> Array:
     """With one column for each row that the table would have."""
-    size = fit.runs[0].stats["diverging"].size
+    size = fit.draw_count
     count = size * rows.count * quantity.width
     refuse_if_too_many(count, "The predictive draws", "Predict fewer rows at a time.")
     result = np.empty((size, rows.count, quantity.width))

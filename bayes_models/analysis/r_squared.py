@@ -34,7 +34,7 @@ def r_squared(
     if design is None:
         raise DataError(f"R squared needs a regression, not {fit.model}.")
     probability(prob)
-    total = fit.runs[0].stats["diverging"].size
+    total = fit.draw_count
     step = max(total // max(_WORK // problem.rows.count, _FEWEST_DRAWS), 1)
     # A Student t's variance is infinite from nu = 2 down, and near there says nothing of the data.
     from_residuals = "nu" in problem.spec.parameters

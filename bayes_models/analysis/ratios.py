@@ -43,7 +43,7 @@ def ratios(fit: SampledPosterior, prob: float, draws: bool = False) -> pd.DataFr
             rows |= zip(labels, found, strict=True)
             notes += tails.notes(f"the ratio for {labels[0]}")
     if draws:
-        size = fit.runs[0].stats["diverging"].size
+        size = fit.draw_count
         return np.hstack([np.empty((size, 0)), *(each.reshape(size, -1) for each in columns)])
     if any(not term.is_smooth for predictor, _, _ in kinds for term in predictor.terms):
         notes.append("A ratio compares rows with the same group effects.")

@@ -89,7 +89,7 @@ def _one_by_one(rows: Rows) -> Rows:
     """A row that counts several times stands for as many observations, each simulated alone."""
     if not rows.weighted:
         return rows
-    if (rows.weights % 1).any() or rows.weights.sum() > MOST_ROWS:
+    if not rows.repeats_exactly(MOST_ROWS):
         raise DataError(
             "Calibration simulates each observation, so the weights must be whole numbers that add "
             f"up to at most {MOST_ROWS:,}. Round them, or leave them out."

@@ -26,8 +26,8 @@ def with_bases_large_enough(fit: Fit, refit: Callable[[Problem], Fit]) -> Fit:
     sides = [side.parameter for side in design.formula.sides]
     notes: list[str] = []
     while fit.diagnostics.trustworthy:
-        larger, notes = dict(sizes), []
-        for predictor, term, wanted in too_small(fit):
+        larger, notes, coarse = dict(sizes), [], list(too_small(fit))
+        for predictor, term, wanted in coarse:
             k = min(wanted, term.largest_k, MOST_UNASKED)
             place = 0 if predictor.is_main else sides.index(predictor.parameter), term.call
             is_users = term.call.k and place not in sizes
@@ -37,10 +37,15 @@ def with_bases_large_enough(fit: Fit, refit: Callable[[Problem], Fit]) -> Fit:
                 larger[place] = max(k, larger.get(place, 0))
         if larger == sizes:
             break
-        sizes, notes = larger, []
-        formula = parse(with_sizes(design.formula.text, sizes))
+        formula = parse(with_sizes(design.formula.text, larger))
         logger.info("A basis was too small for the data. Fitting %s.", formula.text)
-        fit = refit(regression_problem(first.spec, first.rows, formula, design.frame, first.given))
+        again = refit(
+            regression_problem(first.spec, first.rows, formula, design.frame, first.given)
+        )
+        if not again.diagnostics.trustworthy:
+            notes = [_advice(term, wanted) for _, term, wanted in coarse]
+            break
+        fit, sizes = again, larger
     enlarged = [
         f"The basis of {prefix_of(sides[side])}{call.text} was too small for the data, so it was "
         f"enlarged to k={k}."

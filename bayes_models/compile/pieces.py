@@ -34,7 +34,8 @@ def compiled_piece(
         return replace(compile_graph(graph), notes=notes())
 
     if isinstance(source, partial):
-        source, variant = source.func, f"{variant} {source.args} {source.keywords}"
+        variant += f" {source.args} {source.keywords}"
+        source = source.func
     if _is_built_in(source):
         name = f"{source.__module__}.{source.__qualname__} {variant}"
         return compiled(name, lambda: compile_now(make()))

@@ -107,7 +107,7 @@ def _predictor(spec: ModelSpec, side: RightSide, frame: pd.DataFrame) -> Predict
     assert spec.family is not None
     is_main = side.parameter == MAIN
     if is_main and spec.inputs[spec.outcome].kind == "label" and spec.family.link != SOFTMAX:
-        # The family's own parameters, such as cutpoints, take the intercept's place.
+        # The family's own parameters take the intercept's place, declared as cutpoints or not.
         fixed = evaluate(side.fixed, frame, hide_intercept=True)
     elif side.fixed.products:
         fixed = evaluate(side.fixed, frame)

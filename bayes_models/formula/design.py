@@ -35,7 +35,8 @@ class Predictor:
     fixed: Matrix
     terms: tuple[Term, ...] = ()
     #: The columns' means (0 for the intercept) if the intercept's prior is on the predictor there,
-    #: as the default is; None if it is on the intercept itself. Likewise for ``cutpoints``.
+    #: as the default is; None if it is on the intercept itself. The prior of ``cutpoints`` is
+    #: likewise on ``cutpoint - prior_at @ coefficients``.
     prior_at: Array | None = None
     #: "identity", "log", "logit", "probit" or "cloglog".
     link: str = "identity"
@@ -135,7 +136,10 @@ class Design:
 
     @property
     def covariates(self) -> dict[str, list[object] | None]:
-        """The columns that the terms read, each with its levels if it is a category or binary."""
+        """The columns that the terms read, each with its levels; or None for an amount.
+
+        A category has levels, and so has a number that takes at most two values.
+        """
         categories = category_columns(self.formula, self.frame)
         found = {}
         for name in dict.fromkeys(name for f in self.formula.factors for name in f.columns):
@@ -153,10 +157,6 @@ class Design:
         """Some of the rows, with all of the columns and levels."""
         predictors = tuple(predictor.take(index) for predictor in self.predictors)
         return replace(self, frame=self.frame.iloc[index], predictors=predictors)
-
-    def with_main(self, main: Predictor) -> "Design":
-        """With another main predictor."""
-        return replace(self, predictors=(main, *self.predictors[1:]))
 
 
 @dataclass(frozen=True, kw_only=True)

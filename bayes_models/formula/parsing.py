@@ -58,6 +58,13 @@ class Formula:
         return list(dict.fromkeys([*fixed, *of_terms, *offsets]))
 
     @property
+    def explanatory_columns(self) -> list[str]:
+        """The columns whose effect is estimated: not those that only an offset or a group reads."""
+        factors = [each for side in self.sides for each in side.fixed.factors]
+        factors += [each for term in self.terms for each in term.factors]
+        return list(dict.fromkeys(name for factor in factors for name in factor.columns))
+
+    @property
     def grouping(self) -> list[str]:
         """The columns that define groups."""
         return list(dict.fromkeys(name for term in self.terms for name in term.grouping))

@@ -53,11 +53,21 @@ class Rows:
     def repeats(self, most: int) -> Array:
         """Each row's position, as many times as its weight: the rows one by one, for `take`.
 
-        Weights that are not whole, or add up to more than ``most``, give a systematic sample.
+        Weights that are not whole, or add up to more than ``most``, give a systematic sample
+        (Madow 1949, Ann. Math. Statist. 20).
         """
-        ends = np.cumsum(self.weights)
-        count = min(max(round(ends[-1]), 1), most)
-        return ends.searchsorted((np.arange(count) + 0.5) * (ends[-1] / count))
+        weights = self.weights
+        if self.repeats_exactly(most):
+            return np.repeat(np.arange(self.count), weights.astype(int))
+        # In random order, since evenly spaced rows could fall in step with the data's layout.
+        order = np.random.default_rng(0).permutation(self.count)
+        ends = np.cumsum(weights[order])
+        count = min(round(max(ends[-1], self.count)), most)
+        return np.sort(order[ends.searchsorted((np.arange(count) + 0.5) * ends[-1] / count)])
+
+    def repeats_exactly(self, most: int) -> bool:
+        """Whether `repeats` gives all the observations, and not a sample."""
+        return bool(self.weights.sum() <= most and not (self.weights % 1).any())
 
     def unweighted(self) -> Self:
         """The same rows, each counted once."""

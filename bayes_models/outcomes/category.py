@@ -53,7 +53,7 @@ class Category(Outcome):
             column = _with_levels(column, _read_levels(levels))
         elif self.ordered and not _has_an_order(column.series):
             column = self._as_numbers(column)
-        listed = ()
+        listed: tuple[str, ...] = ()
         if isinstance(column.series.dtype, pd.CategoricalDtype):
             listed = tuple(map(label_text, column.series.cat.categories))
         return Encoded({**inputs, self.name: column}, labels=listed)

@@ -35,7 +35,7 @@ def _with_arviz(
     labels, more = some_of(fit.labels_of(sampled))
     # Labels may hold any text, so the variables get plain names.
     draws = {f"v{i}": (("chain", "draw"), fit.chains(label)) for i, label in enumerate(labels)}
-    chains, length = fit.runs[0].stats["diverging"].shape
+    chains, length = fit.draw_shape
     coords = {"chain": range(chains), "draw": range(length)}
     tree = xr.DataTree.from_dict({"posterior": xr.Dataset(draws, coords)})
     rows, columns = grid_shape(len(labels))

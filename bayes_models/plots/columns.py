@@ -89,11 +89,7 @@ def varying_predictors(problem: Problem) -> dict[str, list[object] | None]:
     design = problem.design
     if design is None:
         return {}
-    formula = design.formula
-    factors = [each for side in formula.sides for each in side.fixed.factors]
-    factors += [each for term in formula.terms for each in term.factors]
-    read = {name for factor in factors for name in factor.columns}
-    covariates = design.covariates.items()
+    read, covariates = design.formula.explanatory_columns, design.covariates.items()
     return {name: x for name, x in covariates if name in read and (x is None or len(x) > 1)}
 
 

@@ -35,7 +35,7 @@ from bayes_models.problem import Problem
 from bayes_models.results.description import amount, group_counts, group_terms, smooth_terms
 from bayes_models.results.sampled import SampledPosterior
 
-_MOST_COMPARED, MOST_PREDICTORS, _MOST_GROUPS = 4, 12, 4
+_MOST_COMPARED, MOST_PREDICTORS, MOST_GROUPS = 4, 12, 4
 
 
 @dataclass(frozen=True)
@@ -112,7 +112,7 @@ def _parameter(problem: Problem, predictor: Predictor) -> str:
 
 
 @dataclass(frozen=True)
-class _Quantity:
+class _Compared:
     """What is compared: its name, and what `average_predictions` is asked for."""
 
     name: str
@@ -146,18 +146,18 @@ def _rounded(value: float, spread: float) -> str:
     return f"{round(value, digits):,.{max(digits, 0)}f}"
 
 
-def _outcome_quantity(problem: Problem) -> _Quantity:
+def _outcome_quantity(problem: Problem) -> _Compared:
     outcome, name = outcome_of(problem.spec), expected_name(problem)
     if isinstance(outcome, Category | Successes):
-        return _Quantity(f"the {name}", {}, is_chance=True)
+        return _Compared(f"the {name}", {}, is_chance=True)
     if transform := transform_of(problem):
         kind = "mean" if transform.is_line else "median"
         words = "expected" if transform.is_line else "typical (median)"
-        return _Quantity(f"the {words} {transform.column}", {"kind": kind, "scale": "outcome"})
+        return _Compared(f"the {words} {transform.column}", {"kind": kind, "scale": "outcome"})
     if isinstance(outcome, CensoredTime) and outcome.censored(problem.rows).any():
         # The mean would rest on times far beyond the end of follow-up.
-        return _Quantity(f"the typical (median) {name}", {"kind": "median"})
-    return _Quantity(f"the expected {name}", {})
+        return _Compared(f"the typical (median) {name}", {"kind": "median"})
+    return _Compared(f"the expected {name}", {})
 
 
 def compared_rows(fit: SampledPosterior) -> Sample:
@@ -175,12 +175,12 @@ def main_effects(fit: SampledPosterior) -> list[Finding]:
     for predictor in design.predictors:
         if not predictor.is_main:
             options, is_chance = {"parameter": predictor.parameter}, predictor.link == "logit"
-            quantity = _Quantity(_parameter(problem, predictor), options, is_chance)
+            quantity = _Compared(_parameter(problem, predictor), options, is_chance)
             asked.append((quantity, _columns_of(problem, predictor)))
     split = split_by(sample, own_groups(problem))
     found = []
     for name in list(varying_predictors(problem))[:MOST_PREDICTORS]:
-        for group, rows in split.sets()[:_MOST_GROUPS]:
+        for group, rows in split.sets()[:MOST_GROUPS]:
             sentences = [
                 sentence
                 for quantity, columns in asked
@@ -192,7 +192,7 @@ def main_effects(fit: SampledPosterior) -> list[Finding]:
     return found + _differences_between_groups(fit)
 
 
-def _comparisons(sample: Sample, rows: Array, name: str, quantity: _Quantity) -> list[str]:
+def _comparisons(sample: Sample, rows: Array, name: str, quantity: _Compared) -> list[str]:
     problem, design = sample.whole.problem, sample.whole.problem.design
     assert design is not None
     levels, column = design.covariates[name], sample.frame[name].iloc[rows]
@@ -235,7 +235,7 @@ def _comparisons(sample: Sample, rows: Array, name: str, quantity: _Quantity) ->
 
 
 def _values_to_compare(
-    sample: Sample, rows: Array, name: str, quantity: _Quantity
+    sample: Sample, rows: Array, name: str, quantity: _Compared
 ) -> tuple[Array, str]:
     """A baseline and then the others, with words for how they were chosen.
 

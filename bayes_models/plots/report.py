@@ -20,6 +20,7 @@ from bayes_models.outcomes.category import Category
 from bayes_models.plots.adequacy import adequacy
 from bayes_models.plots.columns import varying_predictors
 from bayes_models.plots.findings import (
+    MOST_GROUPS,
     MOST_PREDICTORS,
     compared_rows,
     main_effects,
@@ -57,6 +58,7 @@ def render(fit: SampledPosterior, title: str | None) -> str:
         compared_on=compared_rows(fit).note if findings else "",
         grouped=bool(group_terms(problem)),
         left_out=max(len(varying_predictors(problem)) - MOST_PREDICTORS, 0),
+        groups_left_out=max(len(problem.rows.groups or ()) - MOST_GROUPS, 0),
         sentences=[
             *_ranking(fit),
             *([] if findings and varying_predictors(problem) else _estimates(fit, summary)),

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from bayes_models.analysis.averages import average_predictions
+from bayes_models.analysis.log_likelihoods import rows_stand_alone
 from bayes_models.analysis.model_checks import simulate_data_sets
 from bayes_models.analysis.row_values import mean_outcomes, places_by_group
 from bayes_models.inputs.rows import BY, Array, Rows
@@ -43,20 +44,13 @@ class Sample:
         """All the rows, or ``most_rows`` of them; fewer if each has many categories' chances."""
         problem, rows = fit.problem, fit.problem.rows
         require_rows(problem, "A plot of the data")
-        if problem.spec.ordered or not outcome_of(problem.spec).independent_rows:
+        if not rows_stand_alone(problem):
             return cls(fit, np.arange(rows.count), most_draws, "")
         if categories := outcome_of(problem.spec).categories(rows):
             most_rows = min(most_rows, 3 * most_rows // len(categories))
-        weights = rows.weights
-        whole_numbers = np.array_equal(weights, np.round(weights))
-        if whole_numbers and weights.sum() <= most_rows:
-            return cls(fit, rows.repeats(most_rows), most_draws, "")
-        # In random order, since evenly spaced rows could fall in step with the data's layout.
-        order = np.random.default_rng(0).permutation(rows.count)
-        count = min(
-            round(weights.sum() if whole_numbers else max(weights.sum(), rows.count)), most_rows
-        )
-        places = np.sort(order[systematic(weights[order], count)])
+        places = rows.repeats(most_rows)
+        if rows.repeats_exactly(most_rows):
+            return cls(fit, places, most_draws, "")
         how = "by weight" if rows.weighted else "at random"
         return cls(fit, places, most_draws, f"{len(places):,} rows drawn {how}")
 
@@ -69,7 +63,7 @@ class Sample:
     def thinned(self) -> SampledPosterior:
         """The fit with about ``most_draws`` of its draws, evenly spaced along each chain."""
         fit = self.whole
-        step = fit.runs[0].stats["diverging"].size // self.most_draws
+        step = fit.draw_count // self.most_draws
         if step <= 1:
             return fit
         runs = [
@@ -141,7 +135,7 @@ class Sample:
 
     @property
     def _draws(self) -> int:
-        return self.fit.runs[0].stats["diverging"].size
+        return self.fit.draw_count
 
     def averages(
         self, rows: Array, at: Mapping[str, Array], *, every: bool = False, **quantity: Any
@@ -161,9 +155,10 @@ class Sample:
             rows = rows[:1]
         elif len(rows) > most and not every:
             ranked = rows[np.argsort(self.fitted[rows, -1] / np.maximum(self.size[rows], 1e-300))]
-            rows = ranked[systematic(np.ones(len(rows)), most)]
+            rows = ranked[(2 * np.arange(most) + 1) * len(rows) // (2 * most)]
         table = self.frame.iloc[rows].reset_index(drop=True)
-        found = average_predictions(fit, table, at=at or None, draws=True, **quantity)
+        once = np.ones(len(table))
+        found = average_predictions(fit, table, None, at or None, once, draws=True, **quantity)
         return np.reshape(found, (len(found), settings, -1))
 
     @property
@@ -171,9 +166,3 @@ class Sample:
         """The columns that a regression's formula reads; none for any other model."""
         design = self.fit.problem.design
         return pd.DataFrame(index=range(self.rows.count)) if design is None else design.frame
-
-
-def systematic(weights: Array, count: int) -> Array:
-    """Positions, each about as often as its weight asks (Madow 1949, Ann. Math. Statist. 20)."""
-    ends = np.cumsum(weights)
-    return ends.searchsorted((np.arange(count) + 0.5) * ends[-1] / count)

@@ -92,7 +92,10 @@ def outcome(problem: Problem, rows: Rows, values: Values) -> Distribution:
 
 
 def pointwise(problem: Problem, values: Values, linear: Mapping[str, Array] | None = None) -> Array:
-    """The log likelihood of each raw row at each point, with all its constants."""
+    """The log likelihood of each raw row at each point, with all its constants.
+
+    It counts the row once, whatever its weight: see `weighted_pointwise`.
+    """
     reference, rows = reference_of(problem.spec), problem.rows
     shaped = for_rows(problem, rows, values, linear)
     if reference.pointwise:

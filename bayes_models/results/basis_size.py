@@ -37,7 +37,8 @@ def too_small(fit: SampledPosterior) -> Iterator[tuple[Predictor, Smooth, int]]:
             scores, information = _derivatives(problem, predictor, means)
             for term in smooths:
                 own, x = term.recipe.rows_in(design.frame), term.recipe.places(design.frame)
-                bins = _telling_bins(x[own], scores[own], information[own], term.k)
+                weights = problem.rows.weights[own]
+                bins = _telling_bins(x[own], scores[own], information[own], weights, term.k)
                 if bins or term.is_too_coarse(draws):
                     yield predictor, term, max(bins, 2 * term.k)
 
@@ -58,7 +59,7 @@ def _derivatives(problem: Problem, predictor: Predictor, point: Values) -> tuple
     return both[0], both[1]
 
 
-def _telling_bins(x: Array, scores: Array, information: Array, k: int) -> int:
+def _telling_bins(x: Array, scores: Array, information: Array, weights: Array, k: int) -> int:
     """The number of bins of x within which the scores agree most; 0 if that could be chance.
 
     The statistic is the sum of the products of two scores in one bin. Its variance is judged from
@@ -68,12 +69,13 @@ def _telling_bins(x: Array, scores: Array, information: Array, k: int) -> int:
     found = {}
     for count in (k * multiple for multiple in _MULTIPLES):
         bins = ranks * count // len(distinct)
-        variance = 2 * max(_products(bins, scores**2), _products(bins, information))
-        found[count] = _products(bins, scores) / np.sqrt(variance) if variance > 0 else 0.0
+        total, *variances = (_products(bins, x, weights) for x in (scores, scores**2, information))
+        found[count] = total / np.sqrt(2 * max(variances)) if max(variances) > 0 else 0.0
     best = max(found, key=found.__getitem__)
     return best if found[best] > _SURPRISE else 0
 
 
-def _products(bins: Array, values: Array) -> float:
-    """Summed over each ordered pair of rows in one bin."""
-    return float(np.sum(np.bincount(bins, values) ** 2 - np.bincount(bins, values**2)))
+def _products(bins: Array, values: Array, weights: Array) -> float:
+    """Summed over each ordered pair of observations in one bin, of which a row has its weight."""
+    with_itself = weights * np.minimum(weights, 1) * values**2
+    return float(np.sum(np.bincount(bins, weights * values) ** 2) - with_itself.sum())

@@ -35,6 +35,16 @@ class SampledPosterior(Result):
         self.problem, self.runs, self.seed = problem, tuple(runs), seed
         self.versions = versions or current_versions()
 
+    @property
+    def draw_shape(self) -> tuple[int, ...]:
+        """The number of chains, and of draws in each."""
+        return self.runs[0].stats["diverging"].shape
+
+    @property
+    def draw_count(self) -> int:
+        """The number of draws in all the chains."""
+        return self.runs[0].stats["diverging"].size
+
     @cached_property
     def idata(self) -> "xr.DataTree":
         """The draws, sampler statistics and data, as ArviZ takes them."""
@@ -130,7 +140,7 @@ class SampledPosterior(Result):
 
     def heading(self) -> str:
         """What was computed, and from what."""
-        chains, draws = self.runs[0].stats["diverging"].shape
+        chains, draws = self.draw_shape
         run = f"{chains} chains of {draws:,} draws; seed {self.seed}"
         return f"NUTS fit: {subject(self.problem)}; {run}"
 

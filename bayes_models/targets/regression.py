@@ -211,7 +211,7 @@ class Regression:
         return values
 
     def _with_cutpoints_at_means(self, outputs: Array) -> dict[str, Array]:
-        """The parameters but for that last shift, which keeps volumes."""
+        """With cutpoints still at `Predictor.prior_at`. Moving them to zero has a Jacobian of 1."""
         values, roots = self._priors.read(outputs)
         values |= self._layout.parameters(outputs[..., len(self._priors.reported_slots) + 1 :])
         for predictor in self._design.predictors:
