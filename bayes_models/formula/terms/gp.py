@@ -2,8 +2,8 @@
 
 The variance of each wave's weight is the spectral density at its frequency (Solin and Sarkka 2020,
 Stat. Comput. 30; Riutort-Mayol et al. 2023, Stat. Comput. 33). PyMC's `HSGP` has the same spectral
-density, but sines alone, which pin the curve to zero at a boundary. With cosines too, the variance
-is the same everywhere.
+density, but sines alone, which pin the curve to zero at a boundary. So the waves are those of its
+`HSGPPeriodic`, over a period well beyond the data, with which the variance is the same everywhere.
 """
 
 from dataclasses import dataclass
@@ -58,9 +58,13 @@ class FourierBasis:
         return ("constant", *waves, *BEYOND)
 
     def __call__(self, x: Array) -> Array:
+        # Imported here, since every formula loads this file and PyMC is slow to import.
+        from pymc.gp.hsgp_approx import calc_basis_periodic
+
         share, reach = (x - self.start) / self.span, (_RANGES - 1) / 2
-        angles = np.outer(share.clip(-reach, 1 + reach) * self.span, self.frequencies[1:])
-        waves = np.sqrt(2) * np.stack([np.cos(angles), np.sin(angles)], axis=-1)
+        held = share.clip(-reach, 1 + reach)[:, None]
+        cosines_and_sines = calc_basis_periodic(held, _RANGES, self.harmonics + 1)
+        waves = np.sqrt(2) * np.stack(cosines_and_sines, axis=-1)[:, 1:]
         inner = np.column_stack([np.ones(len(x)), waves.reshape(len(x), 2 * self.harmonics)])
         distances = np.column_stack([-share, share - 1]) / reach
         outer = np.sin(np.pi / 2 * ((distances - 0.5) / 1.5).clip(0, 1))
