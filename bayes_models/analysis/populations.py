@@ -215,7 +215,7 @@ def _table(problem: Problem, data: object, by: object, weights: object) -> pd.Da
     labels = [*(by if isinstance(by, list | tuple) else [by]), columns.get(BY)]
     formula = design_of(problem.rows).formula.text
     table = as_table(data, Wanted.of([weights, columns.get(WEIGHTS)], labels, formula))
-    if table is None or table.empty:
+    if table is None or not len(table):
         raise DataError("data has no rows to average over. Give at least one.")
     return table
 
