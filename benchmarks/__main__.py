@@ -12,7 +12,6 @@ SECTIONS = (
     "workflow",
     "regression",
     "families",
-    "smooths",
     "multilevel",
     "large",
     "results",
