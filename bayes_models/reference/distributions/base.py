@@ -70,6 +70,10 @@ class Distribution:
         """Some of an array of distributions."""
         raise TypeError("This is one distribution, not an array of them.")
 
+    def support(self) -> Numbers:
+        """The least and the greatest possible value."""
+        return np.array([-np.inf, np.inf])
+
     def pdf(self, x: ArrayLike) -> Numbers:
         """The density, or for a count the probability."""
         return np.exp(self.logpdf(x))

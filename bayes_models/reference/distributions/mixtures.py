@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bayes_models.inputs.rows import Array
-from bayes_models.reference.distributions.base import Closed, Distribution, Numbers, Seed, Size
-from bayes_models.reference.distributions.zeros import ZeroInflated
+from bayes_models.reference.distributions.base import Distribution, Numbers, Seed, Size
 
 _CELLS = 1_000_000
 
@@ -22,7 +21,7 @@ def heaviest(weights: Array, neglect: float = 1e-10) -> Array:
 class Mixture(Distribution):
     """Components of one family, along the only axis of their arguments."""
 
-    def __init__(self, components: Closed | ZeroInflated, weights: Array) -> None:
+    def __init__(self, components: Distribution, weights: Array) -> None:
         self.components, self.weights = components, weights / weights.sum()
         self.discrete = components.discrete
 

@@ -70,7 +70,6 @@ class ZeroInflated(Distribution):
         return self._factor * (self.base.var() + (1 - self._factor) * self.base.mean() ** 2)
 
     def support(self) -> Numbers:
-        """As SciPy's."""
         return np.array([0, np.inf])
 
     def rvs(self, size: Size = None, random_state: Seed = None) -> Numbers:
