@@ -35,11 +35,11 @@ _LEAN = 3.0
 
 
 class Ridge(NamedTuple):
-    """How the ``count`` coordinates after an axis are shifted and scaled along it: see `ridges`."""
+    """How the ``width`` coordinates after an axis are shifted and scaled along it: see `ridges`."""
 
     #: The coordinate of u that belongs to the axis, or -1 if the axis is left a straight line.
     own: int
-    count: int
+    width: int
     #: The coefficients of quadratic B-splines, as (node, coordinate).
     shifts: Doubles
     scales: Doubles
@@ -161,7 +161,7 @@ def _quadratic(nodes: Doubles, stride: int, offset: float) -> tuple[float, float
 @jit
 def _follow(ridge: Ridge, z: float, later: Doubles) -> float:
     """Shift and scale the later coordinates. Returns the log Jacobian."""
-    (node, offset), count, total = _basis(z), ridge.count, 0.0
+    (node, offset), count, total = _basis(z), ridge.width, 0.0
     for start in range(0, count, 32):
         at, x, product = node * count + start, advance(later, start), 1.0
         for i in range(32 if count - start > 32 else count - start):
@@ -175,7 +175,7 @@ def _follow(ridge: Ridge, z: float, later: Doubles) -> float:
 @jit
 def _follow_backward(ridge: Ridge, z: float, later: Doubles, gradient: Doubles) -> float:
     """Take the later coordinates and their gradient back. Returns the derivative in z."""
-    (node, offset), count, total = _basis(z), ridge.count, 0.0
+    (node, offset), count, total = _basis(z), ridge.width, 0.0
     for i in range(count):
         shift, d_shift = _quadratic(advance(ridge.shifts, node * count + i), count, offset)
         scale, d_scale = _quadratic(advance(ridge.scales, node * count + i), count, offset)

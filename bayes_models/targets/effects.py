@@ -103,8 +103,10 @@ class EffectsApproximation:
         """From the first derivative, and minus the second, of each row's log likelihood in each
         predictor. The slot of the dispersion, which is 1 at this point, is left to fill in.
         """
-        information = sum(z.information(w) for z, w in zip(self._z, weights, strict=True))
-        score = sum(z.transposed_times(each) for z, each in zip(self._z, scores, strict=True))
+        information, score = sparse.csc_array((self.count, self.count)), np.zeros(self.count)
+        for z, own_weights, own_scores in zip(self._z, weights, scores, strict=True):
+            information += z.information(own_weights)
+            score += z.transposed_times(own_scores)
         crosses = [
             self._z[column.predictor].transposed_times(weights[column.predictor] * column.values)
             for column in self._columns
