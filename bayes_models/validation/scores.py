@@ -52,7 +52,7 @@ def check_by_scores(draws: Draws, found: Evidence) -> None:
         if _jumps(prior):
             raise NoReferenceError(
                 f"The prior of {name} jumps inside its range, and score identities, by which group "
-                "effects are checked, need a continuous density."
+                "effects and smooths are checked, need a continuous density."
             )
     if np.prod(draws.shape) < _FEWEST_DRAWS:
         raise NoReferenceError(f"Score identities need at least {_FEWEST_DRAWS} draws.")
@@ -223,7 +223,7 @@ class _Bounded:
         self.slope = (1 - self.value**2) / scale
 
 
-def _unskewed(t: Array, skewness: Array, ess: Array) -> Array:
+def _unskewed(t: Array | float, skewness: Array | float, ess: Array | float) -> Array:
     """A mean over its estimated error, corrected for skewness where that makes it less extreme.
 
     Draws that happen to miss the long tail have both a low mean and a low error. The cubic is from
@@ -238,7 +238,7 @@ def _z_of_identity(values: Array, shape: tuple[int, int]) -> tuple[float, float]
     """z for values whose mean should be zero, and their ESS."""
     t, ess = z_of_mean(values.reshape(shape), 0, values.var())
     scaled = (values - values.mean()) / values.std()
-    return float(_unskewed(np.array(t), (scaled**2 * scaled).mean(), np.array(ess))), ess
+    return float(_unskewed(t, float(np.mean(scaled**2 * scaled)), ess)), ess
 
 
 def _fitted(target: Array, identities: Array) -> Array:

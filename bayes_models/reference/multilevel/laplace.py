@@ -55,7 +55,8 @@ class Quadratic:
         roots = axes * np.sqrt(np.abs(sizes) if climbing else np.maximum(sizes, 0))[:, None]
         matrices = [posterior.matrices[name] / scale for name, scale in scales.predictors.items()]
         for axis in roots.T:
-            rows = sum(m.multiply(w[:, None]) for m, w in zip(matrices, axis, strict=True))
+            parts = [m.multiply(w[:, None]) for m, w in zip(matrices, axis, strict=True)]
+            rows = sum(parts[1:], parts[0])
             information = information + rows.T @ rows
         return cls(posterior, x.mean(axis=0), gradient, sparse.csr_array(information))
 
