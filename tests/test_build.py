@@ -140,3 +140,8 @@ def test_the_plain_model_samples_in_pymc():
         tree = pm.sample(chains=4, draws=2000, random_seed=1, progressbar=False)
     assert {rv.name for rv in model.free_RVs} == {"mu", "sigma"}
     assert bm.validate(tree, "normal", **call)
+
+
+def test_cutpoints_from_the_prior_are_in_order():
+    name, call = CASES["ordinal"]
+    assert (np.diff(pm.draw(bm.build(name, **call)["cutpoint"], 20, random_seed=1)) > 0).all()

@@ -71,13 +71,14 @@ class PlainModel:
         like = like or Parameter(name, "real")
         numbers = {key: pt.as_tensor(np.asarray(x, float)) for key, x in numbers_of(prior).items()}
         size = {"size": like.shape} if like.axes and like.support != "simplex" else {}
-        variable = priors.distribution(prior, numbers, self._variance(prior), **size)
-        options = {"default_transform": priors.transform(prior, numbers)}
         if like.support == "ordered":
-            start = np.linspace(-1, 1, like.size)
-            options = {"default_transform": transforms.ordered, "initval": start}
+            variable = priors.sorted_distribution(prior, numbers, like.size)
+            transform = transforms.ordered
+        else:
+            variable = priors.distribution(prior, numbers, self._variance(prior), **size)
+            transform = priors.transform(prior, numbers)
         return self.pymc.register_rv(
-            variable, variable_name(name), dims=self.dims(like.axes), **options
+            variable, variable_name(name), dims=self.dims(like.axes), default_transform=transform
         )
 
     def _variance(self, prior: Prior) -> Tensor | None:

@@ -1,7 +1,8 @@
 """Priors in PyMC, and the changes of variables from the real line to their supports."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
+import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 from pymc.distributions import transforms
@@ -47,6 +48,22 @@ def distribution(
                 **size,
             )
     return getattr(pm, prior.family).dist(**given, **size)
+
+
+def sorted_distribution(prior: Prior, numbers: Numbers, length: int) -> TensorVariable:
+    """Independent draws from the prior in increasing order, with a density up to a constant."""
+
+    def unsorted(values: Sequence[TensorVariable]) -> TensorVariable:
+        return distribution(prior, dict(zip(numbers, values, strict=True)), size=length)
+
+    # Each function is given the numbers as symbols of PyMC's own, beside a size.
+    return pm.CustomDist.dist(
+        *numbers.values(),
+        dist=lambda *values: pt.sort(unsorted(values[:-1])),
+        logp=lambda x, *values: pm.logp(unsorted(values), x),
+        support_point=lambda *_: pt.as_tensor(np.linspace(-1, 1, length)),
+        size=length,
+    )
 
 
 def within_bounds(
