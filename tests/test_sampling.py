@@ -186,6 +186,8 @@ def test_progress_goes_to_the_log_even_while_the_work_reports_none(monkeypatch, 
                 time.sleep(0.01)
         return find_modes(target)
 
+    # Importing a notebook's kernel does not make a script a notebook.
+    pytest.importorskip("ipykernel")
     monkeypatch.setattr("bayes_models.api.progress._LOG_INTERVAL", 0.01)
     monkeypatch.setattr(sampler, "find_modes", slow_search)
     bm.fit("binomial", y=3, n=9)

@@ -17,11 +17,10 @@ def progress_bar(title: str, wanted: bool | None) -> Iterator[Callable[[float], 
     """Gives a function that takes the share done. By default the bar appears after two seconds,
     in a terminal or a notebook.
     """
-    notebook = "ipykernel" in sys.modules
     if wanted is False:
         yield lambda done: None
         return
-    if not (wanted or notebook or (sys.stderr and sys.stderr.isatty())):
+    if not (wanted or _in_notebook() or (sys.stderr and sys.stderr.isatty())):
         with _logging(title) as report:
             yield report
         return
@@ -50,6 +49,15 @@ def progress_bar(title: str, wanted: bool | None) -> Iterator[Callable[[float], 
         timer.join()
         if bar.live.is_started:
             bar.stop()
+
+
+def _in_notebook() -> bool:
+    """A script can import ipykernel too, but without it there is no need to import rich."""
+    if "ipykernel" not in sys.modules:
+        return False
+    from rich.console import Console
+
+    return Console().is_jupyter
 
 
 @contextlib.contextmanager
