@@ -59,7 +59,7 @@ def test_fit_saves_and_reports(capsys):
 
 
 #: These have no exact answer, or a slow one. test_invariance.py runs their command ``fit``.
-SAMPLED_ONLY = ["robust_linear", *FAMILIES]
+SAMPLED_ONLY = ["robust_linear", "ordinal", "categorical", *FAMILIES]
 
 
 @pytest.mark.parametrize("model", [name for name in bm.models() if name not in SAMPLED_ONLY])

@@ -101,4 +101,10 @@ def sloped():
 def test_lp_is_the_log_prior_plus_the_log_likelihood(model, call):
     fit = bm.fit(model, seed=1, **call, **({"data": sloped()} if "formula" in call else {}))
     right = log_prior(fit.problem, fit.flat()) + log_likelihood(fit.problem, fit.flat(), raw=True)
-    assert np.ptp(fit.runs[0].stats["lp"].ravel() - right) < 1e-5
+    gaps = fit.runs[0].stats["lp"].ravel() - right
+    if correlations := [x for name, x in fit.flat().items() if name.startswith("cor(")]:
+        # The reference starts from the correlations, and loses digits where they are singular.
+        a, b, c = correlations
+        gaps = gaps[1 + 2 * a * b * c - a**2 - b**2 - c**2 > 1e-8]
+    assert len(gaps) > 3900
+    assert np.ptp(gaps) < 1e-5

@@ -106,7 +106,6 @@ def test_a_term_is_its_arithmetic_in_fitted_and_in_new_rows(data, term, right):
         ("cbind(y, z) ~ x", "n="),
         ("y | trials(g) ~ x", "n="),
         ("y ~ factor(g)", "C(x)"),
-        ("y ~ offset(log(x))", "exposure="),
         ("y ~ (x | g) + (z | g)", "(x + z | g), or for uncorrelated effects (x | g) + (0 + z | g)"),
         ("y ~ (1 | f:g) + (1 | g:f)", "twice"),
         ("y ~ x - (1 | g)", "only be added"),

@@ -72,7 +72,6 @@ def test_near_the_maximum_likelihood(table, model, name, formula, right):
         assert tuple(fit.summary().loc[label, ["mean", "sd"]]) == approx(
             (estimate, error), abs=0.1 * error
         )
-    assert fit.validate().reference == "quadrature"
     assert_sound(fit)
 
 

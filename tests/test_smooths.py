@@ -88,7 +88,8 @@ def crash():
 def test_mcycle_agrees_with_mgcv(crash):
     found = crash.predict(TIMES)
     assert list(found["mean"]) == approx([-0.6, -112.7, 29.4, 3.9], abs=3.5)
-    assert list(found["sd"]) == approx([7] * 4, abs=1)
+    # By REML, from predict(se.fit=TRUE, unconditional=TRUE).
+    assert list(found["sd"]) == approx([7.38, 6.44, 7.61, 7.87], rel=0.1)
     assert crash.draws("sigma").mean() == approx(22.6, abs=0.7)
     assert_clean(crash)
     assert list(crash.summary().index) == ["Intercept", "times", "sd(s(times))", "sigma", "sigma2"]
