@@ -19,6 +19,8 @@ from benchmarks.timing import SEEDS, command_time, empty_caches, least_ess, show
 SECTIONS = ("real", "large", "first")
 ROWS, ROWS_AT_FIRST_USE = 50_000, 500
 ENOUGH_SECONDS, LONGEST_COMPILE = 10, 120
+#: A peer is not stopped while it could still come within this ratio of us.
+LEAST_BOUND = 15
 
 
 def ours(case, data, seed, draws):
@@ -95,6 +97,7 @@ def compare(name, rows, draws, limit):
         return
     ours(case, data[:2000], 0, 100)
     rate, seconds = _medians(runs(ours, case, data, draws))
+    limit = max(limit, round(LEAST_BOUND * 4 * draws / rate))
     if found := peer_runs(name, rows, draws, limit):
         theirs, took = _medians(found)
         note = f"{took:.3g} s"
@@ -120,7 +123,7 @@ def first_use(name, draws):
     show(f"first use of {name}", *seconds)
 
 
-def main(chosen=(), rows=ROWS, draws=1000, limit=40):
+def main(chosen=(), rows=ROWS, draws=1000, limit=20):
     """``chosen`` holds sections and names of cases. None of either means all."""
     names = {"real": REAL, "large": simulated(rows), "first": FURTHER_FAMILIES}
     known = [*SECTIONS, *REAL, *names["large"]]
@@ -144,6 +147,6 @@ if __name__ == "__main__":
     parser.add_argument("chosen", nargs="*", help="sections, and names of cases")
     parser.add_argument("--rows", type=int, default=ROWS, help="of the large cases")
     parser.add_argument("--draws", type=int, default=1000, help="in each chain")
-    parser.add_argument("--limit", type=float, default=40, help="seconds for one run of a peer")
+    parser.add_argument("--limit", type=float, default=20, help="seconds for one run of a peer")
     _quiet()
     main(**vars(parser.parse_args()))

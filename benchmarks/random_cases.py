@@ -179,11 +179,11 @@ _CURVES = {
 }
 
 
-def random_feature_case(seed, features=tuple(FEATURES)):
+def random_feature_case(seed, features=tuple(FEATURES), sizes=(60, 150, 400)):
     """As `random_case`, with one of `FEATURES` in any family. A third have group effects too."""
     rng, feature = np.random.default_rng(seed), features[seed % len(features)]
     model, unit = str(rng.choice(FEATURES[feature])), float(rng.choice([1e-6, 1, 1e5]))
-    n, groups = rng.choice([60, 150, 400]), rng.choice([6, 20])
+    n, groups = rng.choice(sizes), rng.choice([6, 20])
     x, t, g = rng.normal(size=n), rng.uniform(0, 10, n), rng.permutation(n) % groups
     data = pd.DataFrame({"x": x * unit, "t": t, "g": g, "arm": np.resize(["a", "b"], n)})
     # From a straight line, whose smooth has an sd near zero, to two full waves.

@@ -7,6 +7,7 @@ import argparse
 import logging
 import time
 from collections import Counter, defaultdict
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -225,6 +226,11 @@ def show_calibration(seeds):
 PARTS = {
     "groups": (show_verdicts(FAMILIES, random_grouped_case), 500),
     "features": (show_verdicts(tuple(FEATURES), random_feature_case), 240),
+    # Most of these are sampled by single steps: see `bayes_models.sampling.strategies`.
+    "many_rows": (
+        show_verdicts(tuple(FEATURES), partial(random_feature_case, sizes=(2000, 3000))),
+        60,
+    ),
     "families": (show_verdicts(FURTHER_FAMILIES, random_case), 130),
     "plain": (
         show_verdicts(tuple(m for m in MAKERS if m not in FURTHER_FAMILIES), random_case),

@@ -108,3 +108,26 @@ def test_lp_is_the_log_prior_plus_the_log_likelihood(model, call):
         gaps = gaps[1 + 2 * a * b * c - a**2 - b**2 - c**2 > 1e-8]
     assert len(gaps) > 3900
     assert np.ptp(gaps) < 1e-5
+
+
+def rare_level(events):
+    """Six of many rows have the level, so its coefficient's posterior is far from the others'."""
+    rng, row = np.random.default_rng(0), np.arange(5000)
+    return {"rare": 1.0 * (row < 6), "y": np.where(row < 6, row < events, rng.random(5000) < 0.4)}
+
+
+def test_many_rows_take_one_step_for_each_draw_and_match_quadrature():
+    call = {"formula": "y ~ rare", "data": rare_level(2)}
+    fit = bm.fit("logistic", seed=1, draws=10_000, **call)
+    found, statistics = fit.validate(), fit.idata["sample_stats"]
+    assert (statistics["n_steps"] == 1).all()
+    assert not statistics["reached_max_treedepth"].any()
+    assert (found.verdict, found.reference) == ("pass", "quadrature")
+    assert fit.diagnostics.min_ess > 30_000
+
+
+def test_many_rows_with_a_lopsided_posterior_take_whole_trajectories():
+    rng, data = np.random.default_rng(1), rare_level(0)
+    data["x"] = rng.normal(size=5000)
+    fit = bm.fit("logistic", formula="y ~ rare * x", data=data, seed=1)
+    assert fit.idata["sample_stats"]["n_steps"].mean() > 2

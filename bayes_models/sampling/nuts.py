@@ -116,6 +116,9 @@ def run_nuts(
     outputs, found = rows[..., :-1], {name: np.stack(each) for name, each in statistics.items()}
     # nutpie's is the density of z. ArviZ's is the model's: its log prior plus its log likelihood.
     found["lp"] -= rows[..., -1] + transport.target.log_jacobian(outputs)
+    if effort.options.get("maxdepth") == 1:
+        # One step is then the whole trajectory that was meant, and none is cut short.
+        found["reached_max_treedepth"][:] = False
     return outputs, found
 
 

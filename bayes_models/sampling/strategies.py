@@ -1,10 +1,11 @@
 """The ways of running NUTS on a target, in the order in which they are tried.
 
-    the posterior has       first                      then
-    several modes           JUMPING                    JUMPING with shorter steps
-    effects                 EXACT_LONGER or _SHORTER   CAREFUL_WITH_EFFECTS
-    one or two dimensions   LEAPFROG                   CAREFUL
-    more                    EXACT_NORMAL               CAREFUL
+    the posterior has          first                      then
+    several modes              JUMPING                    JUMPING with shorter steps
+    many rows, and is normal   ONE_STEP                   as below
+    effects                    EXACT_LONGER or _SHORTER   CAREFUL_WITH_EFFECTS
+    one or two dimensions      LEAPFROG                   CAREFUL
+    more                       EXACT_NORMAL               CAREFUL
 
 A user's large model also gets UNAIDED, and a small one ends by covering its posterior with several
 normal components. "Exact" is of the integrator, which follows the normal part without error.
@@ -30,6 +31,9 @@ EXACT_NORMAL = Effort("exact steps for the normal part", FIRST_TUNE, _EXACT)
 # nutpie's first search for a step ignores the cap, and a step near 2 pi runs to the greatest depth.
 EXACT_LONGER = Effort("long exact steps", FIRST_TUNE, {**_EXACT, "maxdepth": 5})
 EXACT_SHORTER = Effort("shorter exact steps", FIRST_TUNE, {**_EXACT, "target_accept": 0.95})
+# A quarter of an orbit carries a standard normal to an independent draw. NUTS would go on to half
+# an orbit: three gradients, for a draw that helps the mean but not the spread or the tails.
+ONE_STEP = Effort("one exact step", FIRST_TUNE, {**_EXACT, "max_step_size": 1.6, "maxdepth": 1})
 CAREFUL = (
     Effort("shorter steps", 500, {"target_accept": 0.93, "maxdepth": 8}),
     Effort("much shorter steps, thinned", 1000, {"target_accept": 0.99}, thin=3),
@@ -51,6 +55,10 @@ UNAIDED = Effort("no transport, and a long warm-up", 1500, {"target_accept": 0.9
 NEARLY_NORMAL, FAR_FROM_NORMAL = 0.04, 1.0
 #: With effects, long steps also need a `Transport.tail_force` below this.
 _GENTLE_FORCE = 1.25
+#: From this many rows on, a regression's gradients are most of its time.
+MANY_ROWS = 2000
+#: `ONE_STEP` needs the misfit in all dimensions together, and the tail force, to be below these.
+_WHOLE_MISFIT, _SLIGHT_FORCE = 0.15, 0.6
 
 
 def strategies(target: Target, modes: list[Mode]) -> Iterator[tuple[Transport, Effort]]:
@@ -62,13 +70,12 @@ def strategies(target: Target, modes: list[Mode]) -> Iterator[tuple[Transport, E
     if transport.jumps:
         yield from ((transport, effort) for effort in JUMPING)
     elif has_effects:
-        gentle = transport.misfit < NEARLY_NORMAL and transport.tail_force < _GENTLE_FORCE
-        yield transport, EXACT_LONGER if gentle else EXACT_SHORTER
+        yield transport, _first_effort(transport)
         yield transport, CAREFUL_WITH_EFFECTS[0]
         # A spline is fitted along one line, and can steepen a wall that lies off that line.
         yield Transport(target, modes, bend=False), CAREFUL_WITH_EFFECTS[1]
     else:
-        yield transport, LEAPFROG if target.dimension <= 2 else EXACT_NORMAL
+        yield transport, _first_effort(transport)
         yield transport, CAREFUL[0]
         if not small and target.problem.design is None:
             # A builder's own latent vector can have its mode at the tip of a funnel.
@@ -77,3 +84,19 @@ def strategies(target: Target, modes: list[Mode]) -> Iterator[tuple[Transport, E
         yield transport, CAREFUL[1]
         if small and not awkward:
             yield Transport(target, covering.cover(target, modes)), JUMPING[-1]
+
+
+def _first_effort(transport: Transport) -> Effort:
+    """The cheapest that is likely to do, for a posterior with one mode."""
+    target, problem = transport.target, transport.target.problem
+    if (
+        problem.design
+        and problem.rows.count >= MANY_ROWS
+        and transport.misfit * transport.dimension**0.5 < _WHOLE_MISFIT
+        and transport.tail_force < _SLIGHT_FORCE
+    ):
+        return ONE_STEP
+    if target.shared < target.dimension:
+        gentle = transport.misfit < NEARLY_NORMAL and transport.tail_force < _GENTLE_FORCE
+        return EXACT_LONGER if gentle else EXACT_SHORTER
+    return LEAPFROG if target.dimension <= 2 else EXACT_NORMAL
