@@ -6,12 +6,21 @@ sums are taken for all the rows together.
 """
 
 from dataclasses import dataclass
+from types import FunctionType
 
 import numpy as np
 from arviz_stats.base import array_stats
 
 from bayes_models.errors import DataError
 from bayes_models.inputs.rows import Array
+
+#: ArviZ's Pareto fit, with NumPy's log of a sum in place of SciPy's, whose checks of its argument
+#: take longer than the rest of the fit.
+_fit_pareto = FunctionType(
+    array_stats._gpdfit.__code__,
+    {**array_stats._gpdfit.__globals__, "logsumexp": np.logaddexp.reduce},
+    argdefs=array_stats._gpdfit.__defaults__,
+)
 
 
 @dataclass(frozen=True)
@@ -53,7 +62,7 @@ def smoothed(log_likelihood: Array, efficiency: float) -> Smoothed:
     ratios, levels = np.exp(raw), np.arange(0.5, length) / length
     cutoffs, tails, shapes = ratios[:, 0], ratios[:, 1:].copy(), np.empty(len(raw))
     for i, excess in enumerate(tails - cutoffs[:, None]):
-        shapes[i], scale = array_stats._gpdfit(excess)
+        shapes[i], scale = _fit_pareto(excess)
         if np.isfinite(shapes[i]):
             tails[i] = array_stats._gpinv(levels, shapes[i], scale, cutoffs[i])
     with np.errstate(divide="ignore"):

@@ -22,8 +22,12 @@ def for_each[T](work: Callable[[T], None], pieces: Sequence[T]) -> None:
             work(piece)
         return
 
+    # The first piece goes alone, since it may load a lazy module, which two threads cannot do at
+    # once. ArviZ makes JAX one, and SciPy's logsumexp looks into it.
+    work(pieces[0])
+
     def share(first: int) -> None:
-        for piece in pieces[first::threads]:
+        for piece in pieces[1 + first :: threads]:
             work(piece)
 
     with ThreadPoolExecutor(threads) as pool:

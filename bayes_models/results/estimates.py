@@ -9,9 +9,9 @@ from bayes_models.inputs.settings import choice, probability
 def estimates(draws: Array, prob: float, interval: str = "eti") -> Array:
     """`ESTIMATES` for (chain, draw) or (chain, draw, level) draws, one row for each level."""
     tail = (1 - probability(prob)) / 2
-    flat = draws.reshape(draws.shape[0] * draws.shape[1], -1).T
+    ordered = draws.reshape(draws.shape[0] * draws.shape[1], -1).T.copy(order="C")
     # One sort serves all three quantiles, and is several times quicker than np.quantile.
-    ordered = np.sort(flat, axis=1)
+    ordered.sort(axis=1)
     place = np.array([tail, 0.5, 1 - tail]) * (ordered.shape[1] - 1)
     below, above = ordered[:, np.floor(place).astype(int)], ordered[:, np.ceil(place).astype(int)]
     lower, median, upper = (below + (above - below) * (place % 1)).T
