@@ -24,7 +24,6 @@ from bayes_models.analysis.row_values import (
     with_new_groups,
 )
 from bayes_models.analysis.tables import crossed, index_of, summarised
-from bayes_models.analysis.threads import for_each
 from bayes_models.analysis.zeros import shared_zero_notes
 from bayes_models.errors import DataError
 from bayes_models.formatting import ESTIMATES
@@ -36,6 +35,7 @@ from bayes_models.reference.density import count_of
 from bayes_models.reference.tails import Tails
 from bayes_models.results.sampled import SampledPosterior
 from bayes_models.results.table import noted
+from bayes_models.threads import for_each
 
 #: Draws are thinned, to no fewer than `_FEWEST_DRAWS`, so that draws times rows stays near this.
 _WORK = 100_000_000

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayes_models.analysis.row_values import alike
-from bayes_models.analysis.threads import for_each
 from bayes_models.errors import DataError
 from bayes_models.inputs.rows import Array, Rows
 from bayes_models.outcomes import outcome_of
 from bayes_models.parameters import Values
 from bayes_models.problem import Problem
 from bayes_models.reference.density import count_of, in_chunks, pointwise
+from bayes_models.threads import for_each
 
 #: The most observations that whole weights may stand for.
 MOST_OBSERVATIONS = 20_000_000

@@ -33,7 +33,7 @@ def linear_predictor(predictor: Predictor, values: Values) -> Array:
             eta += np.hstack([values[name] for name in term.effects]) @ term.matrix.values.T
             continue
         for name, column in zip(term.effects, term.matrix.values.T, strict=True):
-            eta += values[name][:, term.index] * column
+            eta += values[name].take(term.index, axis=1) * column
     return eta
 
 

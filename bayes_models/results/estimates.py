@@ -4,6 +4,10 @@ import numpy as np
 
 from bayes_models.inputs.rows import Array
 from bayes_models.inputs.settings import choice, probability
+from bayes_models.threads import for_each
+
+#: Draws times levels that a thread sorts at once.
+_CELLS = 30_000
 
 
 def estimates(draws: Array, prob: float, interval: str = "eti") -> Array:
@@ -11,7 +15,8 @@ def estimates(draws: Array, prob: float, interval: str = "eti") -> Array:
     tail = (1 - probability(prob)) / 2
     ordered = draws.reshape(draws.shape[0] * draws.shape[1], -1).T.copy(order="C")
     # One sort serves all three quantiles, and is several times quicker than np.quantile.
-    ordered.sort(axis=1)
+    step = max(_CELLS // ordered.shape[1], 1)
+    for_each(lambda first: ordered[first : first + step].sort(), range(0, len(ordered), step))
     place = np.array([tail, 0.5, 1 - tail]) * (ordered.shape[1] - 1)
     below, above = ordered[:, np.floor(place).astype(int)], ordered[:, np.ceil(place).astype(int)]
     lower, median, upper = (below + (above - below) * (place % 1)).T

@@ -38,7 +38,7 @@ def outcome(rows: Rows, values: Values, link: str) -> Categories:
 
 def pointwise(rows: Rows, values: Values, link: str) -> Array:
     edges, y, eta = _edges(values), rows["y"].astype(int), values["eta"]
-    return _log_within(edges[:, y] - eta, edges[:, y + 1] - eta, link)
+    return _log_within(edges.take(y, axis=1) - eta, edges.take(y + 1, axis=1) - eta, link)
 
 
 def limits(rows: Rows) -> Array:

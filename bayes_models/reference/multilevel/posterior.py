@@ -21,6 +21,7 @@ from bayes_models.reference.integration.coordinates import Coordinates
 from bayes_models.reference.multilevel.blocks import Block, covariance_root, inverse, times
 from bayes_models.reference.regression import with_centred_intercepts, with_centred_terms
 from bayes_models.reference.terms import term_reference
+from bayes_models.threads import for_each
 
 #: Points times rows in one evaluation of the likelihood: few enough to stay in the CPU's cache.
 _CELLS = 100_000
@@ -114,13 +115,19 @@ class MultilevelPosterior:
 
     # The likelihood
 
+    def _chunks(self, points: int) -> list[slice]:
+        step = max(_CELLS // self.problem.rows.count, 4)
+        return [slice(start, start + step) for start in range(0, points, step)]
+
+    def _linear(self, x: Array) -> dict[str, Array]:
+        """x's part in each predictor."""
+        return {name: np.ascontiguousarray(x @ each.T) for name, each in self._quickest.items()}
+
     def _by_chunk(self, h: Array, x: Array) -> Iterator[tuple[slice, Values, dict[str, Array]]]:
-        """A few points at a time: which, their hyperparameters, and x's part in the predictors."""
-        step, values = max(_CELLS // self.problem.rows.count, 4), self.hyper.values(h)
-        for start in range(0, len(h), step):
-            some = slice(start, start + step)
-            linear = {n: np.ascontiguousarray(x[some] @ m.T) for n, m in self._quickest.items()}
-            yield some, {name: each[some] for name, each in values.items()}, linear
+        """A few points at a time: which, their hyperparameters, and their `_linear`."""
+        values = self.hyper.values(h)
+        for some in self._chunks(len(h)):
+            yield some, _at(values, some), self._linear(x[some])
 
     def _pointwise(self, values: Values, linear: dict[str, Array]) -> Array:
         linear = dict(linear)
@@ -173,15 +180,20 @@ class MultilevelPosterior:
         of_h, of_x = np.zeros_like(h), np.zeros_like(x)
         steps = np.diag(1e-4 * scales.hyper)
         moved = {k: self.hyper.values(h + steps[k]) for k in np.flatnonzero(~self.of_terms)}
-        for some, values, linear in self._by_chunk(h, x):
+        unmoved = self.hyper.values(h)
+
+        def differentiate(some: slice) -> None:
+            values, linear = _at(unmoved, some), self._linear(x[some])
             here = self._pointwise(values, linear)
             for name, scale in scales.predictors.items():
                 step = _exact_step(1e-5 * scale, linear[name])
                 up = self._pointwise(values, {**linear, name: linear[name] + step})
                 of_x[some] += (up - here) @ self._quickest[name] / step
             for k, end in moved.items():
-                up = self._pointwise({name: each[some] for name, each in end.items()}, linear)
+                up = self._pointwise(_at(end, some), linear)
                 of_h[some, k] = (up - here).sum(axis=1) / steps[k, k]
+
+        for_each(differentiate, self._chunks(len(h)))
         return of_h, of_x
 
     # The priors
@@ -284,6 +296,10 @@ class MultilevelPosterior:
             typical = float(np.median(spreads[spreads > 0])) if spreads.any() else 1.0
             predictors[each.parameter] = typical if each.link == "identity" else min(typical, 1.0)
         return Scales(h.std(axis=0), x[:, self.first_coefficient :].std(axis=0), predictors)
+
+
+def _at(values: Values, points: slice) -> Values:
+    return {name: each[points] for name, each in values.items()}
 
 
 def _columns(predictor: Predictor) -> Array:
