@@ -116,6 +116,7 @@ def test_a_row_with_a_high_k_is_refitted(data):
         rough = fit.loo()
     found = fit.loo(refit=True)
     assert not found.warning
+    assert list(found.log_weights.isnull().any(["chain", "draw"])) == [False] * 39 + [True]
     assert found.elpd_i[-1].item() == approx(student_scores(rows, rows.index == 39).item(), abs=0.3)
     assert found.elpd == approx(rough.elpd_i[:-1].sum() + found.elpd_i[-1])
 

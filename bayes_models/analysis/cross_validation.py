@@ -132,7 +132,10 @@ def with_advice(result: Loo) -> Loo:
 
 
 def refitted(fit: SampledPosterior, result: Loo, run_all: RunAll) -> Loo:
-    """With exact values for the rows whose Pareto k is too high. Their k is then 0, as in brms."""
+    """With exact values for the rows whose Pareto k is too high.
+
+    Their k is then 0, as in brms, and their log weights are missing, as in ArviZ's ``reloo``.
+    """
     observations = Observations.of(fit.problem.rows)
     is_bad = (result.pareto_k > result.good_k).to_numpy()
     bad = np.flatnonzero(is_bad)
@@ -149,12 +152,14 @@ def refitted(fit: SampledPosterior, result: Loo, run_all: RunAll) -> Loo:
     scores, notes = held_out(fit, observations, folds, Settings(draws, None, chains), run_all)
     elpd, in_sample = result.elpd_i.to_numpy().copy(), (result.elpd_i + result.p_loo_i).to_numpy()
     elpd[bad] = np.concatenate(scores)[same]
+    weights = result.log_weights
     count = f"{len(first):,} row{'s' * (len(first) > 1)}"
     return replace(
         result,
         **_totals(elpd, in_sample, observations.rows, result.n_samples),
         p_loo_i=_by_row(in_sample - elpd, observations.rows, "p_loo_i"),
         pareto_k=result.pareto_k.where(~is_bad, 0.0),
+        log_weights=None if weights is None else weights.where(~(result.pareto_k > result.good_k)),
         warning=False,
         notes=[*result.notes, f"{count} with a high Pareto k: exact, by refitting.", *notes],
     )

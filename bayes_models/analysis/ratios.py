@@ -32,7 +32,7 @@ def ratios(fit: SampledPosterior, prob: float, draws: bool = False) -> pd.DataFr
         )
     rows: dict[str, Array] = {}
     columns, notes = [], [sentence for _, _, sentence in kinds]
-    for name in (name for predictor, _, _ in kinds for name in _slopes(predictor)):
+    for name in (each.coefficients[j] for each, _, _ in kinds for j in slope_columns(each)):
         for i, (group, _, run) in enumerate(fit.parts):
             labels = problem.parameters[name].labels(group)
             tails = fit.moments(i).ratios.get(name, Tails())
@@ -54,13 +54,12 @@ def ratios(fit: SampledPosterior, prob: float, draws: bool = False) -> pd.DataFr
     )
 
 
-def _slopes(predictor: Predictor) -> list[str]:
-    """But for a smooth's straight line, which is no ratio without its curve."""
+def slope_columns(predictor: Predictor) -> list[int]:
+    """The fixed columns but the intercept and a smooth's line, which means nothing on its own."""
     curved = {n for term in predictor.terms if isinstance(term, Smooth) for n in term.x.columns}
-    pairs = zip(predictor.coefficients, predictor.fixed.recipe.products, strict=True)
     return [
-        name
-        for name, product in pairs
+        j
+        for j, product in enumerate(predictor.fixed.recipe.products)
         if product and not curved & {column for factor in product for column in factor.columns}
     ]
 

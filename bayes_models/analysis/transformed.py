@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bayes_models.errors import DataError
-from bayes_models.formula.aliases import column_of
+from bayes_models.formula.aliases import aliased_column
 from bayes_models.formula.design import design_of
 from bayes_models.inputs.columns import Column
 from bayes_models.inputs.rows import Array
@@ -163,7 +163,7 @@ def _steps(node: ast.expr) -> list[_Step] | None:
     """From the column outwards; None if some operation has no inverse."""
     own: list[_Step] | None
     match node:
-        case ast.Name(id=name) if column_of(name) is not None:
+        case ast.Name(id=name) if aliased_column(name) is not None:
             return []
         case ast.Call(args=[inner]):
             own = _FUNCTIONS.get(ast.unparse(node.func).removeprefix("np."))

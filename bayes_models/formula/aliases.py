@@ -30,7 +30,7 @@ def alias(column: str) -> str:
     return f"_column_{column.encode().hex()}_"
 
 
-def column_of(name: str) -> str | None:
+def aliased_column(name: str) -> str | None:
     """The column that an alias stands for; None for any other name."""
     found = _ALIAS.fullmatch(name)
     return bytes.fromhex(found[1]).decode() if found else None
@@ -51,14 +51,14 @@ def with_aliases(text: str) -> str:
 
 def as_label(text: str) -> str:
     """With the columns' own names, as in a summary."""
-    return _ALIAS.sub(lambda found: str(column_of(found[0])), text)
+    return _ALIAS.sub(lambda found: str(aliased_column(found[0])), text)
 
 
 def as_written(text: str) -> str:
     """With the columns' own names, in back quotes where a formula needs them."""
 
     def spelt(found: re.Match[str]) -> str:
-        name = str(column_of(found[0]))
+        name = str(aliased_column(found[0]))
         return name if with_aliases(name) == found[0] else f"`{name}`"
 
     return _ALIAS.sub(spelt, text)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pandas as pd
 
 from bayes_models.errors import DataError, listing
-from bayes_models.formula.design import LINK_OF_SUPPORT, Design, Layout, Predictor
+from bayes_models.formula.design import LINK_OF_SUPPORT, Design, Predictor, SavedColumns
 from bayes_models.formula.evaluation import MOST_COLUMNS, evaluate
 from bayes_models.formula.matrix import Matrix
 from bayes_models.formula.names import ALL_SLOPES, MAIN, main_of, prefix_of
@@ -50,7 +50,7 @@ def restore_design(
     spec: ModelSpec,
     text: str,
     frame: pd.DataFrame,
-    layout: Sequence[Layout],
+    layout: Sequence[SavedColumns],
     categories: Sequence[str] = (),
 ) -> Design:
     """A saved design. The saved labels hold, however a later formulaic spells them."""

@@ -92,7 +92,7 @@ class Predictor:
 
 
 @dataclass(frozen=True)
-class Layout:
+class SavedColumns:
     """What a saved fit keeps of one matrix: the rest follows from the formula and the frame."""
 
     columns: tuple[str, ...]
@@ -126,12 +126,12 @@ class Design:
         return dates_in(self.frame)
 
     @property
-    def layout(self) -> tuple[Layout, ...]:
+    def layout(self) -> tuple[SavedColumns, ...]:
         """For each predictor, of its fixed part and then of each of its terms."""
         found = []
         for predictor in self.predictors:
-            found.append(Layout(predictor.fixed.columns, predictor.prior_at))
-            found += [Layout(term.matrix.columns, term.prior_at) for term in predictor.terms]
+            found.append(SavedColumns(predictor.fixed.columns, predictor.prior_at))
+            found += [SavedColumns(term.matrix.columns, term.prior_at) for term in predictor.terms]
         return tuple(found)
 
     @property

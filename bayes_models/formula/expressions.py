@@ -12,7 +12,7 @@ from typing import NoReturn
 import pandas as pd
 
 from bayes_models.errors import DataError, unknown
-from bayes_models.formula.aliases import alias, as_label, column_of
+from bayes_models.formula.aliases import alias, aliased_column, as_label
 from bayes_models.formula.transforms import (
     BASES,
     CONTRASTS,
@@ -52,7 +52,7 @@ class Expression:
     @property
     def is_column(self) -> bool:
         """Whether it is a column as it stands."""
-        return column_of(self.code) is not None
+        return aliased_column(self.code) is not None
 
     @property
     def categorical(self) -> bool:
@@ -67,7 +67,7 @@ class Expression:
 def read_expression(text: str) -> Expression:
     """Vet an expression in which aliases stand for the columns."""
     text = text.strip()
-    if text.isidentifier() and column_of(text) is None:
+    if text.isidentifier() and aliased_column(text) is None:
         text = alias(text)  # a word such as "in", which on its own can only be a column
     return _expression(ast.parse(text, mode="eval").body)
 
@@ -103,7 +103,7 @@ class _Vetting:
 
     def value(self, node: ast.expr) -> ast.expr:
         match node:
-            case ast.Name(id=name) if column_of(name) is not None:
+            case ast.Name(id=name) if aliased_column(name) is not None:
                 return node
             case ast.Constant() | ast.Attribute(value=ast.Name(id="np"), attr="pi"):
                 return node
@@ -204,7 +204,7 @@ def _name(call: ast.Call) -> str:
 def _columns(tree: ast.AST) -> tuple[str, ...]:
     """In the order in which they are written."""
     names = [node for node in ast.walk(tree) if isinstance(node, ast.Name)]
-    found = (column_of(node.id) for node in sorted(names, key=lambda node: node.col_offset))
+    found = (aliased_column(node.id) for node in sorted(names, key=lambda node: node.col_offset))
     return tuple(dict.fromkeys(name for name in found if name is not None))
 
 
@@ -233,5 +233,5 @@ def _equality(node: ast.AST) -> tuple[str, object] | None:
         case ast.Compare(
             ast.Name(id=name), [ast.Eq() | ast.NotEq()], [ast.Constant(value=value)]
         ) | ast.Compare(ast.Constant(value=value), [ast.Eq() | ast.NotEq()], [ast.Name(id=name)]):
-            return str(column_of(name)), value
+            return str(aliased_column(name)), value
     return None

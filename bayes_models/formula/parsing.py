@@ -13,7 +13,7 @@ from formulaic.errors import FormulaicError
 
 from bayes_models.errors import DataError
 from bayes_models.formula import terms
-from bayes_models.formula.aliases import as_written, column_of, with_aliases
+from bayes_models.formula.aliases import aliased_column, as_written, with_aliases
 from bayes_models.formula.expressions import Expression, read_expression
 from bayes_models.formula.names import MAIN
 from bayes_models.formula.terms.base import WrittenTerm
@@ -140,7 +140,7 @@ def _is_number(node: ast.expr) -> bool:
 
 
 def _parameter(text: str) -> str:
-    name = column_of(text)
+    name = aliased_column(text)
     if name is None:
         raise DataError(
             f"Only the first formula has an outcome. A later one starts with the name of a "

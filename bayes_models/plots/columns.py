@@ -31,7 +31,7 @@ class Split:
         return [(self.labels[i], rows) for i, rows in sorted(found.items())]
 
 
-def column_of(sample: Sample, given: object, option: str) -> pd.Series:
+def plotted_column(sample: Sample, given: object, option: str) -> pd.Series:
     """A named column of the model, or any values for the fitted rows, on the sample's rows."""
     problem = sample.whole.problem
     if isinstance(given, str):
@@ -102,7 +102,7 @@ def split_by(sample: Sample, by: object) -> Split:
     """The rows by level, or by thirds of a number. Without ``by`` they are one set."""
     if by is None:
         return Split("", ("",), np.zeros(sample.rows.count, int))
-    column = column_of(sample, by, "by")
+    column = plotted_column(sample, by, "by")
     name = str(column.name)
     if not is_amount(column) or column.nunique() <= FEW_VALUES:
         index, labels = Column(name, column).labels()

@@ -150,7 +150,7 @@ def _remark(sample: Sample, line: _Line, parameter: str | None, groups: str) -> 
     return "; ".join(remarks)
 
 
-def grid_of(sample: Sample, name: str, rows: Array) -> Array:
+def curve_points(sample: Sample, name: str, rows: Array) -> Array:
     """A predictor's levels, or values over the range that these rows have."""
     design = sample.whole.problem.design
     assert design is not None
@@ -178,7 +178,7 @@ def _draw_panel(
     levels, column = design.covariates[name], sample.frame[name]
     places = pd.Index(levels).get_indexer(column) if levels else column.to_numpy(np.float64)
     for i, line in enumerate(lines):
-        grid = grid_of(sample, name, line.averaged)
+        grid = curve_points(sample, name, line.averaged)
         draws = sample.averages(line.averaged, {name: grid, **line.setting}, **quantity)
         at = np.arange(len(grid)) if levels else grid
         count, ordered = len(lines) * draws.shape[2], draws.shape[2] > 1 and _is_ordered(sample)

@@ -19,7 +19,7 @@ from bayes_models.outcomes.category import Category
 from bayes_models.outcomes.censored import CensoredTime
 from bayes_models.outcomes.successes import Successes
 from bayes_models.plots.columns import own_groups, split_by, value_text, varying_predictors
-from bayes_models.plots.curves import grid_of
+from bayes_models.plots.curves import curve_points
 from bayes_models.plots.sample import Sample
 from bayes_models.plots.wording import (
     expected_name,
@@ -244,7 +244,7 @@ def _values_to_compare(
     """
     design = sample.whole.problem.design
     assert design is not None
-    levels, grid = design.covariates[name], grid_of(sample, name, rows)
+    levels, grid = design.covariates[name], curve_points(sample, name, rows)
     if levels and len(levels) <= _MOST_COMPARED:
         return grid, ""
     coarse = Sample(sample.whole, sample.places, 100, "")

@@ -9,11 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from bayes_models.analysis.effects import average_effects
+from bayes_models.analysis.ratios import slope_columns
 from bayes_models.drawing import GREY, grid_shape, legend, panels, plain, some_of
 from bayes_models.errors import DataError
 from bayes_models.formatting import ESTIMATES, number, spread_of
-from bayes_models.formula.design import Predictor
-from bayes_models.formula.terms.smooth import Smooth
 from bayes_models.inputs.settings import choice
 from bayes_models.plots.groups import MOST_SHOWN, draw_intervals, height_for
 from bayes_models.plots.wording import expected_name, scale_of, titled
@@ -30,7 +29,9 @@ def plot_coefficients(result: Result, standardize: bool = False) -> Figure:
     problem, design = result.problem, result.problem.design
     if design is None:
         raise DataError(f'{result.model} has no coefficients. Try kind="posterior".')
-    columns = {i: _slopes(each) for i, each in enumerate(design.predictors) if _slopes(each)}
+    columns = {
+        i: slope_columns(each) for i, each in enumerate(design.predictors) if slope_columns(each)
+    }
     if not columns:
         raise DataError('The formula has no slopes to show. Try kind="posterior" or "smooths".')
     tables, groups = {}, len(problem.rows.groups or [None])
@@ -46,13 +47,6 @@ def plot_coefficients(result: Result, standardize: bool = False) -> Figure:
             table.index += np.where(is_amount, " (per sd)", "")
         tables[f"change in {scale_of(problem, predictor)}"] = table
     return _forest(tables, "Coefficients", result, "coefficient")
-
-
-def _slopes(predictor: Predictor) -> list[int]:
-    """The fixed columns but for the intercept, and for those that are a part of some smooth."""
-    curved = {term.x for term in predictor.terms if isinstance(term, Smooth)}
-    products = enumerate(predictor.fixed.recipe.products)
-    return [j for j, product in products if product and not curved & set(product)]
 
 
 def plot_effects(

@@ -27,7 +27,7 @@ from bayes_models.inputs.columns import Column
 from bayes_models.inputs.rows import Array
 from bayes_models.outcomes.category import Category
 from bayes_models.outcomes.successes import Successes
-from bayes_models.plots.columns import bins, column_of, is_amount, split_by, totals_by
+from bayes_models.plots.columns import bins, is_amount, plotted_column, split_by, totals_by
 from bayes_models.plots.sample import Sample
 from bayes_models.plots.wording import has_known_errors, outcome_name, success_name, titled
 from bayes_models.reference.regression import linear_predictor
@@ -102,7 +102,7 @@ def plot_residuals(fit: SampledPosterior, x: object = None) -> Figure:
     if x is None:
         against = [fitted_values(sample), pd.Series(sample.places, name="row")]
     else:
-        against = [column_of(sample, x, "x")]
+        against = [plotted_column(sample, x, "x")]
     figure, axes = panels(len(against), titled("Residuals", fit.problem, sample.note), share_y=True)
     for axis, column in zip(axes, against, strict=True):
         _draw_residuals(axis, column, residuals)

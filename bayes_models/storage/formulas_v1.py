@@ -17,9 +17,9 @@ import pandas as pd
 from formulaic.parser.types import Factor
 
 from bayes_models.errors import DataError
-from bayes_models.formula.aliases import alias, as_written, column_of, with_aliases
+from bayes_models.formula.aliases import alias, aliased_column, as_written, with_aliases
 from bayes_models.formula.building import restore_design
-from bayes_models.formula.design import Design, Layout
+from bayes_models.formula.design import Design, SavedColumns
 from bayes_models.formula.evaluation import values_of
 from bayes_models.formula.expressions import read_expression
 from bayes_models.formula.parsing import parse
@@ -39,13 +39,13 @@ def design_v1(
 ) -> Design:
     """The design of a format 1 fit, from its record. Its columns keep their saved labels."""
     text = upgraded(text, frame)
-    layout = [Layout(tuple(columns), prior_at)]
+    layout = [SavedColumns(tuple(columns), prior_at)]
     # Format 1 has the labels of a group term's columns only in its parameters, such as sd(x|g).
     effects = [name[3:-1] for name in parameter_names if re.fullmatch(r"sd\(.*\|.*\)", name)]
     for written in parse(text).terms:
         (term,) = written.make(frame, "")
         own, effects = effects[: len(term.effects)], effects[len(term.effects) :]
-        layout.append(Layout(tuple(name.removesuffix(f"|{term.factor}") for name in own)))
+        layout.append(SavedColumns(tuple(name.removesuffix(f"|{term.factor}") for name in own)))
     return restore_design(spec, text, frame, layout)
 
 
@@ -95,7 +95,7 @@ def _terms(text: str, frame: pd.DataFrame | None) -> list[str]:
 
 def _factor(factor: Factor, frame: pd.DataFrame | None) -> str:
     if factor.eval_method is not Factor.EvalMethod.PYTHON:
-        is_word = factor.eval_method is Factor.EvalMethod.LOOKUP and not column_of(factor.expr)
+        is_word = factor.eval_method is Factor.EvalMethod.LOOKUP and not aliased_column(factor.expr)
         return alias(factor.expr) if is_word else factor.expr
     tree = _OldReading(frame).visit(ast.parse(factor.expr, mode="eval").body)
     text = ast.unparse(tree)
@@ -132,5 +132,5 @@ class _OldReading(ast.NodeTransformer):
             case ast.Call(args=[inner]) if ast.unparse(node.func) in ("I", "abs", "np.abs"):
                 return self.is_truth(inner)
             case ast.Name(id=name) if self.frame is not None:
-                return bool(self.frame[column_of(name)].dtype == bool)
+                return bool(self.frame[aliased_column(name)].dtype == bool)
         return isinstance(node, ast.Compare)

@@ -9,7 +9,7 @@ import xarray as xr
 
 from bayes_models.errors import DataError
 from bayes_models.formula.dates import with_dates
-from bayes_models.formula.design import Design, Layout, RegressionRows
+from bayes_models.formula.design import Design, RegressionRows, SavedColumns
 from bayes_models.inputs.rows import WEIGHTS, Array, Rows
 from bayes_models.parameters import Axis, Parameter
 from bayes_models.priors import as_prior
@@ -93,7 +93,9 @@ def _design(
     from bayes_models.formula.building import restore_design
 
     layout = [
-        Layout(tuple(each["columns"]), pools.get(each["prior_at"]) if each["prior_at"] else None)
+        SavedColumns(
+            tuple(each["columns"]), pools.get(each["prior_at"]) if each["prior_at"] else None
+        )
         for each in record["matrices"]
     ]
     table = with_dates(table_from(record["table"], pools, data["rows"]), record["dates"])
