@@ -256,6 +256,21 @@ def _fitted(target: Array, identities: Array) -> Array:
     return fitted
 
 
+def _taper(posterior: MultilevelPosterior, h: Array) -> tuple[Array, Array]:
+    """A weight for each draw, as a column, and its gradient with respect to h.
+
+    Near a correlation of -1 or 1 the scores grow without limit, and a few draws would drown the
+    others. So every field is multiplied by this weight, which dies away beyond most of the draws.
+    """
+    parameters = posterior.problem.parameters
+    correlations = [name for name, each in parameters.items() if each.support == "correlation"]
+    # The coordinate of a correlation r is atanh(r), so its cosh squared is 1 / (1 - r**2).
+    angles = h * np.isin(posterior.hyper.labels, correlations)
+    nearness = np.square(np.cosh(angles) / np.cosh(np.quantile(np.abs(angles), 0.95, axis=0)) / 2)
+    weight = 1 / np.prod(1 + nearness, axis=1, keepdims=True)
+    return weight, -2 * weight * np.tanh(angles) * nearness / (1 + nearness)
+
+
 def _parameter_checks(
     posterior: MultilevelPosterior, draws: Draws, series: _Series
 ) -> Iterator[Check]:
@@ -264,18 +279,20 @@ def _parameter_checks(
     Each is tested by the combination of identities that best follows it: some ``for_all``, and some
     ``for_this`` parameter alone.
     """
-    hyper, controls = _Bounded(series.h), series.control_variates
+    hyper, (taper, taper_slopes) = _Bounded(series.h), _taper(posterior, series.h)
+    scores, controls = taper * series.hyper_scores, taper * series.control_variates
     count, size = series.h.shape
     # Less the part that is due to x, a hyperparameter's score is nearly its marginal posterior's.
-    marginal = np.empty((count, size))
-    for k, score in enumerate(series.hyper_scores.T):
+    due_to_x = np.empty((count, size))
+    for k, score in enumerate(scores.T):
         varying = np.hstack([controls * hyper.value[:, [k]] ** power for power in (0, 1, 2)])
-        marginal[:, k] = score - _fitted(score, varying)
+        due_to_x[:, k] = _fitted(score, varying)
+    marginal = scores - due_to_x + taper_slopes
 
     def field_identity(k: int, i: int, power: int) -> Array:
         """The identity of the field that moves hyperparameter k by a power of hyperparameter i."""
         divergence = power * hyper.value[:, i] ** (power - 1) * hyper.slope[:, i] if i == k else 0
-        return hyper.value[:, i] ** power * marginal[:, k] + divergence
+        return hyper.value[:, i] ** power * marginal[:, k] + taper[:, 0] * divergence
 
     for_all = [*marginal.T, *(field_identity(k, k, 1) for k in range(size))]
     flat = draws.flat
@@ -308,7 +325,7 @@ def _parameter_checks(
 
     # An sd that is out of step with its effects can cancel in its own test, between its score and
     # the part that was taken from it. That part then shows the error.
-    for each in (*controls.T, *((series.hyper_scores - marginal) * hyper.value).T):
+    for each in (*controls.T, *(due_to_x * hyper.value).T):
         z, ess = _z_of_identity(each, draws.shape)
         finding = "joint structure: their spread does not suit the other parameters"
         yield Check(f"The effects{draws.where}", "joint", z, ess, finding, of_effects=True)
