@@ -2,7 +2,7 @@
 
 import numpy as np
 import scipy
-from scipy.special import betaln
+from scipy.special import betaln, gammaln
 
 from bayes_models.inputs.rows import Array, Rows
 from bayes_models.parameters import Values
@@ -10,6 +10,8 @@ from bayes_models.reference.distributions.base import Closed
 from bayes_models.reference.families import beta_regression, logistic
 
 limits = logistic.limits
+#: Up to this shape, a difference of log gamma functions keeps its digits, and is the quicker.
+_MODERATE = 1000
 
 
 def outcome(rows: Rows, values: Values) -> Closed:
@@ -28,6 +30,8 @@ def pointwise(rows: Rows, values: Values) -> Array:
 
 def _log_ways(shape: Array, count: Array) -> Array:
     """The log of ``shape + count - 1`` choose ``count``."""
+    if shape.max(initial=0) < _MODERATE:
+        return gammaln(shape + count) - gammaln(shape) - gammaln(count + 1)
     return -np.log(shape + count) - betaln(shape, count + 1)
 
 
