@@ -21,7 +21,7 @@ from bayes_models.targets import effects, elimination
 from bayes_models.targets.choice import target_of
 from bayes_models.targets.target import log_density
 from bayes_models.validation.density import density_mismatch
-from benchmarks.random_cases import random_grouped_case
+from benchmarks.random_cases import FAMILIES, random_grouped_case
 from benchmarks.wrong_transports import WRONG_TRANSPORTS
 from tests.helpers import assert_mean, assert_sound, run_python
 
@@ -264,3 +264,9 @@ def test_rounding_misleads_neither_the_search_nor_the_density_check(seed):
     fit = bm.fit(model, seed=seed, **call)
     assert fit.diagnostics.ok
     assert fit.validate().density == "pass"
+
+
+@pytest.mark.parametrize("seed", [20409, 30000])
+def test_a_probe_within_a_billionth_of_a_perfect_correlation_is_no_fault(seed):
+    model, call = random_grouped_case(seed, FAMILIES)
+    assert bm.fit(model, seed=seed, **call).validate().density == "pass"

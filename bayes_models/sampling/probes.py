@@ -122,7 +122,8 @@ def _log_determinant(
     up, down = (
         function(x.reshape(-1, x.shape[-1])).reshape(*x.shape[:2], -1)[..., :shared] for x in ends
     )
-    change, noise = up - down, 2 * _EPS * np.abs(up)
+    # Both ends are rounded, and a correlation at each of the half-dozen operations that make it.
+    change, noise = up - down, 8 * _EPS * np.abs(up)
     sign, total = np.linalg.slogdet(change)
     regular = (sign != 0) & np.isfinite(total)
     inverse = np.linalg.inv(np.where(regular[:, None, None], change, np.eye(shared)))
