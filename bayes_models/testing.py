@@ -231,6 +231,11 @@ def saves_and_predicts(fitted: Fit, call: Call) -> Status:
 
 @_check
 def calibrates(fitted: Fit, call: Call) -> Status:
-    """A short simulation-based calibration passes."""
+    """A short simulation-based calibration passes, or else a longer, independent one does.
+
+    One correct model in a hundred fails the first by chance. A real fault shows more in the second.
+    """
     found = calibrate(fitted.model, simulations=60, seed=1, **call)
+    if found.verdict == "fail":
+        found = calibrate(fitted.model, simulations=240, seed=2, **call)
     return _require(found, found)

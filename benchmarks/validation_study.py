@@ -240,7 +240,7 @@ PARTS = {
     "features_power": (show_power(tuple(FEATURES), random_feature_case), 24),
     "classic_power": (show_classic_power, 120),
     "faults": (show_faults, 1),
-    "calibration": (show_calibration, 5),
+    "calibration": (show_calibration, 20),
 }
 
 if __name__ == "__main__":
