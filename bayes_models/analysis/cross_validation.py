@@ -137,7 +137,7 @@ def refitted(fit: SampledPosterior, result: Loo, run_all: RunAll) -> Loo:
     Their k is then 0, as in brms, and their log weights are missing, as in ArviZ's ``reloo``.
     """
     observations = Observations.of(fit.problem.rows)
-    is_bad = (result.pareto_k > result.good_k).to_numpy()
+    is_bad = result.pareto_k > result.good_k
     bad = np.flatnonzero(is_bad)
     _, first, same = np.unique(observations.rows[bad], return_index=True, return_inverse=True)
     if not len(first):
@@ -159,7 +159,7 @@ def refitted(fit: SampledPosterior, result: Loo, run_all: RunAll) -> Loo:
         **_totals(elpd, in_sample, observations.rows, result.n_samples),
         p_loo_i=_by_row(in_sample - elpd, observations.rows, "p_loo_i"),
         pareto_k=result.pareto_k.where(~is_bad, 0.0),
-        log_weights=None if weights is None else weights.where(~(result.pareto_k > result.good_k)),
+        log_weights=None if weights is None else weights.where(~is_bad),
         warning=False,
         notes=[*result.notes, f"{count} with a high Pareto k: exact, by refitting.", *notes],
     )

@@ -29,9 +29,7 @@ def plot_coefficients(result: Result, standardize: bool = False) -> Figure:
     problem, design = result.problem, result.problem.design
     if design is None:
         raise DataError(f'{result.model} has no coefficients. Try kind="posterior".')
-    columns = {
-        i: slope_columns(each) for i, each in enumerate(design.predictors) if slope_columns(each)
-    }
+    columns = {i: own for i, own in enumerate(map(slope_columns, design.predictors)) if own}
     if not columns:
         raise DataError('The formula has no slopes to show. Try kind="posterior" or "smooths".')
     tables, groups = {}, len(problem.rows.groups or [None])

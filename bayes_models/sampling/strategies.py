@@ -56,7 +56,7 @@ NEARLY_NORMAL, FAR_FROM_NORMAL = 0.04, 1.0
 #: With effects, long steps also need a `Transport.tail_force` below this.
 _GENTLE_FORCE = 1.25
 #: From this many rows on, a regression's gradients are most of its time.
-MANY_ROWS = 2000
+_MANY_ROWS = 2000
 #: `ONE_STEP` needs the misfit in all dimensions together, and the tail force, to be below these.
 _WHOLE_MISFIT, _SLIGHT_FORCE = 0.15, 0.6
 
@@ -91,7 +91,7 @@ def _first_effort(transport: Transport) -> Effort:
     target, problem = transport.target, transport.target.problem
     if (
         problem.design
-        and problem.rows.count >= MANY_ROWS
+        and problem.rows.count >= _MANY_ROWS
         and transport.misfit * transport.dimension**0.5 < _WHOLE_MISFIT
         and transport.tail_force < _SLIGHT_FORCE
     ):
