@@ -72,6 +72,8 @@ def test_near_the_maximum_likelihood(table, model, name, formula, right):
         assert tuple(fit.summary().loc[label, ["mean", "sd"]]) == approx(
             (estimate, error), abs=0.1 * error
         )
+    # Quadrature would pass over the rows too often for the three parameters of wells.
+    assert fit.validate().reference == ("importance" if name == "wells" else "quadrature")
     assert_sound(fit)
 
 
