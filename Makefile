@@ -5,7 +5,7 @@ LOWEST := .venv-lowest
 CANDIDATES := $(PYTHON) python3 python3.12 python3.13 python3.14 python
 PYTEST := pytest -n auto --maxprocesses 4 --dist loadfile
 
-.PHONY: demo test test-lowest lint bench study prior-study census docs
+.PHONY: demo test test-lowest lint bench study prior-study census coverage docs
 
 demo: $(VENV)/.core
 	$(BIN)/bayes-models demo $(ARGS)
@@ -34,6 +34,9 @@ prior-study: $(VENV)/.test
 
 census: $(VENV)/.test
 	$(BIN)/python -m benchmarks.census $(ARGS)
+
+coverage: $(VENV)/.test
+	$(BIN)/python -m benchmarks.coverage $(ARGS)
 
 docs: $(VENV)/.core
 	$(BIN)/python docs/generate.py

@@ -273,7 +273,7 @@ linear:
       kind: nonnegative
       default: 0
       description: Each row's known standard error, as in a meta-analysis; sigma is then the spread beyond it.
-    weights: &weights {kind: weights, description: How many times each row counts.}
+    weights: &weights {kind: weights}
   parameters:
     sigma: &residual_sd
       support: positive
@@ -476,7 +476,11 @@ hurdle_poisson:
       proportional: false
     weights: *weights
   parameters:
-    zero: &zero {support: unit, prior: "Beta(1, 1)", description: The chance of a zero.}
+    zero: &zero
+      support: unit
+      prior: Beta(1, 1)
+      follows_outcome: true
+      description: The chance of a zero. By default it has the predictors of the outcome.
   builder: bayes_models.builders.families.hurdle_poisson
   reference: bayes_models.reference.families.hurdle_poisson
   example:

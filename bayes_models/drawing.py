@@ -15,6 +15,7 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
+from bayes_models.formula.dates import from_days
 from bayes_models.inputs.rows import Array
 
 # Okabe and Ito's colours. Lines also differ in their dashes.
@@ -173,10 +174,11 @@ def level_ticks(axis: Axes, labels: Sequence[str]) -> None:
     axis.set_xlim(-0.5, len(labels) - 0.5)
 
 
-def date_axis(axis: Axes) -> None:
-    """Show an x of days since 1970 as dates."""
-    locator = AutoDateLocator(maxticks=7, minticks=3)
-    axis.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator))
+def date_axis(axis: Axes, zone: str = "") -> None:
+    """Show an x of days since 1970 as dates, in the zone that `from_days` takes."""
+    tz = from_days([0], zone).tz
+    locator = AutoDateLocator(tz, maxticks=8, minticks=3)
+    axis.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator, tz))
 
 
 def dots(
@@ -201,9 +203,9 @@ def dots(
 
 
 def band(axis: Axes, x: Array, draws: Array, colour: Any, label: str) -> None:
-    """The mean and the 95% interval of a curve whose draws are (draw, x)."""
-    lower, upper = np.quantile(draws, [0.025, 0.975], axis=0)
-    axis.plot(x, draws.mean(axis=0), color=colour, linewidth=2, zorder=3, label=label)
+    """The median and the 95% interval of a curve whose draws are (draw, x)."""
+    lower, median, upper = np.quantile(draws, [0.025, 0.5, 0.975], axis=0)
+    axis.plot(x, median, color=colour, linewidth=2, zorder=3, label=label)
     axis.fill_between(x, lower, upper, color=colour, alpha=0.2, lw=0, label="95% interval")
 
 

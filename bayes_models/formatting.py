@@ -32,10 +32,58 @@ def number(value: float, uncertainty: float | None = None) -> str:
     return f"{value:.{max(-last, 0)}f}"
 
 
+def rounded(value: float, uncertainty: float) -> str:
+    """Down to the second significant digit of ``uncertainty``, and no further."""
+    if not (math.isfinite(value) and 0 < uncertainty < math.inf):
+        return number(value)
+    digits = 1 - math.floor(math.log10(uncertainty))
+    if not -9 < digits < 9 or abs(value) > 1e15:
+        return number(value, 10 * uncertainty)
+    return f"{round(value, digits) + 0.0:.{max(digits, 0)}f}"
+
+
 def spread_of(row: "pd.Series") -> float:
     """The uncertainty that sets the digits of a summary row, also where there is no sd."""
     widths = (row["sd"], (row["upper"] - row["lower"]) / 2)
     return min((float(width) for width in widths if 0 < width < math.inf), default=math.nan)
+
+
+def precision_of(row: "pd.Series") -> float:
+    """About one sd, from the interval: from its nearer end, if a tail is long."""
+    gaps = [(row["upper"] - row["lower"]) / 4]
+    if "median" in row:
+        gaps += [row["median"] - row["lower"], row["upper"] - row["median"]]
+    return min((float(gap) for gap in gaps if 0 < gap < math.inf), default=math.nan)
+
+
+def rounded_in(row: "pd.Series", value: float, spread: float) -> str:
+    """One of a row's numbers. Far out in a long tail it is known less well than the others."""
+    distance = abs(value - row.get("median", value))
+    return rounded(value, distance / 10 if distance > 100 * spread else spread)
+
+
+def rounded_cells(row: "pd.Series") -> list[str]:
+    """A row of a result table, to the second digit of its uncertainty. More would be noise."""
+    spread = next((float(row[name]) for name in ("dse", "se") if row.get(name, 0) > 0), math.nan)
+    if {"lower", "upper"} <= set(row.index):
+        spread = precision_of(row)
+    cells = []
+    for name, value in row.items():
+        if not isinstance(value, float):
+            cells.append(str(value))
+        elif str(name).startswith("prob") or name in ("p_value", "p_worse", "weight", "r_hat"):
+            cells.append(f"{value:.3f}")
+        elif str(name).startswith("ess_"):
+            cells.append(f"{value:.0f}")
+        elif name in ("sd", "se", "dse", "mcse_mean", "expected_loss", "bayes_factor"):
+            cells.append(rounded(value, abs(value)))
+        else:
+            cells.append(
+                rounded(value, 100 * spread)
+                if name == "percent_change"
+                else rounded_in(row, value, spread)
+            )
+    return cells
 
 
 def summary_cells(

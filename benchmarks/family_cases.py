@@ -60,7 +60,7 @@ REAL = {
         ),
         "ordinal",
         "Sat ~ Infl + Type + Cont",
-        {"weights": "Freq"},
+        {"frequency": "Freq"},
     ),
     "wine": Case(from_r("ordinal::wine"), "ordinal", "rating ~ temp + contact + (1 | judge)"),
     "Womenlf": Case(from_r("carData::Womenlf"), "categorical", "partic ~ hincome + children"),

@@ -34,9 +34,9 @@ class Bambi:
         inputs, link = case.inputs, case.inputs.get("link")
         if case.model == "ordinal":
             data = data.assign(**{outcome: pd.Categorical(data[outcome], ordered=True)})
-        if "weights" in inputs:
+        if "frequency" in inputs:
             # Its weighted() takes only a numeric outcome.
-            data = data.loc[data.index.repeat(data[inputs["weights"]])].reset_index(drop=True)
+            data = data.loc[data.index.repeat(data[inputs["frequency"]])].reset_index(drop=True)
         if "event" in inputs:
             data = data.assign(censoring=np.where(data[inputs["event"]], "none", "right"))
             outcome = f"censored({outcome}, censoring)"

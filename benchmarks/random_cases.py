@@ -194,7 +194,7 @@ def random_feature_case(seed, features=tuple(FEATURES), sizes=(60, 150, 400)):
     if feature in ("probit", "cloglog"):
         inputs = truth = {"link": feature}
     elif feature == "weights":
-        data["w"], inputs = rng.choice([0.5, 1, 2, 3], n), {"weights": "w"}
+        data["w"], inputs = rng.choice([1, 1, 2, 3], n), {"frequency": "w"}
     elif feature == "offset":
         data["known"] = rng.normal(0, 0.5, n)
         eta, formula = eta + data["known"].to_numpy(), formula + " + offset(known)"

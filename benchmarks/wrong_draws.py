@@ -77,7 +77,7 @@ def _mistakes():
             "ordinal", grouped, x, {"link": "probit"}, {"link": "cloglog"}, link="cloglog"
         ),
         "weights: their roots": case(
-            "poisson_regression", grouped, x / 2, column(w=data["w"] ** 0.5), {"weights": "w"}
+            "poisson_regression", grouped, x / 2, column(w=data["w"] ** 0.5), {"frequency": "w"}
         ),
         "offset: its log not taken": case(
             "poisson_regression",

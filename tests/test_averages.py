@@ -152,7 +152,7 @@ def test_an_offset_stays_and_an_exposure_is_one(data):
 
 
 def test_ordered_categories(data):
-    fit = with_draws("ordinal", formula="grade ~ x + arm", weights="people", data=data)
+    fit = with_draws("ordinal", formula="grade ~ x + arm", frequency="people", data=data)
 
     def chances(rows):
         cuts = np.hstack([col(fit, "cutpoint[lo|mid]"), col(fit, "cutpoint[mid|hi]")])
@@ -323,7 +323,7 @@ def test_bad_arguments(cured, call, message):
 
 
 def test_separate_fits_of_ratings_are_compared_by_their_ratings(data):
-    fit = with_draws("ordinal", formula="grade ~ x", by="arm", weights="people", data=data)
+    fit = with_draws("ordinal", formula="grade ~ x", by="arm", frequency="people", data=data)
 
     def chances(arm):
         values = fit.flat(arm)
@@ -358,7 +358,7 @@ def test_a_counts_median_takes_a_step_and_an_offset_has_no_effect_of_its_own(dat
 
 
 def test_a_plot_counts_weights_once_though_they_are_a_predictor_too(data):
-    fit = with_draws("linear", formula="t ~ x + people", weights="people", data=data)
+    fit = with_draws("linear", formula="t ~ x + people", frequency="people", data=data)
     sample = Sample.of(fit, 10_000, 10_000)
     found = sample.averages(np.arange(sample.rows.count), {"x": np.zeros(1)}, every=True)
     mean = np.average(data["people"], weights=data["people"])
@@ -366,5 +366,5 @@ def test_a_plot_counts_weights_once_though_they_are_a_predictor_too(data):
 
 
 def test_a_check_with_weights_that_add_up_to_one_has_all_the_rows(data):
-    fit = with_draws("linear", formula="t ~ x", weights=1 / len(data), data=data)
+    fit = with_draws("linear", formula="t ~ x", sampling_weights=1 / len(data), data=data)
     assert fit.predictive_check().loc["sd", "observed"] == approx(data["t"].std(ddof=0))

@@ -17,7 +17,7 @@ from bayes_models.problem.preparation import prepare
 from tests.helpers import assert_sound
 
 ORDER = ["Low", "Medium", "High"]
-HOUSING = {"formula": "Sat ~ Infl + Type + Cont", "weights": "Freq", "levels": ORDER}
+HOUSING = {"formula": "Sat ~ Infl + Type + Cont", "frequency": "Freq", "levels": ORDER}
 
 
 def assert_near(fit, right, within=0.5):
@@ -134,7 +134,7 @@ def test_each_way_of_giving_the_order(housing, tmp_path, capsys):
     assert positions([10, 2, 2, 1], levels=[10, 2, 1]) == (("10", "2", "1"), [0, 1, 1, 2])
 
     housing.to_csv(tmp_path / "housing.csv")
-    options = ["--formula", "Sat ~ Cont", "--weights", "Freq", "--link", "probit", "--seed", "1"]
+    options = ["--formula", "Sat ~ Cont", "--frequency", "Freq", "--link", "probit", "--seed", "1"]
     command = ["fit", "ordinal", str(tmp_path / "housing.csv"), *options]
     assert main([*command, "--levels", "Low, Medium, High"]) == 0
     assert "cutpoint[Medium|High]" in capsys.readouterr().out
@@ -158,7 +158,7 @@ LABELS = ["low", "high", "mid", "low"]
             r"No row of y is 'fair'.*levels=\['low', 'mid', 'high'\]",
         ),
         ("categorical", pd.Categorical(LABELS, ["low", "mid", "high", "top"]), {}, "is 'top'"),
-        ("categorical", LABELS, {"weights": [1, 0, 1, 1]}, "is 'high'.*weight 0"),
+        ("categorical", LABELS, {"frequency": [1, 0, 1, 1]}, "is 'high'.*weight 0"),
         ("categorical", ["a"] * 4, {}, "'a' in every row"),
         ("categorical", LABELS, {"formula": "y ~ offset(x)"}, "offset has no one meaning"),
         ("ordinal", np.arange(500) / 7, {}, "500 categories; the limit is 101"),

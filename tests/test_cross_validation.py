@@ -56,7 +56,7 @@ def test_weights_count_as_repeated_rows(data):
     rows = data.loc[data.index.repeat(data["times"])].reset_index(drop=True)
     weighted, repeated = (
         {rhs: with_draws("linear", formula=f"y ~ {rhs}", **call) for rhs in ("x", "1")}
-        for call in ({"data": data, "weights": "times"}, {"data": rows})
+        for call in ({"data": data, "frequency": "times"}, {"data": rows})
     )
     assert weighted["x"].loo().elpd_i.to_numpy() == approx(repeated["x"].loo().elpd_i.to_numpy())
     columns = ["elpd", "se", "p", "elpd_diff", "dse", "weight"]
@@ -80,7 +80,7 @@ def test_kfold_against_the_closed_form(data):
 
 
 def test_kfold_splits_a_rows_weight(data):
-    fit = bm.fit("linear", formula="y ~ x", data=data, weights="times", priors=FLAT, seed=1)
+    fit = bm.fit("linear", formula="y ~ x", data=data, frequency="times", priors=FLAT, seed=1)
     found, rows = fit.kfold(2), data.loc[data.index.repeat(data["times"])]
     held = found.folds == 0
     assert found.elpd_i[held].to_numpy() == approx(student_scores(rows, held), rel=0.05, abs=0.03)

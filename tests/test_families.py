@@ -144,7 +144,7 @@ def rows_of(model, level, rng):
     linear = {x: v[level] for x, v in scattered_values(family, count, rng).items()}
     size = rng.choice([3, 8], count)
     y = family.draw(linear["eta"], own_scale(linear), size, rng)
-    inputs = {"formula": "y ~ 1", "weights": rng.choice([0, 0.5, 1, 3], count)}
+    inputs = {"formula": "y ~ 1", "sampling_weights": rng.choice([0, 0.5, 1, 3], count)}
     inputs |= {family.size: size} if family.size else {}
     if family.censored:
         y, inputs["event"] = np.minimum(y, size / 2), y < size / 2
@@ -311,7 +311,7 @@ def test_a_regression_reads_further_rows_by_their_event():
         ("weibull_regression", [0, 1, 2], {}, "y is 0 at row 0.*rounded down"),
         ("hurdle_gamma", [0, -1, 2], {}, "y is -1 at row 1.*negative"),
         ("hurdle_lognormal", [0, 0, 0], {}, "y is 0 in every row.*logistic"),
-        ("zero_inflated_poisson", [0, 0, 4], {"weights": [1, 1, 0]}, "y is 0 in every row"),
+        ("zero_inflated_poisson", [0, 0, 4], {"frequency": [1, 1, 0]}, "y is 0 in every row"),
         ("hurdle_poisson", [0, 1, 2], {"exposure": [0, 1, 1]}, "exposure is 0 at row 0.*Leave out"),
         ("hurdle_poisson", [0, 1.5, 2], {}, "y is 1.5 at row 1.*whole number"),
         ("beta_regression", [0.2, 1, 0.5], {}, "y is 1 at row 1.*beta_binomial_regression"),

@@ -26,7 +26,7 @@ FIVE = ["mean", "sd", "lower", "median", "upper"]
 #: What the library itself calls its inputs, parameters, dimensions and arguments.
 NAMES = ["n", "sigma", "N", "group", "y", "exposure", "eta", "by", "chain", "censored", "row"]
 NAMES += ["theta", "time", "Intercept", "changepoint", "mean", "category", "draw", "rate"]
-NAMES += ["event", "se", "weights"]
+NAMES += ["event", "se", "weights", "frequency", "cluster"]
 #: The known inputs that are in the outcome's unit, and whether each moves with its origin.
 IN_OUTCOME_UNITS = {"mu": True, "sigma": False, "se": False}
 #: What a predictor and an exposure are multiplied by.

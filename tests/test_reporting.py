@@ -5,12 +5,12 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
+from bayes_models.plots.findings import main_effects
 from pytest import approx
 
 import bayes_models as bm
 from bayes_models.formatting import number
 from bayes_models.plots.adequacy import adequacy
-from bayes_models.plots.findings import main_effects
 from bayes_models.plots.wording import meanings
 from bayes_models.problem.preparation import prepare
 from bayes_models.testing import example_call
@@ -166,7 +166,7 @@ def test_a_printed_fit_leaves_out_the_effects_and_the_summary_keeps_them():
 
 
 def test_the_heading_counts_weighted_events():
-    call = {"formula": "y ~ x", "censored": np.arange(24) < 4, "weights": [3] * 2 + [1] * 22}
+    call = {"formula": "y ~ x", "censored": np.arange(24) < 4, "frequency": [3] * 2 + [1] * 22}
     heading = with_draws("weibull_regression", data=regression_table(), **call).heading()
     assert "24 rows (weights add up to 28, 20 events, 8 censored)" in heading
 
@@ -199,7 +199,7 @@ def test_the_report_names_a_misfit_and_no_other(bend, fan, words):
 def test_the_report_sees_odds_that_are_not_proportional():
     """One arm is polarised. The overall shares, which any ordinal model gets right, hide that."""
     data = {"arm": [*"aaabbb"], "y": [1, 2, 3] * 2, "w": [20, 60, 20, 45, 10, 45]}
-    fit = bm.fit("ordinal", formula="y ~ arm", data=data, weights="w", seed=1)
+    fit = bm.fit("ordinal", formula="y ~ arm", data=data, frequency="w", seed=1)
     (misfit,) = adequacy(fit).misfits
     assert "some values of arm" in misfit
 

@@ -26,7 +26,7 @@ def test_weights_are_repeated_rows(model):
     example = bm.describe(model).example
     table = pd.concat([pd.DataFrame(example["data"])] * 2, ignore_index=True)
     table["times"] = np.arange(len(table)) * 7 % 5
-    weighted = prepare(model, {**example["inputs"], "weights": "times"}, data=table)
+    weighted = prepare(model, {**example["inputs"], "frequency": "times"}, data=table)
     repeated = prepare(model, example["inputs"], data=table.loc[table.index.repeat(table["times"])])
     for name, prior in repeated.priors.items():
         assert weighted.priors[name].values == approx(prior.values, rel=1e-6), name
@@ -49,7 +49,7 @@ def test_weights_and_an_offset_in_the_exact_answers():
     copies = sleep.loc[sleep.index.repeat(sleep["times"])]
     conjugate = {"joint": "NormalInverseGamma(0, 0.001, 2, 500)"}
     for terms, priors in [("Days", conjugate), ("Days + (1 | Subject)", None)]:
-        call = {"formula": f"Reaction ~ {terms} + offset(Days ** 2)", "weights": "times"}
+        call = {"formula": f"Reaction ~ {terms} + offset(Days ** 2)", "frequency": "times"}
         found = bm.exact("linear", data=sleep, priors=priors, **call)
         formula = f"I(Reaction - Days ** 2) ~ {terms}"
         right = bm.exact("linear", formula=formula, data=copies, priors=priors)
@@ -92,7 +92,11 @@ def test_offsets_beside_group_effects_and_in_another_parameters_formula():
 
 def test_pymcs_model_has_the_weights_and_the_offset():
     data = pd.DataFrame({"y": [1, 4, 2], "t": [1.0, 3, 2], "times": [2, 0, 3]})
-    call = {"formula": "y ~ offset(log(t))", "priors": {"Intercept": "Flat()"}, "weights": "times"}
+    call = {
+        "formula": "y ~ offset(log(t))",
+        "priors": {"Intercept": "Flat()"},
+        "frequency": "times",
+    }
     density = bm.build("poisson_regression", data=data, **call).compile_logp(mode="FAST_COMPILE")
     events, exposure = data["times"] @ data["y"], data["times"] @ data["t"]
     change = density({"Intercept": np.ones(())}) - density({"Intercept": np.zeros(())})
@@ -100,7 +104,7 @@ def test_pymcs_model_has_the_weights_and_the_offset():
 
 
 def test_calibration_simulates_each_counted_row():
-    call = {"formula": "y ~ 1", "data": {"times": [40, 25]}, "weights": "times", "seed": 1}
+    call = {"formula": "y ~ 1", "data": {"times": [40, 25]}, "frequency": "times", "seed": 1}
     priors = {"Intercept": "Normal(0, 1)"}
     assert bm.calibrate("logistic", priors=priors, simulations=60, **call)
     with pytest.raises(bm.DataError, match="whole numbers"):
@@ -110,9 +114,9 @@ def test_calibration_simulates_each_counted_row():
 @pytest.mark.parametrize(
     ("call", "words"),
     [
-        ({"weights": [1, -2, 1]}, "weights is -2 at row 1.*negative"),
-        ({"weights": 0}, "0 in every row"),
-        ({"weights": [1, None, 1]}, "row 1, a missing value"),
+        ({"frequency": [1, -2, 1]}, "frequency is -2 at row 1.*negative"),
+        ({"frequency": 0}, "0 in every row"),
+        ({"frequency": [1, None, 1]}, "row 1, a missing value"),
         ({"formula": "y ~ x - offset(x)"}, r"offset\(-\(x\)\)"),
         ({"formula": "y ~ offset(x) + offset(x)"}, "twice"),
         ({"formula": "y ~ offset(g)"}, "single column of numbers"),
@@ -129,7 +133,7 @@ def test_bad_input(call, words):
 
 
 def test_further_rows_need_their_weights():
-    post = bm.exact("logistic", formula="y ~ 1", data={"y": [0, 1], "w": [3, 5]}, weights="w")
+    post = bm.exact("logistic", formula="y ~ 1", data={"y": [0, 1], "w": [3, 5]}, frequency="w")
     later = post.update(data={"y": [1], "w": [4]})
     right = bm.exact("logistic", formula="y ~ 1", data={"y": [9]}, n=12)
     assert later["Intercept"].mean() == approx(right["Intercept"].mean())
@@ -142,5 +146,5 @@ def test_the_size_of_a_basis_is_judged_by_the_weights(height, enlarged):
     x = np.arange(100)
     cases = np.random.default_rng(0).binomial(100, 0.1 * np.exp(height * np.sin(x * 0.9)))
     table = {"x": np.tile(x, 2), "y": np.repeat([1, 0], 100), "w": np.append(cases, 100 - cases)}
-    fit = bm.fit("logistic", formula="y ~ s(x)", weights="w", data=table, seed=1, draws=300)
+    fit = bm.fit("logistic", formula="y ~ s(x)", frequency="w", data=table, seed=1, draws=300)
     assert ("k=" in fit.formula) == enlarged

@@ -7,6 +7,7 @@ of a census, by their sizes, is poststratification (Gelman and Little 1997, Surv
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -19,12 +20,12 @@ from bayes_models.analysis.row_values import (
     alike,
     in_new_group,
     predictors_of,
+    size_column,
     unit_rows,
-    with_groups,
     with_new_groups,
 )
-from bayes_models.analysis.tables import crossed, index_of, summarised
-from bayes_models.analysis.zeros import shared_zero_notes
+from bayes_models.analysis.support import Support, gaps_of
+from bayes_models.analysis.tables import crossed, index_of, judged
 from bayes_models.errors import DataError
 from bayes_models.formatting import ESTIMATES
 from bayes_models.formula.design import Design, design_of
@@ -32,7 +33,6 @@ from bayes_models.inputs.rows import BY, Array, Rows
 from bayes_models.inputs.settings import probability, refuse_if_too_many
 from bayes_models.parameters import Values
 from bayes_models.reference.density import count_of
-from bayes_models.reference.tails import Tails
 from bayes_models.results.sampled import SampledPosterior
 from bayes_models.results.table import noted
 from bayes_models.threads import for_each
@@ -40,6 +40,9 @@ from bayes_models.threads import for_each
 #: Draws are thinned, to no fewer than `_FEWEST_DRAWS`, so that draws times rows stays near this.
 _WORK = 100_000_000
 _FEWEST_DRAWS = 500
+#: Up to this many settings count as one there, so that a mean is the same whichever come with it.
+#: An average over groups counts as this many evaluations.
+_FEW_SETTINGS, _NODES = 12, 5
 #: The most rows times settings of their predictors.
 _MOST_ROWS = 50_000_000
 #: Rows times columns of a design that are made at once.
@@ -49,18 +52,38 @@ _ROWS, _CELLS = 2048, 100_000
 #: Up to this many averages in those rows, a product for each is the quicker way.
 _FEW_AVERAGES = 8
 
-#: From the design of some rows, the designs of the same rows that a `Measure` needs.
-type Variants = Callable[[Design], Sequence[Design]]
-#: From some draws and the rows of each of those, what is averaged, as (draw, row, category).
-type Measure = Callable[[Values, Sequence[Rows]], Array]
+#: From the design of some rows, those rows before and after a change, and the change's size.
+type Change = Callable[[Design], tuple[Sequence[Design], Array | float]]
+
+
+@dataclass(frozen=True)
+class Averages:
+    """The draws of some findings, and how far the data determine them."""
+
+    #: As (draw, combination of the grid, cell, category).
+    draws: Array
+    #: Which are the prior's making, as (combination, cell).
+    lacking: Array
+    notes: list[str]
+
+    def minus(self, other: "Averages") -> "Averages":
+        """The differences."""
+        notes = [*other.notes, *self.notes]
+        return Averages(self.draws - other.draws, self.lacking | other.lacking, notes)
+
+    def estimates(self, prob: float, what: str, bounded: bool) -> tuple[Array, list[str]]:
+        """`ESTIMATES` for each, in the order of the draws' other axes; and notes."""
+        found, notes = judged(self.draws, prob, what, bounded, self.lacking[..., None])
+        return found.reshape(-1, len(ESTIMATES)), [*self.notes, *notes]
 
 
 @dataclass(frozen=True)
 class Averaging:
-    """A quantity, the rows that it is averaged over, and the draws that are used."""
+    """A quantity, the observations that it is averaged over, and the draws that are used."""
 
     fit: SampledPosterior
-    quantity: Quantity
+    #: As it was asked for. See `quantity`.
+    asked: Quantity
     population: Population
     grid: Grid
     #: See `Quantity.is_linear`.
@@ -77,45 +100,69 @@ class Averaging:
         by: object = None,
         at: object = None,
         weights: object = None,
+        *,
+        in_every_part: bool = False,
     ) -> Self:
         """From a call's arguments."""
-        if (design := fit.problem.design) is None:
-            raise DataError(f"An average over rows needs a regression, not {fit.model}.")
+        design = regression_design(fit)
         grid = grid_of(design, at)
-        population = population_of(fit.problem, data, by, weights, grid, quantity.groups)
-        whole = cls(fit, quantity, population, grid, quantity.is_linear(fit.flat()))
-        rows = 1 if whole.is_linear else len(whole._distinct().frame) * grid.size * quantity.width
-        step = fit.draw_count // max(_WORK // rows, _FEWEST_DRAWS)
-        return replace(whole, thinning=max(step, 1))
+        population = population_of(
+            fit.problem, data, by, weights, grid, quantity.groups, in_every_part
+        )
+        return cls(fit, quantity, population, grid, quantity.is_linear(fit.flat())).thinned()
+
+    def thinned(self) -> Self:
+        """With as many draws as the work allows."""
+        columns, groups = predictors_of(self.design), self.asked.groups
+        grouping = self.design.formula.grouping
+        if self.is_linear or (set(columns) <= self.grid.given.keys() and not grouping):
+            return replace(self, thinning=1)
+        columns += grouping if groups == "fitted" else sorted(self.population.named)
+        work = len(self.population.merged(columns).frame) * self.asked.width
+        work *= -(-self.grid.size // _FEW_SETTINGS)
+        work *= _NODES if groups == "population" and grouping else 1
+        return replace(
+            self, thinning=max(self.fit.draw_count // max(_WORK // work, _FEWEST_DRAWS), 1)
+        )
 
     @property
     def design(self) -> Design:
         """The fitted one."""
         return design_of(self.fit.problem.rows)
 
-    def along(self, name: str, values: Sequence[object]) -> Array:
-        """The means with one more column set to each of some values, on a new first axis."""
-        grid = self.grid.within(grid_of(self.design, {name: list(values)}))
-        means = replace(self, grid=grid).means()
-        return np.moveaxis(means.reshape(len(means), len(values), -1, *means.shape[2:]), 1, 0)
+    @cached_property
+    def quantity(self) -> Quantity:
+        """Averaged over the groups that the call does not name. To set an amount names none."""
+        amounts = {name for name, levels in self.design.covariates.items() if not levels}
+        named = self.population.named | (self.grid.given.keys() - amounts)
+        return self.asked.over_groups(self.fit.flat(), named)
 
-    def means(self) -> Array:
-        """Of the quantity itself. See `average`."""
-        return self.average(lambda design: [design], lambda v, rows: self.quantity(v, rows[0]))
+    def setting(self, name: str, values: Sequence[object]) -> Self:
+        """With one more column set to each of some values, which varies slowest."""
+        if name in self.grid.given:
+            raise DataError(f"{name} is what is compared, so at= cannot set it too. Leave it out.")
+        return replace(self, grid=self.grid.within(grid_of(self.design, {name: list(values)})))
 
-    def average(self, variants: Variants, measure: Measure) -> Array:
-        """As (draw, combination of the grid, cell, category).
+    def each_of(self, count: int) -> list[Averages]:
+        """The `means` at each of the values of a `setting`."""
+        found = self.means()
+        pieces = zip(
+            np.split(found.draws, count, axis=1), np.split(found.lacking, count), strict=True
+        )
+        return [Averages(draws, lacking, found.notes) for draws, lacking in pieces]
 
-        If the quantity is linear, ``measure`` must be linear in the columns of its rows.
-        """
-        fit, cells = self.fit, len(self.population.parts)
+    def means(self, change: Change | None = None) -> Averages:
+        """Of the quantity; or of its rise with a change, for each unit of that."""
+        fit, quantity, cells = self.fit, self.quantity, len(self.population.parts)
         draws = len(range(0, fit.draw_count, self.thinning))
-        shape = draws, self.grid.size * cells, self.quantity.width
+        shape = draws, self.grid.size * cells, quantity.width
         refuse_if_too_many(int(np.prod(shape)), "The averages' draws", "Ask for fewer averages.")
-        totals = np.zeros(shape)
+        totals, support = np.zeros(shape), Support.none(shape[1])
         for part, design, slots, shares in self.blocks():
             values = {name: each[:: self.thinning] for name, each in fit.flat(part).items()}
-            designs = [with_groups(each, self.quantity.groups) for each in variants(design)]
+            variants, size = change(design) if change else ([design], 1.0)
+            support.add(gaps_of(fit, part, quantity), variants, slots, shares)
+            designs, shares = [quantity.with_own_groups(each) for each in variants], shares / size
             if self.is_linear:
                 designs, slots, shares = _pooled(designs, slots, shares)
             for start in range(0, len(slots), _ROWS):
@@ -123,8 +170,9 @@ class Averaging:
                 rows = [unit_rows(fit.problem, each.take(some)) for each in designs]
                 ready = [with_new_groups(fit.problem, each, values, fit.seed) for each in rows]
                 needed, rows_ready = ready[0][1], [each for each, _ in ready]
-                _add(totals, measure, needed, rows_ready, slots[some], shares[some])
-        return totals.reshape(draws, self.grid.size, cells, -1)
+                _add(totals, quantity, needed, rows_ready, slots[some], shares[some])
+        lacking = support.lacking.reshape(self.grid.size, cells)
+        return Averages(totals.reshape(draws, self.grid.size, cells, -1), lacking, support.notes)
 
     def blocks(self) -> Iterator[tuple[int, Design, Array, Array]]:
         """The rows at each combination of the grid, some at a time.
@@ -158,12 +206,18 @@ class Averaging:
 
     def _distinct(self) -> Population:
         """Rows that differ only in what is set, or in groups that are not used, are merged."""
-        formula = self.design.formula
+        formula, quantity = self.design.formula, self.quantity
         read, grouping = set(predictors_of(self.design)), set(formula.grouping)
-        ignored = self.grid.given.keys() - (read & grouping)
-        if self.quantity.groups != "fitted":
-            ignored |= grouping - read
-        return self.population.merged([name for name in formula.columns if name not in ignored])
+        used = {
+            name
+            for term in formula.terms
+            for name in term.grouping
+            if quantity.groups in ("fitted", "population")
+            and ":".join(term.grouping) not in quantity.averaged
+        }
+        columns = ((read | used) - self.grid.given.keys()) | (read & grouping)
+        size = size_column(self.fit.problem)
+        return self.population.merged([*sorted(columns), *([size] if size else [])])
 
     @property
     def parts(self) -> pd.Index | None:
@@ -173,36 +227,47 @@ class Averaging:
             return None
         return pd.Index(rows.groups, name=rows.columns.get(BY, "group"))[self.population.parts]
 
-    def tails(self) -> list[Tails]:
-        """Of each cell's average."""
-        fit, terms = self.fit, self.design.terms
-        new = bool(terms) and self.quantity.groups == "fitted" and self._has_new_groups()
-        each = {part: self.quantity.tails(fit, part, new) for part in set(self.population.parts)}
-        return [each[part] for part in self.population.parts]
+    @property
+    def cells(self) -> pd.Index | None:
+        """A label for each cell, unless there is only the one."""
+        parts = [] if self.parts is None else [self.parts.to_series()]
+        return index_of([*parts, *self.population.subgroups])
 
     def _has_new_groups(self) -> bool:
-        grouping = self.design.formula.grouping
+        problem, grouping = self.fit.problem, self.design.formula.grouping
         few = replace(self, population=self.population.merged(grouping))
-        problem = self.fit.problem
-        return any(
-            in_new_group(problem, unit_rows(problem, d)).any() for _, d, _, _ in few.blocks()
-        )
+        designs = (self.quantity.with_own_groups(design) for _, design, _, _ in few.blocks())
+        return any(in_new_group(problem, unit_rows(problem, each)).any() for each in designs)
 
     def notes(self, subject: str) -> list[str]:
         """What was estimated, in a sentence that starts with ``subject``."""
         quantity, total = self.quantity, self.fit.draw_count
-        own = " of each group" if self.fit.problem.rows.groups else ""
+        is_own = self.fit.problem.rows.groups and "all the groups" not in self.population.words
+        own = " of each group" if is_own else ""
         first = (
             f"{subject}{quantity.name}{quantity.per_unit}, averaged over "
             f"{self.population.words}{own}{self.grid.words}."
         )
         notes = [first[0].upper() + first[1:], *quantity.group_notes]
-        if quantity.groups == "fitted" and quantity.group_notes and self._has_new_groups():
+        has_effects = quantity.groups == "fitted" or self.population.named or self.grid.given
+        if (
+            quantity.groups != "new"
+            and has_effects
+            and quantity.group_notes
+            and self._has_new_groups()
+        ):
             notes.append("Groups that were not fitted are drawn from the population of groups.")
         if self.thinning > 1:
             used = len(range(0, total, self.thinning))
             notes.append(f"With this many rows, {used:,} of the {total:,} draws are used.")
         return notes
+
+
+def regression_design(fit: SampledPosterior) -> Design:
+    """Refuse any other model."""
+    if (design := fit.problem.design) is None:
+        raise DataError(f"An average over rows needs a regression, not {fit.model}.")
+    return design
 
 
 def _pooled(
@@ -216,20 +281,23 @@ def _pooled(
 
 def _add(
     totals: Array,
-    measure: Measure,
+    quantity: Quantity,
     values: Values,
     rows: Sequence[Rows],
     slots: Array,
     shares: Array,
 ) -> None:
-    """Add these rows' shares of the measure to their averages, a few draws at a time."""
+    """Add these rows' shares of the quantity, or of its rise, to their averages."""
     filled, starts = np.unique(slots, return_index=True)
     step = max(_CELLS // (len(slots) * totals.shape[2]), 1)
 
     def add(start: int) -> None:
         some = slice(start, start + step)
         with np.errstate(invalid="ignore"):
-            found = measure({name: each[some] for name, each in values.items()}, rows)
+            own = {name: each[some] for name, each in values.items()}
+            found = quantity.for_one_unit(own, rows[-1])
+            if len(rows) > 1:
+                found = found - quantity.for_one_unit(own, rows[0])
             if len(filled) > _FEW_AVERAGES:
                 totals[some, filled] += np.add.reduceat(found * shares[:, None], starts, axis=1)
                 return
@@ -249,28 +317,20 @@ def average_predictions(
     kind: str = "mean",
     parameter: str | None = None,
     scale: str | None = None,
-    groups: str = "fitted",
+    groups: str = "population",
     times: object = None,
     prob: float = 0.95,
     draws: bool = False,
 ) -> pd.DataFrame | Array:
     """See `Fit.average_predictions`."""
     probability(prob)
+    regression_design(fit)
     quantity = quantity_of(fit.problem, kind, parameter, scale, groups, times)
     averaging = Averaging.of(fit, quantity, data, by, at, weights)
     means = averaging.means()
     if draws:
-        return means.reshape(len(means), -1)
-    found, notes = summarised(means, prob), averaging.notes("")
-    for cell, tails in enumerate(averaging.tails()):
-        found[:, cell] = tails.corrected(found[:, cell])
-        notes += tails.notes("this average")
-    notes += shared_zero_notes(quantity, averaging.grid.given.keys() - averaging.grid.held)
-
-    parts = [] if averaging.parts is None else [averaging.parts.to_series()]
-    cells = index_of([*parts, *averaging.population.subgroups])
-    index = crossed(crossed(averaging.grid.index, cells), quantity.inner)
-    index = pd.Index(["average"]) if index is None else index
-    return noted(
-        pd.DataFrame(found.reshape(len(index), -1), index, ESTIMATES), dict.fromkeys(notes)
-    )
+        return means.draws.reshape(len(means.draws), -1)
+    found, notes = means.estimates(prob, "this average", quantity.is_bounded)
+    index = crossed(crossed(averaging.grid.index, averaging.cells), quantity.inner)
+    table = pd.DataFrame(found, pd.Index(["average"]) if index is None else index, ESTIMATES)
+    return noted(table, dict.fromkeys([*averaging.notes(""), *notes]))

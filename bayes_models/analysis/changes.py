@@ -29,12 +29,12 @@ def with_settings(design: Design, frame: pd.DataFrame, settings: Mapping[str, ob
     If such a predictor also defines groups, as ``arm`` does in ``(1 | site:arm)``, a row moves to
     the group that its new value puts it in, provided that this group was fitted.
     """
-    moved = _on(design, frame.assign(**settings))
+    moved = design.on_frame(frame.assign(**settings))
     if not settings.keys() & set(design.formula.grouping) & set(predictors_of(design)):
         return moved
     predictors = []
     for fitted, before, after in zip(
-        design.predictors, _on(design, frame).predictors, moved.predictors, strict=True
+        design.predictors, design.on_frame(frame).predictors, moved.predictors, strict=True
     ):
         terms = []
         for known, old, new in zip(fitted.terms, before.terms, after.terms, strict=True):
@@ -42,11 +42,6 @@ def with_settings(design: Design, frame: pd.DataFrame, settings: Mapping[str, ob
             terms.append(replace(new, index=np.where(stays, old.index, new.index)))
         predictors.append(replace(after, terms=tuple(terms)))
     return replace(moved, predictors=tuple(predictors))
-
-
-def _on(design: Design, frame: pd.DataFrame) -> Design:
-    """As `Design.on`, for a frame that is typed already."""
-    return replace(design, frame=frame, predictors=tuple(p.on(frame) for p in design.predictors))
 
 
 def pooled(design: Design, sets: Array, shares: Array) -> Design:
@@ -58,6 +53,20 @@ def pooled(design: Design, sets: Array, shares: Array) -> Design:
     first = np.unique(sets, return_index=True)[1]
     columns = np.hstack([matrix.values for matrix in _matrices(design)])
     return _with_columns(design.take(first), averaging @ columns)
+
+
+def moved_along(
+    design: Design, derivative: Design, fitted: Design, share: float
+) -> tuple[list[Design], Array]:
+    """The design a short way back and forth along its derivative, and the way between the two.
+
+    In each row the column that moves most does so by this ``share`` of its fitted range.
+    """
+    columns, slopes = (np.hstack([m.values for m in _matrices(d)]) for d in (design, derivative))
+    heights = np.concatenate([np.ptp(matrix.values, axis=0) for matrix in _matrices(fitted)])
+    speeds = (np.abs(slopes) / np.where(heights > 0, heights, np.inf)).max(axis=1)
+    steps = share / np.where(speeds > 0, speeds, 1.0)[:, None]
+    return [_with_columns(design, columns + s * slopes) for s in (-steps, steps)], 2 * steps[:, 0]
 
 
 def differentiator(fitted: Design, name: str) -> Callable[[Design], Design | None]:

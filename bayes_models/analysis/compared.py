@@ -94,13 +94,11 @@ def compared(problem: Problem, parameter: str | None) -> Compared:
 
 
 def _common_rows(problem: Problem) -> tuple[Rows, str]:
-    """The same rows for every group, with one trial or unit of exposure; and words for them."""
+    """The same rows for every group; and words for them."""
     spec, rows, outcome = problem.spec, problem.rows, outcome_of(problem.spec)
-    setting = outcome.at_standard_size(rows)
+    setting = outcome.per_unit(rows)
     if spec.family:
-        size = np.full(rows.count, outcome.standard_size(rows))
-        sizes = {outcome.size: size} if outcome.size else {}
-        return replace(rows, values={**rows.values, **sizes}), f"{setting}, averaged over all rows"
+        return rows, f"{setting}, averaged over all rows"
     values = {outcome.name: 0.0}
     for name in list(spec.inputs)[1:]:
         if name == outcome.size:
@@ -129,11 +127,10 @@ def _varying_inputs(problem: Problem, row: Rows) -> str:
 
 
 def _average_expected(problem: Problem, rows: Rows, values: Values) -> Array:
+    """Per trial or unit of exposure."""
+    shares = rows.weights / (rows.weights @ outcome_of(problem.spec).sizes(rows))
     with np.errstate(all="ignore"):
-        means = [
-            np.average(expected(problem, some, rows), axis=1, weights=rows.weights)
-            for some in in_chunks(values, rows.count)
-        ]
+        means = [expected(problem, some, rows) @ shares for some in in_chunks(values, rows.count)]
     return np.clip(np.nan_to_num(np.concatenate(means), nan=_HUGE), -_HUGE, _HUGE)
 
 

@@ -11,6 +11,7 @@ from bayes_models.analysis.row_values import in_row_order
 from bayes_models.errors import DataError, NoReferenceError
 from bayes_models.inputs.rows import Array
 from bayes_models.inputs.settings import refuse_if_too_many
+from bayes_models.outcomes import outcome_of
 from bayes_models.parameters import Values
 from bayes_models.problem import Problem
 from bayes_models.reference import regression
@@ -29,9 +30,18 @@ def complete(fit: SampledPosterior) -> xr.DataTree:
     has_rows = not fit.problem.streamed and fit.problem.spec.reference_source is not None
     if has_rows:
         observations = Observations.of(fit.problem.rows)
-        count = shape[0] * shape[1] * len(observations.rows)
+        # A row with no trials or no exposure is no observation, and ArviZ's LOO fails on it.
+        kind, rows = outcome_of(fit.problem.spec), fit.problem.rows
+        places = (
+            observations.rows[kind.sizes(rows)[observations.rows] > 0]
+            if fit.problem.design
+            else observations.rows
+        )
+        count = shape[0] * shape[1] * len(places)
         refuse_if_too_many(count, "The log likelihood", "Fit with fewer draws; loo() needs none.")
-        fit = one_by_one(fit, len(observations.rows)) if observations.whole else fit
+        if not np.array_equal(places, np.arange(rows.count)):
+            fit = one_by_one(fit, places)
+        weights = observations.weights[places]
     problem, tree = fit.problem, fit.idata
     if "log_prior" in tree.children:
         return tree
@@ -41,7 +51,7 @@ def complete(fit: SampledPosterior) -> xr.DataTree:
     if has_rows:
         if "log_likelihood" not in tree.children:
             parts = [_log_likelihood(part, fit.flat(i)) for i, (_, part, _) in enumerate(fit.parts)]
-            each_row = in_row_order(problem.rows, parts)
+            each_row = in_row_order(problem.rows, parts) * weights[:, None]
             tree["log_likelihood"] = trees.row_dataset(problem, each_row.T.reshape(*shape, -1))
         simulated = data_sets_from(fit, posterior, "posterior", rng)[problem.spec.outcome]
         tree["posterior_predictive"] = trees.outcome_dataset(problem, simulated.reshape(*shape, -1))
@@ -63,14 +73,9 @@ def complete(fit: SampledPosterior) -> xr.DataTree:
 
 
 def _log_likelihood(problem: Problem, values: Values) -> Array:
-    """As (row, draw), with any weights."""
-    found, weights = np.zeros((problem.rows.count, count_of(values))), problem.rows.weights
-    counted = np.flatnonzero(weights)
-
-    def use(some: slice, block: Array) -> None:
-        found[counted[some]] = block * weights[counted[some], None]
-
-    for_row_blocks(problem, values, counted, use)
+    """As (row, draw)."""
+    found = np.zeros((problem.rows.count, count_of(values)))
+    for_row_blocks(problem, values, np.arange(len(found)), found.__setitem__)
     return found
 
 

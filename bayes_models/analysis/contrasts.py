@@ -1,24 +1,25 @@
 """Which group or level is best, and how far one is above another."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import lru_cache, partial
-from typing import Protocol
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from bayes_models.analysis.compared import Compared, compared
+from bayes_models.analysis.compared import compared
+from bayes_models.analysis.group_posteriors import Draws, Groups, groups_of
+from bayes_models.analysis.heavy_tails import tails_of
 from bayes_models.analysis.levels import (
+    LevelMeans,
     LevelOptions,
-    for_each_category,
-    group_means,
-    is_column,
+    is_of_levels,
     level_means,
     what_to_compare,
     why_no_ratio,
 )
-from bayes_models.errors import DataError, NoReferenceError, unknown
+from bayes_models.analysis.tables import crossed
+from bayes_models.errors import DataError, NoReferenceError, listing, unknown
 from bayes_models.formatting import ESTIMATES
 from bayes_models.formula.design import design_of
 from bayes_models.inputs.columns import label_text
@@ -26,21 +27,14 @@ from bayes_models.inputs.rows import BY, Array
 from bayes_models.inputs.settings import probability
 from bayes_models.outcomes import outcome_of
 from bayes_models.parameters import SUPPORTS
-from bayes_models.reference import ranking, solving
-from bayes_models.reference.distributions.base import Distribution
-from bayes_models.reference.tails import Tails
-from bayes_models.results.estimates import estimates
+from bayes_models.problem import Problem
+from bayes_models.reference.tails import LIGHT, Tails, side_by_side
 from bayes_models.results.exact import ExactPosterior
 from bayes_models.results.sampled import SampledPosterior
 from bayes_models.results.table import noted
 
-#: An exact posterior is drawn from if the quantity has no marginal of its own: this often, less
-#: where the draws times the groups and rows would pass `_MOST_CELLS`.
-_EXACT_DRAWS, _MOST_CELLS, _FEWEST_DRAWS = 1_000_000, 10_000_000, 4000
 #: A quantity that could be negative has a ratio if it is positive down to this quantile.
 _RARELY = 0.001
-#: How many groups' draws are held at once.
-_GROUPS_KEPT = 2500
 _NEAR_ZERO = "the baseline could be arbitrarily near zero"
 
 
@@ -51,48 +45,38 @@ class _Comparison:
     labels: pd.Index
     #: The quantity, as a reader should see it.
     name: str
-    #: With an element for each label.
-    tails: Tails
+    #: With an element for each label. None where the draws are to speak for themselves.
+    tails: Tails | None
     #: The posterior for the labels at some positions.
-    among: Callable[[Sequence[int]], "_Groups"]
+    among: Callable[[Sequence[int]], Groups]
     #: Whether the quantity could be negative, whatever the posterior says.
     signed: bool
     notes: Sequence[str] = ()
     #: Why a ratio would mean nothing, if it would not.
     no_ratio: str = ""
+    #: Whether the quantity has every moment.
+    bounded: bool = False
+    #: The labels whose values are the prior's making.
+    lacking: frozenset[str] = frozenset()
 
 
-def _comparison(
+def _comparisons(
     result: SampledPosterior | ExactPosterior,
     parameter: str | None,
     options: LevelOptions,
     labels: Sequence[object] = (),
-) -> _Comparison:
+) -> tuple[list[_Comparison], pd.Index | None]:
+    """One for each stratum, and the strata's labels if there are several."""
     problem = result.problem
-    is_real = problem.spec.inputs[problem.spec.outcome].kind == "real"
     parameter = what_to_compare(problem, parameter, labels)
-    of_groups = bool(problem.design and problem.rows.groups and parameter is None)
-    # `compared` serves exact posteriors and any number of groups, but only for a plain mean.
-    is_plain = options == LevelOptions() and not outcome_of(problem.spec).categories(problem.rows)
-    if is_column(problem, parameter) or (of_groups and not is_plain):
-        if not isinstance(result, SampledPosterior):
+    if is_of_levels(problem, parameter):
+        if isinstance(result, SampledPosterior):
+            found = level_means(result, parameter, options, labels)
+            return _of_levels(found), found.strata
+        if parameter is not None or outcome_of(problem.spec).categories(problem.rows):
             raise NoReferenceError("A regression's levels and categories are compared on a bm.fit.")
-        found = (
-            group_means(result, options)
-            if of_groups
-            else level_means(result, str(parameter), options, labels)
-        )
-        return _Comparison(
-            found.labels,
-            found.name,
-            found.tails,
-            lambda which: _Draws(lambda i: found.draws[:, which[i]], len(which)),
-            is_real,
-            found.notes,
-            found.no_ratio,
-        )
-    if options != LevelOptions():
-        raise DataError("category=, groups= and scale= are for the levels of a regression.")
+    if options.given:
+        raise DataError(f"{options.given[0]}= is for the levels of a regression. Leave it out.")
     quantity, columns = compared(problem, parameter), problem.rows.columns
     terms = problem.design.terms if problem.design and not problem.rows.groups else ()
     notes = [
@@ -101,15 +85,47 @@ def _comparison(
         if parameter in term.effects and term.factor in design_of(problem.rows).frame
     ]
     own = quantity.parameter and problem.parameters[quantity.parameter]
-    return _Comparison(
+    comparison = _Comparison(
         pd.Index(quantity.groups, name=columns.get(BY) or columns.get("group", "group")),
         quantity.name,
         result.tails(quantity.parameter),
-        partial(_groups, result, quantity),
-        SUPPORTS[own.support][0] < 0 if own else is_real,
+        partial(groups_of, result, quantity),
+        SUPPORTS[own.support][0] < 0 if own else _is_real(problem),
         notes,
-        why_no_ratio(problem) if of_groups else "",
+        why_no_ratio(problem) if parameter is None else "",
     )
+    return [comparison], None
+
+
+def _is_real(problem: Problem) -> bool:
+    return problem.spec.inputs[problem.spec.outcome].kind == "real"
+
+
+def _of_levels(found: LevelMeans) -> list[_Comparison]:
+    def among(draws: Array, which: Sequence[int]) -> Draws:
+        return Draws(lambda i: draws[:, which[i]], len(which))
+
+    return [
+        _Comparison(
+            found.labels,
+            found.name,
+            None,
+            partial(among, draws),
+            _is_real(found.quantity.problem),
+            [*found.notes, *found.cautions],
+            found.no_ratio,
+            found.quantity.is_bounded,
+            frozenset(found.labels[lacking]),
+        )
+        for draws, lacking in zip(np.moveaxis(found.draws, 2, 0), found.lacking.T, strict=True)
+    ]
+
+
+def _stacked(tables: Sequence[pd.DataFrame], strata: pd.Index | None) -> pd.DataFrame:
+    """The strata's tables, one below the other."""
+    notes = dict.fromkeys(note for table in tables for note in table.attrs["notes"])
+    values, first = np.vstack(tables), tables[0]
+    return noted(pd.DataFrame(values, crossed(strata, first.index), first.columns), notes)
 
 
 def best(
@@ -119,8 +135,37 @@ def best(
     options: LevelOptions | None = None,
 ) -> pd.DataFrame:
     """See `Fit.best`."""
-    comparison = _comparison(result, parameter, options or LevelOptions())
+    options = with_one_number(result.problem, parameter, options or LevelOptions())
+    comparisons, strata = _comparisons(result, parameter, options)
+    return _stacked([_best(each, lower_is_better) for each in comparisons], strata)
+
+
+def with_one_number(problem: Problem, name: str | None, options: LevelOptions) -> LevelOptions:
+    """Unless a category is named, ordered ones count by their scores. Others have no one number."""
+    categories = outcome_of(problem.spec).categories(problem.rows)
+    if not categories or options.category is not None or options.kind != "mean":
+        return options
+    if not is_of_levels(problem, what_to_compare(problem, name, ())):
+        return options
+    if design_of(problem.rows).main.cutpoints is None:
+        raise DataError(
+            f"Say which category of {problem.rows.columns[problem.spec.outcome]} should be likely, "
+            f"as category={categories[-1]!r}."
+        )
+    return replace(options, kind="score")
+
+
+def _best(comparison: _Comparison, lower_is_better: bool) -> pd.DataFrame:
+    if comparison.lacking:
+        cause = next(note for note in comparison.notes if note.startswith("The data have no"))
+        raise DataError(
+            f"{listing(sorted(comparison.lacking))} cannot be ranked. {cause.partition('. ')[0]}. "
+            "Give its coefficients a prior of your own, or compare where there are data, by at= "
+            "or data=."
+        )
     groups, tails = comparison.among(range(len(comparison.labels))), comparison.tails
+    if tails is None:
+        tails = _tails_of_draws(groups, comparison.bounded)
     tails = tails.negated() if lower_is_better else tails
     # A loss is unbounded if the group itself may be far down, or any other far up.
     far_up = np.less_equal(tails.upper, 1)
@@ -141,6 +186,13 @@ def best(
     return noted(table, [*notes, *groups.notes])
 
 
+def _tails_of_draws(groups: Groups, bounded: bool) -> Tails:
+    assert isinstance(groups, Draws)
+    if bounded:
+        return side_by_side([LIGHT], groups.count)
+    return tails_of(np.stack([groups.draws_of(i) for i in range(groups.count)], axis=1))
+
+
 def contrast(
     result: SampledPosterior | ExactPosterior,
     group: object,
@@ -151,17 +203,14 @@ def contrast(
 ) -> pd.DataFrame:
     """See `Fit.contrast`."""
     probability(prob)
-    options, pair = options or LevelOptions(), (group, baseline)
-    tables = {
-        each.category: _contrast(_comparison(result, parameter, each, pair), group, baseline, prob)
-        for each in for_each_category(result.problem, parameter, options, pair)
-    }
-    if len(tables) == 1:
-        return tables.popitem()[1]
-    first, second = map(label_text, pair)
-    notes = [note for table in tables.values() for note in table.attrs["notes"][1:]]
-    heading = f"{first} against {second}, by the probability of each category."
-    return noted(pd.concat(tables), dict.fromkeys([heading, *notes]))
+    each, strata = _comparisons(result, parameter, options or LevelOptions(), (group, baseline))
+    return _stacked([_contrast(one, group, baseline, prob) for one in each], strata)
+
+
+def contrast_of(found: LevelMeans, level: str, baseline: str, prob: float) -> pd.DataFrame:
+    """As `contrast`, from means that are at hand."""
+    tables = [_contrast(each, level, baseline, prob) for each in _of_levels(found)]
+    return _stacked(tables, found.strata)
 
 
 def contrast_draws(
@@ -173,18 +222,15 @@ def contrast_draws(
 ) -> Array:
     """With one column for each row that `contrast` gives."""
     columns = []
-    for each in for_each_category(fit.problem, parameter, options, (group, baseline)):
-        comparison = _comparison(fit, parameter, each, (group, baseline))
+    for comparison in _comparisons(fit, parameter, options, (group, baseline))[0]:
         pair = comparison.among(_positions(tuple(comparison.labels), group, baseline))
-        assert isinstance(pair, _Draws)
-        a, b = pair.draws_of(0), pair.draws_of(1)
-        with np.errstate(all="ignore"):
-            ratio = np.full(len(a), np.nan) if _why_no_ratio(comparison, pair) else a / b
-        columns += [a - b, ratio, ratio - 1]
+        assert isinstance(pair, Draws)
+        ratios = pair.ratios * (np.nan if _why_no_ratio(comparison, pair) else 1)
+        columns += [pair.differences, ratios, ratios - 1]
     return np.stack(columns, axis=1)
 
 
-def _why_no_ratio(comparison: _Comparison, pair: "_Groups") -> str:
+def _why_no_ratio(comparison: _Comparison, pair: Groups) -> str:
     lowest = pair.quantiles(_RARELY).min()
     if not comparison.no_ratio and (lowest < 0 or (comparison.signed and lowest == 0)):
         return "the values may be zero or negative"
@@ -195,23 +241,17 @@ def _contrast(
     comparison: _Comparison, group: object, baseline: object, prob: float
 ) -> pd.DataFrame:
     at = _positions(tuple(comparison.labels), group, baseline)
-    pair = comparison.among(at)
-    a, b = (comparison.tails.at(i) for i in at)
-    first, second = comparison.labels[at]
+    pair, (first, second) = comparison.among(at), comparison.labels[at]
     notes = [f"{first} against {second}, by the {comparison.name}.", *comparison.notes]
 
-    gap = a.minus(b)
+    gap, tails = _tails_of_contrast(comparison, pair, at)
     difference, causes = gap.corrected(pair.difference(prob)), gap.notes("the difference")
     ratio = np.full(len(ESTIMATES), np.nan)
-    low, median = pair.quantiles(_RARELY), pair.quantiles(0.5)
-    signed = comparison.signed
     if why := _why_no_ratio(comparison, pair):
         causes.append(f"There is no ratio or lift, since {why}.")
     else:
-        # A normal mean has some density at zero. That counts only within about 4.6 sds of it.
-        near_zero = Tails(1, 1) if signed and low[1] < median[1] / 3 else Tails(upper=b.zero)
-        tails = a.plus(Tails(near_zero.lower, near_zero.upper, cause=_NEAR_ZERO))
-        ratio = tails.corrected(pair.ratio(prob, floor=median[1] / 10 if signed else 0.0))
+        floor = pair.quantiles(0.5)[1] / 10 if comparison.signed else 0.0
+        ratio = tails.corrected(pair.ratio(prob, floor))
         if (tails.missing, tails.cause) == (gap.missing, gap.cause):
             causes = tails.notes("the difference, the ratio and the lift")
         else:
@@ -220,7 +260,21 @@ def _contrast(
     rows = {"difference": difference, "ratio": ratio, "lift": ratio - [1, 0, 1, 1, 1]}
     table = pd.DataFrame.from_dict(rows, orient="index", columns=ESTIMATES)
     table["prob_greater"] = np.where(table["median"].isna(), np.nan, pair.chance_above())
+    if comparison.lacking & {first, second}:
+        table[["mean", "sd", "prob_greater"]], causes = np.nan, []
     return noted(table, [*notes, *causes, *pair.notes])
+
+
+def _tails_of_contrast(comparison: _Comparison, pair: Groups, at: list[int]) -> tuple[Tails, Tails]:
+    """Of the difference, and of the ratio."""
+    if comparison.tails is None:
+        assert isinstance(pair, Draws)
+        return LIGHT if comparison.bounded else tails_of(pair.differences), tails_of(pair.ratios)
+    a, b = (comparison.tails.at(i) for i in at)
+    # A normal mean has some density at zero. That counts only within about 4.6 sds of it.
+    is_near = comparison.signed and pair.quantiles(_RARELY)[1] < pair.quantiles(0.5)[1] / 3
+    near_zero = Tails(1, 1) if is_near else Tails(upper=b.zero)
+    return a.minus(b), a.plus(Tails(near_zero.lower, near_zero.upper, cause=_NEAR_ZERO))
 
 
 def _positions(groups: tuple[str, ...], first: object, second: object) -> list[int]:
@@ -231,129 +285,3 @@ def _positions(groups: tuple[str, ...], first: object, second: object) -> list[i
     if labels[0] == labels[1]:
         raise DataError(f"Name two different groups; got {labels[0]!r} twice.")
     return [groups.index(label) for label in labels]
-
-
-class _Groups(Protocol):
-    """The posterior of the compared quantity in some groups. A contrast takes the first two."""
-
-    notes: list[str]
-
-    def best(self, sign: float, unbounded_above: Array) -> tuple[Array, Array]:
-        """The chance that each is the largest of ``sign * x``, and its expected shortfall."""
-
-    def quantiles(self, level: float) -> Array:
-        """One for each group."""
-
-    def chance_above(self) -> float:
-        """That the first is above the second."""
-
-    def difference(self, prob: float) -> Array:
-        """`ESTIMATES` of the first less the second."""
-
-    def ratio(self, prob: float, floor: float) -> Array:
-        """`ESTIMATES` of the first over the second. Below ``floor`` the second is negligible."""
-
-
-class _Draws:
-    """From draws. They are made one group at a time, since there may be very many groups."""
-
-    def __init__(self, draws_of: Callable[[int], Array], count: int) -> None:
-        self.draws_of, self.count = lru_cache(_GROUPS_KEPT)(draws_of), count
-        self.notes: list[str] = []
-
-    def best(self, sign: float, unbounded_above: Array) -> tuple[Array, Array]:
-        top, ties = np.array(-np.inf), np.array(0)
-        for i in range(self.count):
-            x = sign * self.draws_of(i)
-            top, ties = np.maximum(top, x), np.where(x > top, 1, ties + (x == top))
-        chances, losses = np.empty((2, self.count))
-        for i in range(self.count):
-            shortfall = top - sign * self.draws_of(i)
-            chances[i], losses[i] = np.mean((shortfall == 0) / ties), shortfall.mean()
-        return chances, losses
-
-    def quantiles(self, level: float) -> Array:
-        return np.array([np.quantile(self.draws_of(i), level) for i in range(self.count)])
-
-    def chance_above(self) -> float:
-        return float(np.mean(self.draws_of(0) > self.draws_of(1)))
-
-    def difference(self, prob: float) -> Array:
-        return estimates((self.draws_of(0) - self.draws_of(1))[None], prob)[0]
-
-    def ratio(self, prob: float, floor: float) -> Array:
-        a, b = self.draws_of(0), self.draws_of(1)
-        with np.errstate(all="ignore"):
-            return estimates((a / np.where(b == 0, 1e-300, b))[None], prob)[0]
-
-
-class _Marginals:
-    """From independent exact marginals, by integration."""
-
-    def __init__(self, marginals: Distribution) -> None:
-        self.marginals = marginals
-        self.notes: list[str] = []
-
-    def best(self, sign: float, unbounded_above: Array) -> tuple[Array, Array]:
-        with np.errstate(invalid="ignore"):
-            chances, losses = ranking.best_of(self.marginals, sign)
-        for i in np.flatnonzero(unbounded_above) if len(chances) > 1 else ():
-            losses[i] = ranking.shortfall_of(self.marginals, sign, int(i))
-        return chances, losses
-
-    def quantiles(self, level: float) -> Array:
-        return self.marginals.ppf(level)
-
-    def chance_above(self) -> float:
-        return ranking.chance_above(self.marginals[0], self.marginals[1])
-
-    def difference(self, prob: float) -> Array:
-        return ranking.difference_of(self.marginals[0], self.marginals[1], _levels(prob))
-
-    def ratio(self, prob: float, floor: float) -> Array:
-        a, b = self.marginals[0], self.marginals[1]
-        return ranking.ratio_of(a, b, _levels(prob), floor)
-
-
-def _levels(prob: float) -> list[float]:
-    return [(1 - prob) / 2, 0.5, (1 + prob) / 2]
-
-
-def _groups(
-    result: SampledPosterior | ExactPosterior, quantity: Compared, which: Sequence[int]
-) -> _Groups:
-    problem, line = result.problem, quantity.line
-    if isinstance(result, SampledPosterior):
-        if problem.rows.groups:
-            return _Draws(lambda i: quantity.evaluate(problem, result.flat(which[i])), len(which))
-        levels = quantity.evaluate(problem, result.flat())
-        return _Draws(lambda i: levels[:, which[i]], len(which))
-    if not problem.rows.groups:
-        raise NoReferenceError(
-            f"The elements of {quantity.name} are not independent. Compare them on a bm.fit."
-        )
-    if line is None:
-        return _exact_draws(result, quantity, which)
-    marginals = result[line.parameter][np.array(which)]
-    return _Marginals(
-        ranking.Rescaled(marginals, line.shift, line.scale, reciprocal=line.reciprocal)
-    )
-
-
-def _exact_draws(post: ExactPosterior, quantity: Compared, which: Sequence[int]) -> _Draws:
-    """A few groups take the same random numbers, so that their errors largely cancel.
-
-    Each group's draws are then rotated by a different amount, which makes them independent.
-    """
-    count = len(which)
-    cells = count * (quantity.rows.count if quantity.rows else 1)
-    size = max(min(_EXACT_DRAWS, _MOST_CELLS // cells // 1000 * 1000), _FEWEST_DRAWS)
-
-    def draws_of(i: int) -> Array:
-        rng = np.random.default_rng(0 if count <= 10 else i)
-        drawn = solving.draw(*post.parts[which[i]], size, rng)
-        return np.roll(quantity.evaluate(post.problem, drawn), i * size // count)
-
-    found = _Draws(draws_of, count)
-    found.notes.append(f"From {size:,} draws of the exact posterior.")
-    return found

@@ -20,7 +20,7 @@ from bayes_models.analysis.refits import RunAll, held_out, predictive_densities
 from bayes_models.analysis.row_values import alike, in_row_order, places_by_group
 from bayes_models.analysis.transformed import log_jacobians, required_transform
 from bayes_models.errors import DataError
-from bayes_models.inputs.rows import BY, Array
+from bayes_models.inputs.rows import BY, CLUSTER, Array
 from bayes_models.inputs.settings import choice, whole
 from bayes_models.parameters import Values
 from bayes_models.problem import Problem
@@ -55,6 +55,8 @@ class KFold(ELPDDataLOOKFold):
     """ArviZ's result, with each observation's fold and a few sentences."""
 
     folds: Array
+    #: Where whole groups are left out, each observation's. They are the units of ``se``.
+    units: Array | None = None
     notes: list[str] = field(default_factory=list)
 
     def __str__(self) -> str:
@@ -170,11 +172,11 @@ def kfold(fit: SampledPosterior, k: int, by: object, seed: int, run_all: RunAll)
     problem = fit.problem
     observations = _observations(problem, "K-fold validation")
     rng = np.random.default_rng(whole("seed", seed, 0, 2**128))
-    folds, words = _folds(problem, observations, whole("k", k, 2, 10_000), by, rng)
+    folds, units, words = _folds(problem, observations, whole("k", k, 2, 10_000), by, rng)
     members = [np.flatnonzero(folds == i) for i in range(folds.max() + 1)]
     chains, draws = fit.draw_shape
     # A new group's density is a mean over its population too, which takes more draws.
-    fewer = by is None and problem.rows.count >= 1000
+    fewer = units is None and problem.rows.count >= 1000
     settings = Settings(min(draws, _FOLD_DRAWS) if fewer else draws, None, chains)
     scores, notes = held_out(fit, observations, members, settings, run_all)
     elpd, in_sample = np.empty(len(folds)), np.empty(problem.rows.count)
@@ -186,7 +188,8 @@ def kfold(fit: SampledPosterior, k: int, by: object, seed: int, run_all: RunAll)
         in_sample[places] = predictive_densities(part, values, first, weights[first])[sets]
     at = observations.rows
     return KFold(
-        **_totals(elpd, in_sample[at], at, chains * settings.draws),
+        **_totals(elpd, in_sample[at], at, chains * settings.draws, units),
+        units=units,
         p_kfold_i=_by_row(in_sample[at] - elpd, at, "p_kfold_i"),
         n_folds=len(members),
         folds=folds,
@@ -198,25 +201,33 @@ def kfold(fit: SampledPosterior, k: int, by: object, seed: int, run_all: RunAll)
 
 def _folds(
     problem: Problem, observations: Observations, k: int, by: object, rng: np.random.Generator
-) -> tuple[Array, list[str]]:
-    """Each observation's fold. They are dealt out in turn, in each group of the fit's own by=."""
+) -> tuple[Array, Array | None, list[str]]:
+    """Each observation's fold, and its group if whole groups are left out, as clusters are.
+
+    Single observations are dealt out in turn, in each group of the fit's own by=.
+    """
     rows, at = problem.rows, observations.rows
+    if by is None and CLUSTER in rows.survey:
+        by = rows.columns.get(CLUSTER, CLUSTER)
     if by is None:
         if k > len(at):
             raise DataError(f"k is {k:,}, but there are only {len(at):,} rows. Give at most that.")
         order = np.lexsort(
             (rng.random(len(at)), rows[BY][at] if rows.groups else np.zeros(len(at)))
         )
-        return np.argsort(order) % k, []
+        return np.argsort(order) % k, None, []
     labels = {rows.columns.get(name, name): rows[name] for name in rows.levels if name != BY}
-    table = problem.design.frame if problem.design else pd.DataFrame(labels, range(rows.count))
-    columns = subgroup_columns(by, table)
+    table = pd.DataFrame(labels, range(rows.count))
+    if problem.design:
+        frame = problem.design.frame
+        table = frame.assign(**{name: x for name, x in labels.items() if name not in frame})
+    columns = subgroup_columns(by, table, problem.index_digest)
     first, sets = alike((column.iloc[at] for column in columns), np.zeros(len(at), int))
     name = " and ".join(str(column.name) for column in columns)
     if len(first) < 2:
         raise DataError(f"{name} is the same in all rows, so no group can be left out.")
     words = f"Each fold holds whole groups of {name}, so this is about predicting new groups."
-    return (rng.permutation(len(first)) % k)[sets], [words]
+    return (rng.permutation(len(first)) % k)[sets], sets, [words]
 
 
 def on_scale[T: (Loo, KFold)](problem: Problem, result: T, scale: str | None) -> T:
@@ -228,7 +239,8 @@ def on_scale[T: (Loo, KFold)](problem: Problem, result: T, scale: str | None) ->
     observations = Observations.of(problem.rows)
     terms = (log_jacobians(problem) * observations.weights)[observations.rows]
     elpd = result.elpd_i.to_numpy() + terms
-    totals = _totals(elpd, elpd, observations.rows, result.n_samples)
+    units = result.units if isinstance(result, KFold) else None
+    totals = _totals(elpd, elpd, observations.rows, result.n_samples, units)
     totals["p"] = result.p
     note = f"The densities are those of {transform.column} itself."
     return replace(result, **totals, notes=[*result.notes, note])
@@ -254,11 +266,24 @@ def _efficiency(fit: SampledPosterior) -> float:
     return float(np.nanmean(sizes) / (chains * draws))
 
 
-def _totals(elpd: Array, in_sample: Array, rows: Array, draws: int) -> dict[str, Any]:
+def by_units(result: KFold) -> KFold:
+    """With one ``elpd_i`` for each group that was left out whole, since its rows err together."""
+    if result.units is None:
+        return result
+    sums = np.bincount(result.units, result.elpd_i.to_numpy())
+    return replace(
+        result, elpd_i=_by_row(sums, np.arange(len(sums)), "elpd_i"), n_data_points=len(sums)
+    )
+
+
+def _totals(
+    elpd: Array, in_sample: Array, rows: Array, draws: int, units: Array | None = None
+) -> dict[str, Any]:
     """The fields that all of ArviZ's results have."""
+    independent = elpd if units is None else np.bincount(units, elpd)
     return {
         "elpd": float(elpd.sum()),
-        "se": float(np.sqrt(len(elpd) * elpd.var(ddof=1))),
+        "se": float(np.sqrt(len(independent) * independent.var(ddof=1))),
         "p": float((in_sample - elpd).sum()),
         "n_samples": draws,
         "n_data_points": len(elpd),
@@ -272,8 +297,9 @@ def _by_row(values: Array, rows: Array, name: str) -> xr.DataArray:
 
 
 def _weight_notes(problem: Problem, observations: Observations) -> list[str]:
-    if not problem.rows.weighted:
-        return []
-    if observations.whole:
-        return ["A row is as many observations as its weight, and each is left out on its own."]
-    return ["The weights are not whole numbers, so each row is left out with all its weight."]
+    notes = []
+    if (problem.rows.frequency > 1).any():
+        notes.append("A row is as many observations as its frequency, each left out on its own.")
+    if (observations.weights != 1).any():
+        notes.append("Each observation's log density is multiplied by its weight.")
+    return notes

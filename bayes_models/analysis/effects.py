@@ -6,42 +6,39 @@ for Categorical and Limited Dependent Variables, computed for each draw.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import reduce
 from numbers import Real
 
 import numpy as np
 import pandas as pd
 
 from bayes_models.analysis import changes
-from bayes_models.analysis.averages import Averaging
+from bayes_models.analysis.averages import Averages, Averaging
 from bayes_models.analysis.populations import column_of, levels_of
 from bayes_models.analysis.quantities import quantity_of
 from bayes_models.analysis.row_values import predictors_of
-from bayes_models.analysis.tables import index_of, summarised
-from bayes_models.analysis.zeros import shared_zero_notes
+from bayes_models.analysis.tables import index_of
 from bayes_models.errors import DataError
 from bayes_models.formatting import ESTIMATES
 from bayes_models.formula.design import Design, design_of
 from bayes_models.formula.frame import category_columns
 from bayes_models.inputs.columns import as_series, label_text
-from bayes_models.inputs.rows import Array, Rows
+from bayes_models.inputs.rows import Array
 from bayes_models.inputs.settings import probability
 from bayes_models.outcomes import outcome_of
-from bayes_models.parameters import Values
-from bayes_models.reference.regression import linear_predictor
+from bayes_models.problem import Problem
 from bayes_models.results.sampled import SampledPosterior
 from bayes_models.results.table import noted
 
-#: The step along a linear predictor by which the inverse link is differentiated.
-_LINK_STEP = 1e-5
+#: A slope is a central difference over this share of the range of the design's columns.
+_STEP = 1e-5
 
 
 @dataclass(frozen=True)
 class _Effect:
-    """One change in one predictor, and its effect as `Averaging.average` shapes it."""
+    """One change in one predictor."""
 
     label: str
-    draws: Array
+    averages: Averages
     notes: list[str] = field(default_factory=list)
 
 
@@ -61,7 +58,7 @@ def average_effects(
     kind: str = "mean",
     parameter: str | None = None,
     scale: str | None = None,
-    groups: str = "fitted",
+    groups: str = "population",
     times: object = None,
     prob: float = 0.95,
     draws: bool = False,
@@ -70,7 +67,7 @@ def average_effects(
     if (design := fit.problem.design) is None:
         raise DataError(f"An average effect needs a regression, not {fit.model}.")
     probability(prob)
-    names = _predictors(design, x, change)
+    names = _predictors(fit.problem, x, change)
     quantity = quantity_of(fit.problem, kind, parameter, scale, groups, times)
     averaging = Averaging.of(fit, quantity, data, by, at, weights)
     covariates = design.covariates
@@ -83,14 +80,15 @@ def average_effects(
     ]
     if draws:
         size = len(range(0, fit.draw_count, averaging.thinning))
-        return np.hstack([np.empty((size, 0)), *(e.draws.reshape(size, -1) for e in effects)])
-    notes = [*averaging.notes("The change in "), *shared_zero_notes(quantity, names)]
-    return _table(averaging, effects, prob, notes)
+        columns = (each.averages.draws.reshape(size, -1) for each in effects)
+        return np.hstack([np.empty((size, 0)), *columns])
+    return _table(averaging, effects, prob)
 
 
-def _predictors(design: Design, x: object, change: object) -> list[str]:
+def _predictors(problem: Problem, x: object, change: object) -> list[str]:
+    design = design_of(problem.rows)
     if x is None:
-        names = design.formula.explanatory_columns
+        names = problem.predictors
     elif isinstance(x, Real):
         raise DataError(f"x must name a predictor; got {x!r}. For the interval, pass prob={x!r}.")
     else:
@@ -119,9 +117,9 @@ def _effects_of_values(averaging: Averaging, name: str, values: Sequence[object]
     """Every row at each value, against every row at the first."""
     if name in averaging.grid.given:
         raise DataError(f"{name} is what changes, so at= cannot set it. Give change=(from, to).")
-    first, *others = averaging.along(name, values)
+    first, *others = averaging.setting(name, values).each_of(len(values))
     return [
-        _Effect(f"{name}: {label_text(value)} vs {label_text(values[0])}", means - first)
+        _Effect(f"{name}: {label_text(value)} vs {label_text(values[0])}", means.minus(first))
         for value, means in zip(values[1:], others, strict=True)
     ]
 
@@ -167,16 +165,14 @@ def _natural_step(averaging: Averaging, name: str) -> float:
 def _effect_of_step(averaging: Averaging, name: str, step: float) -> _Effect:
     """Every row one step on, against the rows as they are."""
 
-    def variants(design: Design) -> list[Design]:
+    def change(design: Design) -> tuple[list[Design], float]:
         moved = design.frame[name].to_numpy(np.float64) + step
-        return [design, changes.at_values(design, name, moved)]
-
-    def difference(values: Values, rows: Sequence[Rows]) -> Array:
-        return averaging.quantity(values, rows[1]) - averaging.quantity(values, rows[0])
+        return [design, changes.at_values(design, name, moved)], 1.0
 
     label, population = f"{name}: {step:+g}", averaging.population
+    in_days = [f"A step in {name} is in days."] * (name in averaging.design.dates)
     try:
-        return _Effect(label, averaging.average(variants, difference))
+        return _Effect(label, averaging.means(change), in_days)
     except DataError:
         # Some term, such as a B-spline, is not defined beyond the data.
         lowest, highest = averaging.design.frame[name].agg(["min", "max"])
@@ -186,63 +182,42 @@ def _effect_of_step(averaging: Averaging, name: str, step: float) -> _Effect:
     end = label_text(highest if step > 0 else lowest)
     fewer = replace(averaging, population=population.where(inside))
     note = f"Rows that the step would take beyond {name} = {end} are left out."
-    return _Effect(label, fewer.average(variants, difference), [note])
+    return _Effect(label, fewer.means(change), [note, *in_days])
 
 
-def _average_slope(averaging: Averaging, name: str) -> Array:
-    """By the chain rule, through each linear predictor that the column enters."""
-    quantity, derivative_of = averaging.quantity, changes.differentiator(averaging.design, name)
+def _average_slope(averaging: Averaging, name: str) -> Averages:
+    """Each row moves a little along the derivative of its columns, so no term leaves its range."""
+    derivative_of = changes.differentiator(averaging.design, name)
 
-    def variants(design: Design) -> list[Design]:
+    def change(design: Design) -> tuple[list[Design], Array]:
         derivative = derivative_of(design)
         if derivative is None:
             raise _NoSlopeError
-        return [design, derivative]
+        share = 1.0 if averaging.is_linear else _STEP
+        return changes.moved_along(design, derivative, averaging.design, share)
 
-    def slope(values: Values, rows: Sequence[Rows]) -> Array:
-        linear = {p.parameter: linear_predictor(p, values) for p in design_of(rows[0]).predictors}
-        parts = []
-        for predictor in design_of(rows[1]).predictors:
-            eta = linear[predictor.parameter]
-            # An identity link may put eta anywhere, and the step must not vanish beside it.
-            step = _LINK_STEP * np.maximum(np.abs(eta[0]) / 100, 1)
-            higher, lower = (
-                quantity(values, rows[0], {**linear, predictor.parameter: eta + each})
-                for each in (step, -step)
-            )
-            rise, inner = higher - lower, linear_predictor(predictor, values)
-            inner *= 0.5 / step
-            rise *= inner[..., None]
-            parts.append(rise)
-        return reduce(np.add, parts)
-
-    return averaging.average(variants, slope)
+    return averaging.means(change)
 
 
-def _table(
-    averaging: Averaging, effects: list[_Effect], prob: float, notes: list[str]
-) -> pd.DataFrame:
+def _table(averaging: Averaging, effects: list[_Effect], prob: float) -> pd.DataFrame:
     """The label of a row names the change, the fit's own group and the category."""
-    quantity, parts = averaging.quantity, averaging.parts
+    quantity, parts, notes = averaging.quantity, averaging.parts, averaging.notes("The change in ")
     found, labels = [np.empty((0, len(ESTIMATES)))], []
     groups = [""] * len(averaging.population.parts) if parts is None else [f" [{p}]" for p in parts]
     inner = [""] if quantity.inner is None else [f" on {label_text(x)}" for x in quantity.inner]
     if quantity.times is not None:
         inner = [f" at {time:g}" for time in quantity.times]
-    each_cell = [tails.minus(tails) for tails in averaging.tails()]
     for effect in effects:
-        estimates = summarised(effect.draws, prob)
-        notes += effect.notes
-        if effect.draws.any():
-            for cell, tails in enumerate(each_cell):
-                estimates[:, cell] = tails.corrected(estimates[:, cell])
-                notes += tails.notes("an average effect")
-        else:
+        estimates, causes = effect.averages.estimates(
+            prob, "an average effect", quantity.is_bounded
+        )
+        notes += [*effect.notes, *causes]
+        if not effect.averages.draws.any():
             notes.append(
                 f"{effect.label!r} is exactly zero: in this model that change has no bearing on "
                 f"{quantity.name}."
             )
-        found.append(estimates.reshape(-1, len(ESTIMATES)))
+        found.append(estimates)
         labels += [effect.label + g + c for g in groups for c in inner] * averaging.grid.size
 
     index = pd.Index(labels)

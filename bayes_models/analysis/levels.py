@@ -1,16 +1,16 @@
-"""The levels of a regression's predictor, each with the expected outcome if every row had it."""
+"""The levels of a regression's predictor, each with the expected outcome if everyone had it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 import pandas as pd
 
-from bayes_models.analysis.averages import Averaging
-from bayes_models.analysis.populations import column_of, fitted_table, levels_of
-from bayes_models.analysis.quantities import quantity_of
+from bayes_models.analysis.averages import Averages, Averaging
+from bayes_models.analysis.populations import column_of, levels_of
+from bayes_models.analysis.quantities import Quantity, quantity_of
+from bayes_models.analysis.tables import crossed, index_of
 from bayes_models.analysis.transformed import transform_of
-from bayes_models.analysis.zeros import own_chances_of_zero, shared_zero_notes
 from bayes_models.errors import DataError, listing, unknown
 from bayes_models.formula.design import design_of
 from bayes_models.inputs.columns import label_text
@@ -18,48 +18,92 @@ from bayes_models.inputs.rows import BY, Array
 from bayes_models.inputs.settings import choice
 from bayes_models.outcomes import outcome_of
 from bayes_models.problem import Problem
-from bayes_models.reference.tails import Tails, side_by_side
 from bayes_models.results.sampled import SampledPosterior
 
 
 @dataclass(frozen=True)
 class LevelOptions:
-    """The arguments of `Fit.contrast` and `Fit.best` that only a regression's levels take."""
+    """The arguments of `Fit.contrast` and its like that only a regression takes."""
 
+    data: object = None
+    by: object = None
+    at: object = None
+    weights: object = None
     category: object = None
-    groups: str = "fitted"
+    kind: str = "mean"
+    times: object = None
+    groups: str = "population"
     scale: str | None = None
+
+    @property
+    def given(self) -> list[str]:
+        """Those that are not at their defaults."""
+        values = ((each, vars(self)[each.name]) for each in fields(self))
+        return [
+            each.name
+            for each, value in values
+            if value is not None and not (isinstance(value, str) and value == each.default)
+        ]
+
+    def quantity(self, problem: Problem) -> Quantity:
+        """What is compared."""
+        return quantity_of(problem, self.kind, None, self.scale, self.groups, self.times)
 
 
 @dataclass(frozen=True)
 class LevelMeans:
-    """What `contrasts` needs of some levels."""
+    """The adjusted means of some levels, within each of some strata."""
 
     labels: pd.Index
+    #: The quantity, as a reader should see it.
     name: str
-    #: As (draw, level).
+    quantity: Quantity
+    #: As (draw, level, stratum).
     draws: Array
-    #: With an element for each level.
-    tails: Tails
+    #: Which are the prior's making, as (level, stratum).
+    lacking: Array
+    #: The settings of ``at=``, the subgroups of ``by=``, and any categories or times.
+    strata: pd.Index | None
+    #: What was estimated; and what the data do not determine.
     notes: list[str]
-    #: Why a ratio of two would mean nothing, if it would not.
-    no_ratio: str = ""
+    cautions: list[str]
+
+    def within(self, stratum: int) -> "LevelMeans":
+        """In the stratum at this position alone."""
+        one = slice(stratum, stratum + 1)
+        return replace(self, draws=self.draws[..., one], lacking=self.lacking[:, one], strata=None)
+
+    @property
+    def no_ratio(self) -> str:
+        """Why a ratio of two would mean nothing, if it would not."""
+        if self.quantity.kind == "linear":
+            return "a linear predictor has no natural zero"
+        is_as_fitted = self.quantity.transform is None and self.quantity.kind in ("mean", "median")
+        return why_no_ratio(self.quantity.problem) if is_as_fitted else ""
 
 
-def is_column(problem: Problem, name: str | None) -> bool:
-    """Whether a comparison of this name is between values of a column that a formula reads."""
-    if problem.design is None or problem.rows.groups or name is None:
+def is_of_levels(problem: Problem, name: str | None) -> bool:
+    """Whether a comparison of this name is of a regression's adjusted means."""
+    if problem.design is None:
         return False
-    return name not in problem.parameters or not problem.parameters[name].axes
+    if problem.rows.groups:
+        return name not in problem.parameters or bool(problem.design.covariates.get(str(name)))
+    return name not in problem.parameters or not problem.parameters[str(name)].axes
 
 
 def what_to_compare(problem: Problem, name: str | None, labels: Sequence[object]) -> str | None:
-    """By default a regression's one predictor with these levels, or else its group effects."""
+    """By default a regression's one predictor with these levels, or else its one grouping column.
+
+    None stands for the groups of the fit's own ``by=``.
+    """
     design = problem.design
+    if problem.rows.groups and design is not None and name == problem.rows.columns.get(BY):
+        return None
     if name is not None or design is None or problem.rows.groups:
         return name
     wanted = set(map(_text, labels))
     levels = {name: set(map(_text, x)) for name, x in design.covariates.items() if x}
+    levels = {name: own for name, own in levels.items() if name in problem.predictors}
     found = [name for name, own in levels.items() if wanted <= own]
     if len(found) > 1:
         call = "contrast" if labels else "best"
@@ -85,61 +129,66 @@ def _text(level: object) -> str:
     return {"False": "0", "True": "1"}.get(text, text)
 
 
-def for_each_category(
-    problem: Problem, name: str | None, options: LevelOptions, labels: Sequence[object]
-) -> list[LevelOptions]:
-    """Levels are contrasted in each category of the outcome, unless one is named."""
-    categories = outcome_of(problem.spec).categories(problem.rows)
-    if categories is None or options.category is not None:
-        return [options]
-    by_group = name is None and problem.rows.groups
-    if not (by_group or is_column(problem, what_to_compare(problem, name, labels))):
-        return [options]
-    return [replace(options, category=each) for each in categories]
-
-
 def level_means(
-    fit: SampledPosterior, name: str, options: LevelOptions, values: Sequence[object] = ()
+    fit: SampledPosterior,
+    name: str | None,
+    options: LevelOptions,
+    values: Sequence[object] = (),
+    quantity: Quantity | None = None,
 ) -> LevelMeans:
-    """At these values of a column, or else at all its levels."""
+    """At these values of a column, or else at all its levels. See `what_to_compare` for None."""
     problem, design = fit.problem, design_of(fit.problem.rows)
-    name = column_of(design, name, "A comparison")
-    values = list(values) or levels_of(design, name)
-    quantity = quantity_of(problem, scale=options.scale, groups=options.groups)
-    averaging = Averaging.of(fit, quantity, at={name: values})
-    if name not in design.covariates:
-        _require_fitted_groups(averaging, name)
-    means, words = _one_number(problem, averaging.means()[:, :, 0], options.category)
-    zero_notes = shared_zero_notes(quantity, [name])
-    if own := own_chances_of_zero(fit, name, averaging.grid.typed[name]):
-        means, zero_notes = means * own.factors[:: averaging.thinning], [own.note]
-    _, *notes = averaging.notes("")
-    rows = f"It is averaged over {averaging.population.words}, with {name} set alike in all."
+    quantity = quantity or options.quantity(problem)
+    whole = Averaging.of(
+        fit, quantity, options.data, options.by, options.at, options.weights,
+        in_every_part=name is None,
+    )  # fmt: skip
+    if name is None:
+        averaging, (labels, each, cells) = whole, _each_part(whole)
+    else:
+        name = column_of(design, name, "A comparison")
+        values = list(values) or levels_of(design, name)
+        averaging, cells = whole.setting(name, values).thinned(), whole.cells
+        if name not in design.covariates:
+            _require_fitted_groups(averaging, name)
+        labels = pd.Index([label_text(value) for value in values], name=name)
+        each = averaging.each_of(len(values))
+    inner, kept, words = _categories(quantity, options.category)
+    draws = np.stack([level.draws[..., kept] for level in each], axis=1)
+    lacking = np.stack([level.lacking for level in each])[..., None]
+    first, *notes = averaging.notes("")
     return LevelMeans(
-        pd.Index([label_text(each) for each in values], name=name),
+        labels,
         words or quantity.name.removeprefix("the ") + quantity.per_unit,
-        means,
-        side_by_side([averaging.tails()[0]], len(values)),
-        [rows, *notes, *zero_notes],
-        "" if quantity.transform else why_no_ratio(problem),
+        quantity,
+        draws.reshape(*draws.shape[:2], -1),
+        np.broadcast_to(lacking, draws.shape[1:]).reshape(len(each), -1),
+        crossed(crossed(whole.grid.index, cells), inner),
+        [f"It is averaged over {first.partition(', averaged over ')[2]}", *notes],
+        each[0].notes,
     )
 
 
-def group_means(fit: SampledPosterior, options: LevelOptions) -> LevelMeans:
-    """For each group of a regression's ``by=``, over the rows of all the groups."""
-    problem, rows = fit.problem, fit.problem.rows
-    quantity = quantity_of(problem, scale=options.scale, groups=options.groups)
-    table = fitted_table(design_of(rows))
-    averaging = Averaging.of(fit, quantity, table, weights=np.array(rows.weights))
-    means, words = _one_number(problem, averaging.means()[:, 0], options.category)
-    return LevelMeans(
-        pd.Index(rows.levels[BY], name=rows.columns.get(BY, "group")),
-        words or quantity.name.removeprefix("the ") + quantity.per_unit,
-        means,
-        side_by_side(averaging.tails(), 1),
-        ["It is averaged over the rows of all the groups.", *averaging.notes("")[1:]],
-        "" if quantity.transform else why_no_ratio(problem),
-    )
+def _each_part(averaging: Averaging) -> tuple[pd.Index, list[Averages], pd.Index | None]:
+    """The groups of the fit's own ``by=``, their means, and the subgroups that each has."""
+    assert averaging.parts is not None
+    labels, found = averaging.parts.unique(), averaging.means()
+    draws, lacking = np.split(found.draws, len(labels), 2), np.split(found.lacking, len(labels), 1)
+    each = [Averages(*own, found.notes) for own in zip(draws, lacking, strict=True)]
+    subgroups = index_of(averaging.population.subgroups)
+    return labels, each, None if subgroups is None else subgroups[: lacking[0].shape[1]]
+
+
+def _categories(quantity: Quantity, category: object) -> tuple[pd.Index | None, slice, str]:
+    """The labels and places of the categories or times that are kept; and words for just one."""
+    problem = quantity.problem
+    if category is None:
+        return quantity.inner, slice(None), ""
+    if quantity.inner is None or not outcome_of(problem.spec).categories(problem.rows):
+        raise DataError(f"category= is for the chances of categories, not {quantity.name}.")
+    label = choice("category", label_text(category), list(quantity.inner))
+    place = list(quantity.inner).index(label)
+    return None, slice(place, place + 1), f"probability that {quantity.inner.name} is {label}"
 
 
 def why_no_ratio(problem: Problem) -> str:
@@ -151,31 +200,10 @@ def why_no_ratio(problem: Problem) -> str:
 
 
 def _require_fitted_groups(averaging: Averaging, name: str) -> None:
-    if averaging.quantity.groups != "fitted":
+    if averaging.asked.groups in ("zero", "new"):
         raise DataError(
             f"The groups of {name} differ only by their fitted effects. Leave out groups=."
         )
     known = [label_text(each) for each in levels_of(averaging.design, name)]
     for label in map(label_text, averaging.grid.typed[name]):
         choice(name, label, known)
-
-
-def _one_number(problem: Problem, means: Array, category: object) -> tuple[Array, str]:
-    """From (draw, level, category) to (draw, level); with words for it if there were categories."""
-    outcome = outcome_of(problem.spec)
-    categories, name = outcome.categories(problem.rows), problem.rows.columns.get(outcome.name)
-    if categories is None:
-        if category is not None:
-            raise DataError(
-                f"category= is for an outcome with categories, not {problem.spec.name}."
-            )
-        return means[..., 0], ""
-    if category is not None:
-        label = choice("category", label_text(category), categories)
-        return means[..., categories.index(label)], f"probability that {name} is {label}"
-    if design_of(problem.rows).main.cutpoints is None:
-        raise DataError(
-            f"Say which category of {name} should be likely, as category={categories[-1]!r}."
-        )
-    ranks = np.arange(1, len(categories) + 1)
-    return means @ ranks, f"expected rank of {name}, from 1 for {categories[0]} to {ranks[-1]}"

@@ -14,7 +14,7 @@ from bayes_models.problem import Problem
 from bayes_models.reference.density import count_of, in_chunks, pointwise
 from bayes_models.threads import for_each
 
-#: The most observations that whole weights may stand for.
+#: The most observations that frequencies may stand for.
 MOST_OBSERVATIONS = 20_000_000
 #: Draws times rows that are worked on at once.
 _CELLS = 250_000
@@ -24,8 +24,7 @@ _CELLS = 250_000
 class Observations:
     """What cross-validation leaves out one at a time.
 
-    A row with a whole weight is that many observations. If some weight is not whole, each row is
-    one observation, whose log likelihood is multiplied by its weight.
+    A row is as many observations as its frequency. Each has the row's sampling weight.
     """
 
     #: The row that each is in.
@@ -36,19 +35,14 @@ class Observations:
     @classmethod
     def of(cls, rows: Rows) -> "Observations":
         """In the order of the rows."""
-        if (rows.weights % 1).any():
-            return cls(np.flatnonzero(rows.weights), rows.weights)
-        if (total := rows.weights.sum()) > max(MOST_OBSERVATIONS, rows.count):
+        frequency = rows.frequency
+        if (total := frequency.sum()) > max(MOST_OBSERVATIONS, rows.count):
             raise DataError(
-                f"The weights stand for {total:,.0f} observations; the limit for leaving them out "
-                f"is {MOST_OBSERVATIONS:,}. Use a sample of them."
+                f"The frequencies stand for {total:,.0f} observations; the limit for leaving them "
+                f"out is {MOST_OBSERVATIONS:,}. Use a sample of them."
             )
-        return cls(np.repeat(np.arange(rows.count), rows.weights.astype(int)), np.ones(rows.count))
-
-    @property
-    def whole(self) -> bool:
-        """Whether each counts once."""
-        return bool((self.weights == 1).all())
+        each = np.divide(rows.weights, frequency, out=np.ones(rows.count), where=frequency > 0)
+        return cls(np.repeat(np.arange(rows.count), frequency.astype(int)), each)
 
 
 def rows_stand_alone(problem: Problem) -> bool:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from bayes_models.analysis.row_values import places_by_group
 from bayes_models.errors import DataError
+from bayes_models.inputs.rows import Array, repeats
 from bayes_models.inputs.settings import choice, refuse_if_too_many, whole
 from bayes_models.outcomes import outcome_of
 from bayes_models.outcomes.base import DataSets
@@ -16,6 +17,7 @@ from bayes_models.reference.density import count_of, in_chunks
 from bayes_models.reference.simulation import draw_prior, simulate
 from bayes_models.results import trees
 from bayes_models.results.sampled import SampledPosterior
+from bayes_models.results.table import noted
 
 #: A predictive check of weighted rows simulates at most this many observations.
 _MOST_OBSERVATIONS = 100_000
@@ -64,13 +66,24 @@ def data_sets_from(
     return outcome.as_observed(problem.rows, simulated, rng)
 
 
-def one_by_one(fit: SampledPosterior, most: int) -> SampledPosterior:
-    """The same draws, with each row repeated as its weight says. See `Rows.repeats`."""
-    rows = fit.problem.rows
-    if not rows.weighted:
-        return fit
-    problem = fit.problem.with_rows(rows.take(rows.repeats(most)).unweighted())
+def one_by_one(fit: SampledPosterior, places: Array) -> SampledPosterior:
+    """The same draws, with these of the rows, each counted once. See `repeats`."""
+    problem = fit.problem.with_rows(fit.problem.rows.take(places).unweighted())
     return SampledPosterior(problem, fit.runs, fit.seed, fit.versions)
+
+
+def simulate_repeated(
+    fit: SampledPosterior, repeated: SampledPosterior, places: Array, group: str, draws: int
+) -> DataSets:
+    """Data sets for `one_by_one`. Copies that a sampling weight made of one observation are still
+    one observation, so they share their simulations.
+    """
+    data_sets, rows = simulate_data_sets(repeated, group, draws), fit.problem.rows
+    if not rows.weighted:
+        return data_sets
+    first = places.searchsorted(places)
+    same = first + (np.arange(len(places)) - first) % rows.frequency[places].astype(np.int64)
+    return {name: each[:, same] for name, each in data_sets.items()}
 
 
 def predictive_check(fit: SampledPosterior, group: str, draws: int) -> pd.DataFrame:
@@ -80,9 +93,11 @@ def predictive_check(fit: SampledPosterior, group: str, draws: int) -> pd.DataFr
     that is the same in every data set says nothing, and is left out.
     """
     require_rows(fit.problem, "A predictive check")
-    fit = one_by_one(fit, max(_MOST_OBSERVATIONS, fit.problem.rows.count))
-    outcome, rows = outcome_of(fit.problem.spec), fit.problem.rows
-    statistics = outcome.statistics(rows, simulate_data_sets(fit, group, draws))
+    fitted = fit.problem.rows
+    places = repeats(fitted.weights, max(_MOST_OBSERVATIONS, fitted.count))
+    repeated = one_by_one(fit, places) if fitted.weighted else fit
+    outcome, rows = outcome_of(fit.problem.spec), repeated.problem.rows
+    statistics = outcome.statistics(rows, simulate_repeated(fit, repeated, places, group, draws))
     observed = outcome.statistics(rows, outcome.observed(rows))
     table = {}
     for name, simulated in statistics.items():
@@ -93,4 +108,4 @@ def predictive_check(fit: SampledPosterior, group: str, draws: int) -> pd.DataFr
             above = np.mean(np.where(tied, 0.5, simulated > seen))
             table[name] = [seen, simulated.mean(), *np.quantile(simulated, [0.025, 0.975]), above]
     columns = ["observed", "mean", "lower", "upper", "p_value"]
-    return pd.DataFrame.from_dict(table, orient="index", columns=columns)
+    return noted(pd.DataFrame.from_dict(table, orient="index", columns=columns), ())

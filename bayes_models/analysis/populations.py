@@ -1,4 +1,8 @@
-"""The rows that an average is taken over: their weights, subgroups, and what is set in them."""
+"""Who an average is taken over: observations, in subgroups, with some predictors set alike.
+
+A row stands for its trials or exposure, times its frequency and its sampling weight. So aggregated
+and expanded data give one answer.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -7,18 +11,26 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from bayes_models.analysis.row_values import alike, with_any_group
+from bayes_models.analysis.row_values import alike, size_column, with_any_group
 from bayes_models.analysis.tables import index_of
 from bayes_models.errors import DataError, listing
 from bayes_models.formula.design import Design, design_of
 from bayes_models.formula.frame import incomplete, typed_like
-from bayes_models.inputs.columns import Column, as_series, find_column, fold, label_text
+from bayes_models.inputs.columns import (
+    Column,
+    as_series,
+    find_column,
+    fold,
+    has_column,
+    index_digest,
+    label_text,
+)
 from bayes_models.inputs.matching import match_labels
-from bayes_models.inputs.rows import BY, WEIGHTS, Array
+from bayes_models.inputs.rows import BY, FREQUENCY, SAMPLING_WEIGHTS, WEIGHTS, Array
 from bayes_models.inputs.settings import refuse_if_too_many
 from bayes_models.inputs.tables import Wanted, as_table
+from bayes_models.outcomes import outcome_of
 from bayes_models.problem import Problem
-from bayes_models.problem.carrying import has_column
 
 #: The most combinations that ``at=`` may ask for.
 _MOST_SETTINGS = 100_000
@@ -85,7 +97,7 @@ def grid_of(design: Design, at: object) -> Grid:
             raise DataError(f"at needs one value of {name}, or a flat list of some.")
         held += [name] if pd.api.types.is_scalar(values) else []
         given[name] = series.rename(name).reset_index(drop=True)
-        table = design.frame.iloc[np.zeros(len(series), int)].reset_index(drop=True)
+        table = design.take(np.zeros(len(series), int)).table.reset_index(drop=True)
         table = table.assign(**{name: given[name]}).rename_axis("position")
         typed[name] = typed_like(design.formula, design.frame, table)[name]
     grid = Grid(given, typed, tuple(held))
@@ -110,7 +122,7 @@ def levels_of(design: Design, name: str) -> list[object]:
         raise DataError(
             f"{name} is a number, so it has no levels. Give its values, as at={{{name!r}: [...]}}."
         )
-    return list(_whole_if_possible(design.frame[name].drop_duplicates().sort_values()))
+    return list(_whole_if_possible(design.table[name].drop_duplicates().sort_values()))
 
 
 def _whole_if_possible(column: pd.Series) -> pd.Series:
@@ -133,6 +145,8 @@ class Population:
     subgroups: tuple[pd.Series, ...]
     #: Which rows these are, as a part of a sentence.
     words: str
+    #: The grouping columns that the call names, whose fitted effects it is therefore about.
+    named: frozenset[str]
 
     def where(self, kept: Array) -> Self:
         """Some of the rows."""
@@ -150,27 +164,41 @@ class Population:
 
 
 def population_of(
-    problem: Problem, data: object, by: object, weights: object, grid: Grid, groups: str
+    problem: Problem,
+    data: object,
+    by: object,
+    weights: object,
+    grid: Grid,
+    groups: str,
+    in_every_part: bool = False,
 ) -> Population:
-    """The rows of ``data``, or else the fitted ones."""
+    """The rows of ``data``, or else the fitted ones.
+
+    With ``in_every_part``, each group of the fit's own ``by=`` gets all the rows.
+    """
     design, own_by = design_of(problem.rows), problem.rows.columns.get(BY)
-    part: Array | None
+    grouping, part = design.formula.grouping, None
     if data is None:
-        frame, table = design.frame, fitted_table(design)
-        part = problem.rows[BY] if problem.rows.groups else np.zeros(len(frame), int)
+        frame, table, digest = fitted_frame(problem), design.table, problem.index_digest
+        named = set[str]()
+        if not in_every_part:
+            part = problem.rows[BY] if problem.rows.groups else np.zeros(len(frame), int)
     else:
-        table = _table(problem, data, by, weights)
+        table, digest = _table(problem, data, by, weights), None
         missing = {n: x.iloc[0] for n, x in grid.given.items() if not has_column(table, n)}
-        complete = with_any_group(design, table.assign(**missing), groups)
-        frame, part = typed_like(design.formula, design.frame, complete), _parts(problem, table)
-    counts, weighted = _weights(problem, weights, table, is_fitted=data is None)
+        frame = typed_rows(problem, table.assign(**missing), groups)
+        named = {name for name in grouping if has_column(table, name)}
+        part = None if in_every_part else _parts(problem, table)
+    counts, weighted = _weights(problem, weights, table, digest, is_fitted=data is None)
     # A column that is set to each of several values has a row for each already.
     varied = [name for name in grid.given if name not in grid.held]
-    subgroups = subgroup_columns(by, table, [*varied, *([own_by] if own_by else [])])
+    subgroups = subgroup_columns(by, table, digest, [*varied, *([own_by] if own_by else [])])
+    if data is None:
+        named |= _named_by(subgroups, frame[grouping])
     words = (
         f"the {len(frame):,} {'fitted' if data is None else 'given'} row{'s' * (len(frame) > 1)}"
     )
-    words += weighted
+    words += weighted + " of all the groups" * in_every_part
     if subgroups:
         words += f" within each {' and '.join(str(each.name) for each in subgroups)}"
 
@@ -201,20 +229,57 @@ def population_of(
         part[first],
         labels,
         words,
+        frozenset(named),
     )
 
 
-def fitted_table(design: Design) -> pd.DataFrame:
-    """The fitted rows' columns, with dates as dates."""
-    frame = design.frame
-    return frame.assign(**{name: pd.to_datetime(frame[name], unit="D") for name in design.dates})
+def _named_by(subgroups: Sequence[pd.Series], groups: pd.DataFrame) -> set[str]:
+    """The grouping columns among the subgroups' own, and those that they are nested in."""
+    names = {fold(each.name) for each in subgroups}
+    own = [each for each in subgroups if fold(each.name) in map(fold, groups.columns)]
+    if not own:
+        return set()
+    first, sets = alike(own, np.zeros(len(groups), int))
+    return {
+        name
+        for name in groups.columns
+        if fold(name) in names or len(alike([groups[name]], sets)[0]) == len(first)
+    }
+
+
+def fitted_frame(problem: Problem) -> pd.DataFrame:
+    """The design's own frame, with any `size_column`."""
+    frame, column = design_of(problem.rows).frame, size_column(problem)
+    if column is None:
+        return frame
+    return frame.assign(**{column: outcome_of(problem.spec).sizes(problem.rows)})
+
+
+def typed_rows(problem: Problem, table: pd.DataFrame, groups: str) -> pd.DataFrame:
+    """New rows as `fitted_frame` has them. Without an exposure they get the fitted rows' mean."""
+    design, column = design_of(problem.rows), size_column(problem)
+    if column and not has_column(table, column):
+        sizes = outcome_of(problem.spec).sizes(problem.rows)
+        table = table.assign(**{column: np.average(sizes, weights=problem.rows.represented)})
+    frame = typed_like(design.formula, design.frame, with_any_group(design, table, groups))
+    if column is None:
+        return frame
+    exposure = Column.of(column, column, table)
+    exposure.refuse(~(exposure.numbers() > 0), "but an exposure must be above zero.")
+    return frame.assign(**{column: exposure.numbers()})
+
+
+def _weighing_columns(problem: Problem) -> list[str]:
+    """The columns that gave the fitted rows' frequencies, sampling weights, trials or exposure."""
+    names = (FREQUENCY, SAMPLING_WEIGHTS, WEIGHTS, outcome_of(problem.spec).size)
+    return [column for name in names if (column := problem.rows.columns.get(name or ""))]
 
 
 def _table(problem: Problem, data: object, by: object, weights: object) -> pd.DataFrame:
     columns = problem.rows.columns
     labels = [*(by if isinstance(by, list | tuple) else [by]), columns.get(BY)]
     formula = design_of(problem.rows).formula.text
-    table = as_table(data, Wanted.of([weights, columns.get(WEIGHTS)], labels, formula))
+    table = as_table(data, Wanted.of([weights, *_weighing_columns(problem)], labels, formula))
     if table is None or not len(table):
         raise DataError("data has no rows to average over. Give at least one.")
     return table
@@ -232,22 +297,30 @@ def _parts(problem: Problem, table: pd.DataFrame) -> Array | None:
 
 
 def _weights(
-    problem: Problem, given: object, table: pd.DataFrame, is_fitted: bool
+    problem: Problem, given: object, table: pd.DataFrame, digest: str | None, is_fitted: bool
 ) -> tuple[Array, str]:
-    """Each row's weight, and words for them. The fit's own column of weights carries over."""
-    own = problem.rows.columns.get(WEIGHTS)
-    if is_fitted and (given is None or (isinstance(given, str) and fold(given) == fold(own))):
-        weights = problem.rows.weights
-        return weights, f" (weighted by {own or 'their weights'})" if np.ptp(weights) else ""
-    if given is None and not (own and has_column(table, own)):
-        return np.ones(len(table)), ""
-    column = _for_each_row(WEIGHTS, own if given is None else given, table)
-    weights = column.numbers()
-    column.refuse(~(np.isfinite(weights) & (weights >= 0)), "but a weight must be zero or more.")
-    return weights, f" (weighted by {column.source or 'the weights given'})"
+    """Each row's weight, and words for them. Those that are given take the place of all others."""
+    rows, outcome, own = problem.rows, outcome_of(problem.spec), _weighing_columns(problem)
+    if is_fitted and given is None:
+        weights = rows.represented * outcome.sizes(rows)
+        words = " and ".join(own) or "the observations that each stands for"
+        return weights, f" (weighted by {words})" if np.ptp(weights) else ""
+    if is_fitted and isinstance(given, str):
+        inputs = {fold(column): name for name, column in rows.columns.items() if column in own}
+        if fold(given) in inputs:
+            return rows[inputs[fold(given)]], f" (weighted by {given})"
+    weights, names = np.ones(len(table)), list[str]()
+    for each in [name for name in own if has_column(table, name)] if given is None else [given]:
+        column = for_each_row(WEIGHTS, each, table, digest)
+        values = column.numbers()
+        column.refuse(~(np.isfinite(values) & (values >= 0)), "but a weight must be zero or more.")
+        weights, names = weights * values, [*names, column.source or "the weights given"]
+    return weights, f" (weighted by {' and '.join(names)})" if names else ""
 
 
-def subgroup_columns(by: object, table: pd.DataFrame, skip: Sequence[str] = ()) -> list[pd.Series]:
+def subgroup_columns(
+    by: object, table: pd.DataFrame, digest: str | None, skip: Sequence[str] = ()
+) -> list[pd.Series]:
     """From ``by=``: a column, several, or a label for each row. Those in ``skip`` are left out."""
     if by is None:
         return []
@@ -259,14 +332,17 @@ def subgroup_columns(by: object, table: pd.DataFrame, skip: Sequence[str] = ()) 
     for each in given:
         if isinstance(each, str) and fold(each) in map(fold, skip):
             continue
-        column = _for_each_row(BY, each, table)
+        column = for_each_row(BY, each, table, digest)
         incomplete([column], "Fill it in or leave the row out.")
         found.append(column.series.rename(column.source or column.series.name or BY))
     return found
 
 
-def _for_each_row(name: str, given: object, table: pd.DataFrame) -> Column:
-    """A column of the table, or values for its rows. A Series is matched by its index."""
+def for_each_row(name: str, given: object, table: pd.DataFrame, digest: str | None) -> Column:
+    """A column of the table, or values for its rows. A Series is matched by its index.
+
+    ``digest`` is `Problem.index_digest`, if the table's own index is not the user's.
+    """
     try:
         column = Column.of(name, given, table)
     except DataError as error:
@@ -276,8 +352,15 @@ def _for_each_row(name: str, given: object, table: pd.DataFrame) -> Column:
             f"{error} A fit keeps only the columns that its formula reads; for another, give its "
             f"values, as {name}=data[{given!r}]."
         ) from None
-    index = column.series.index
-    if column.indexed and not index.equals(table.index):
+    index, is_series = column.series.index, isinstance(given, pd.Series)
+    if is_series and digest is not None:
+        if index_digest(index) != digest or len(index) != len(table):
+            raise DataError(
+                f"{name} cannot be matched to the fitted rows: this fit does not hold their index, "
+                "and they are not these rows in this order. Give a value for each fitted row, in "
+                "the fitted order and without any dropped rows, as a plain array."
+            )
+    elif is_series and not index.equals(table.index):
         if not index.is_unique or not table.index.isin(index).all():
             raise DataError(f"{name} has another index than the rows. Give it as a plain array.")
         return replace(column, series=column.series.loc[table.index])

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from bayes_models.analysis.populations import typed_rows
 from bayes_models.analysis.quantities import FIXED_KINDS, Quantity, quantity_of
 from bayes_models.analysis.row_values import (
     in_new_group,
@@ -15,10 +16,11 @@ from bayes_models.analysis.row_values import (
     with_any_group,
     with_groups,
 )
+from bayes_models.analysis.support import Support, gaps_of
 from bayes_models.analysis.tables import crossed, summarised
 from bayes_models.errors import DataError
 from bayes_models.formatting import ESTIMATES
-from bayes_models.formula.design import RegressionRows
+from bayes_models.formula.design import RegressionRows, design_of
 from bayes_models.inputs.rows import BY, Array, Rows
 from bayes_models.inputs.settings import probability, refuse_if_too_many, whole
 from bayes_models.outcomes import outcome_of
@@ -54,6 +56,7 @@ def predict(
     )
     seed = fit.seed if seed is None else whole("seed", seed, 0, 2**128)
     probability(prob)
+    quantity = quantity.over_groups(fit.flat())
     rows, index = _rows(quantity, data, inputs or {})
     if draws:
         return _draws(fit, quantity, rows, seed)
@@ -88,9 +91,9 @@ def typical_curve(fit: SampledPosterior, data: object, prob: float) -> pd.DataFr
     table = further_table(fit.problem, data, {}, ())
     if table is None:
         raise DataError("Give the new rows as a table that holds the formula's predictors.")
-    typical = with_groups(design.on(with_any_group(design, table, "zero")), "zero")
+    typical = with_groups(design.on_frame(typed_rows(fit.problem, table, "zero")), "zero")
     quantity, rows = Quantity(fit.problem, groups="zero"), unit_rows(fit.problem, typical)
-    return _table(fit, quantity, rows, table.index, probability(prob), fit.seed, quantity.per_unit)
+    return _table(fit, quantity, rows, table.index, probability(prob), fit.seed, per_unit=True)
 
 
 def _rows(quantity: Quantity, data: object, inputs: Mapping[str, object]) -> tuple[Rows, pd.Index]:
@@ -106,7 +109,7 @@ def _rows(quantity: Quantity, data: object, inputs: Mapping[str, object]) -> tup
             data = with_any_group(design, table, quantity.groups)
         rows, index = rows_to_predict(problem, data, inputs)
     if isinstance(rows, RegressionRows):
-        rows = replace(rows, design=with_groups(rows.design, quantity.groups))
+        rows = replace(rows, design=quantity.with_own_groups(rows.design))
     if problem.rows.groups and BY not in rows.values:
         return _for_every_group(rows, index, problem.rows.groups)
     return rows, index
@@ -121,14 +124,15 @@ def _for_every_group(rows: Rows, index: pd.Index, groups: tuple[str, ...]) -> tu
 
 
 def _predictions(
-    fit: SampledPosterior, quantity: Quantity, rows: Rows, seed: int
+    fit: SampledPosterior, quantity: Quantity, rows: Rows, seed: int, per_unit: bool = False
 ) -> Iterator[tuple[int, Array, Array]]:
     """A few rows at a time: their group of ``by=``, their positions, and (draw, row, category)."""
     rng = np.random.default_rng([seed, 1])
     for group, places in enumerate(places_by_group(rows)):
         chunks = in_row_chunks(fit.problem, rows, places, fit.flat(group), seed, quantity.width)
         for at, part, values in chunks:
-            yield group, at, quantity(values, part, rng=rng)
+            found = quantity.for_one_unit(values, part) if per_unit else quantity(values, part, rng)
+            yield group, at, found
 
 
 def _draws(fit: SampledPosterior, quantity: Quantity, rows: Rows, seed: int) -> Array:
@@ -149,22 +153,27 @@ def _table(
     index: pd.Index,
     prob: float,
     seed: int,
-    per_unit: str = "",
+    per_unit: bool = False,
 ) -> pd.DataFrame:
     new = in_new_group(fit.problem, rows)
     count = rows.count * quantity.width * len(ESTIMATES)
     refuse_if_too_many(count, "The table", "Predict fewer rows at a time.")
     result = np.empty((rows.count, quantity.width, len(ESTIMATES)))
-    notes = [f"For each row, {quantity.name}{per_unit}.", *quantity.group_notes]
-    for group, at, predicted in _predictions(fit, quantity, rows, seed):
-        result[at] = summarised(predicted, prob)
+    notes = [f"For each row, {quantity.name}{quantity.per_unit * per_unit}.", *quantity.group_notes]
+    support = Support.none(rows.count)
+    for group, at, predicted in _predictions(fit, quantity, rows, seed, per_unit):
+        tails, result[at] = (
+            quantity.tails(fit, group, predicted, new[at]),
+            summarised(predicted, prob),
+        )
         # A row with no trials or no exposure is zero for certain, whatever the tails.
-        uncertain = predicted.any(axis=(0, 2))
-        for is_new in np.unique(new[at][uncertain]):
-            chosen = at[uncertain & (new[at] == is_new)]
-            tails = quantity.tails(fit, group, is_new)
-            result[chosen] = tails.corrected(result[chosen])
-            notes += tails.notes(quantity.name + (" in a new group" if is_new else ""))
+        uncertain = predicted.any(axis=0)[..., None]
+        result[at] = np.where(uncertain, tails.corrected(result[at]), result[at])
+        notes += tails.notes(quantity.name) if uncertain.any() else []
+    for group, at in enumerate(places_by_group(rows) if isinstance(rows, RegressionRows) else ()):
+        support.add(gaps_of(fit, group, quantity), [design_of(rows).take(at)], at, np.ones(len(at)))
+    result[support.lacking, :, :2] = np.nan
+    notes += support.notes
     cells = result.reshape(-1, len(ESTIMATES))
     table = pd.DataFrame(cells, crossed(index, quantity.inner), ESTIMATES)
     if new.any() and quantity.groups == "fitted":

@@ -62,11 +62,16 @@ def smoothed(log_likelihood: Array, efficiency: float) -> Smoothed:
     ratios, levels = np.exp(raw), np.arange(0.5, length) / length
     cutoffs, tails, shapes = ratios[:, 0], ratios[:, 1:].copy(), np.empty(len(raw))
     for i, excess in enumerate(tails - cutoffs[:, None]):
-        shapes[i], scale = _fit_pareto(excess)
+        with np.errstate(all="ignore"):
+            shapes[i], scale = _fit_pareto(excess)
         if np.isfinite(shapes[i]):
             tails[i] = array_stats._gpinv(levels, shapes[i], scale, cutoffs[i])
+    # The fit fails where the ratios underflow, which is as heavy as a tail can be; and where they
+    # are all equal, which is as light.
+    failed = ~np.isfinite(shapes)
     with np.errstate(divide="ignore"):
-        log_tails = np.where(np.isfinite(shapes)[:, None], np.minimum(np.log(tails), 0), raw[:, 1:])
+        log_tails = np.where(failed[:, None], raw[:, 1:], np.minimum(np.log(tails), 0))
+    shapes[failed] = np.where(raw[failed, 0] < -1, np.inf, 0.0)
 
     np.put_along_axis(log_ratios, places[:, 1:], log_tails, axis=1)
     log_total = np.log(np.exp(log_ratios).sum(axis=1))

@@ -1,17 +1,25 @@
 """What is estimated for a row. Predictions, averages, effects and contrasts all start from it."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
 
-from bayes_models.analysis.row_values import GROUPS, mean_outcomes, new_outcomes, unit_rows
+from bayes_models.analysis.group_averages import GroupAverage
+from bayes_models.analysis.heavy_tails import FINDING, NEW_OUTCOME, tails_of
+from bayes_models.analysis.row_values import (
+    GROUPS,
+    mean_outcomes,
+    new_outcomes,
+    size_column,
+    with_groups,
+)
 from bayes_models.analysis.transformed import Transform, required_transform
 from bayes_models.errors import DataError, unknown
-from bayes_models.formula.design import MAIN, Predictor, design_of
-from bayes_models.inputs.columns import Column
+from bayes_models.formula.design import MAIN, Design, Predictor, design_of
+from bayes_models.inputs.columns import Column, label_text
 from bayes_models.inputs.rows import Array, Rows
 from bayes_models.inputs.settings import choice
 from bayes_models.outcomes import outcome_of
@@ -22,12 +30,15 @@ from bayes_models.reference.density import count_of, for_rows
 from bayes_models.reference.distributions.base import LEVELS, WEIGHTS, Closed, Distribution
 from bayes_models.reference.interface import reference_of
 from bayes_models.reference.regression import linear_predictor
-from bayes_models.reference.tails import LIGHT, Tails, heaviest_of
+from bayes_models.reference.tails import LIGHT, Tails, side_by_side
 from bayes_models.results.sampled import SampledPosterior
 
 #: The kinds that are a function of the parameters. A new "outcome" is random besides.
-FIXED_KINDS = ("mean", "median", "linear")
-_RARELY = 0.005
+FIXED_KINDS = ("mean", "median", "linear", "score")
+#: Those that grow with a row's trials or exposure.
+_OF_OUTCOME = ("mean", "median")
+#: About this many rows and draws are tried, in choosing how to average over groups.
+_TRIED = 24
 
 
 @dataclass(frozen=True)
@@ -44,18 +55,60 @@ class Quantity:
     #: One of `GROUPS`.
     groups: str = "fitted"
     times: Array | None = None
+    #: With ``groups="population"``, the average over the effects. See `over_groups`.
+    average: GroupAverage | None = None
 
-    def __call__(
+    def __call__(self, values: Values, rows: Rows, rng: np.random.Generator | None = None) -> Array:
+        """As (draw, row, `inner`)."""
+        # A draw far out in a heavy tail may overflow. It still counts towards the quantiles.
+        with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
+            if self.average is None:
+                return self._at(values, rows, None, rng)
+            return self.average(partial(self._at, values, rows), design_of(rows), values)
+
+    def for_one_unit(self, values: Values, rows: Rows) -> Array:
+        """Per trial or unit of exposure, for `unit_rows`."""
+        found, outcome = self(values, rows), outcome_of(self.problem.spec)
+        if self.kind in _OF_OUTCOME and size_column(self.problem):
+            return found / outcome.sizes(rows)[:, None]
+        return found
+
+    def over_groups(self, values: Values, named: Collection[str] = ()) -> "Quantity":
+        """With ``groups="population"``: averaged over each factor whose columns are not all named.
+
+        ``values`` are the fit's draws, on which the rule of integration is tried.
+        """
+        design = self.problem.design
+        if design is None or self.groups != "population":
+            return self
+        written = (term.grouping for term in design.formula.terms if term.grouping)
+        factors = {":".join(columns) for columns in written if not set(columns) <= set(named)}
+        if not factors:
+            return replace(self, average=None)
+        few = {name: each[:: -(-len(each) // _TRIED)] for name, each in values.items()}
+        rows = self.problem.rows.take(slice(None, None, -(-self.problem.rows.count // _TRIED)))
+        with np.errstate(all="ignore"):
+            average = GroupAverage.of(factors, partial(self._at, few, rows), design_of(rows), few)
+        return replace(self, average=average)
+
+    @property
+    def averaged(self) -> frozenset[str]:
+        """The factors that it is averaged over."""
+        return self.average.factors if self.average else frozenset()
+
+    def with_own_groups(self, design: Design) -> Design:
+        """The design with the group effects that are meant."""
+        return with_groups(design, self.groups, self.averaged)
+
+    def _at(
         self,
         values: Values,
         rows: Rows,
-        linear: Mapping[str, Array] | None = None,
+        linear: Mapping[str, Array] | None,
         rng: np.random.Generator | None = None,
     ) -> Array:
-        """As (draw, row, `inner`). ``linear`` stands in for the rows' linear predictors."""
-        # A draw far out in a heavy tail may overflow. It still counts towards the quantiles.
-        with np.errstate(over="ignore", invalid="ignore"):
-            found = self._evaluate(values, rows, linear, rng)
+        """``linear`` stands in for the rows' linear predictors."""
+        found = self._evaluate(values, rows, linear, rng)
         found = found if found.ndim == 3 else found[..., None]
         return np.broadcast_to(found, (count_of(values), rows.count, self.width))
 
@@ -72,6 +125,8 @@ class Quantity:
             return undo(new_outcomes(problem, values, rows, rng))
         if self.kind == "mean" and (self.transform is None or self.transform.is_line):
             return undo(mean_outcomes(problem, values, rows, linear))
+        if self.kind == "score":
+            return mean_outcomes(problem, values, rows, linear) @ self.scores
         if self.kind == "linear" and self.parameter is not None:
             (own,) = (p for p in design_of(rows).predictors if p.parameter == self.parameter)
             return linear[self.parameter] if linear else linear_predictor(own, values)
@@ -111,13 +166,20 @@ class Quantity:
         if self.times is not None:
             return pd.Index(self.times, name="time")
         categories = outcome_of(self.problem.spec).categories(self.problem.rows)
-        if categories is None or self.parameter is not None:
+        if categories is None or self.parameter is not None or self.kind == "score":
             return None
         if self.kind == "linear":
             # Unordered categories have a predictor each, but for the baseline.
             own = [each.category for each in self.predictors if each.category is not None]
             return pd.Index(own, name=self._outcome) if own else None
         return pd.Index(categories, name=self._outcome)
+
+    @cached_property
+    def scores(self) -> Array:
+        """Ordered categories as numbers: their labels if those are rising numbers, else ranks."""
+        labels = self.problem.rows.levels[self.problem.spec.outcome]
+        numbers = pd.to_numeric(pd.Series(labels), errors="coerce").to_numpy(np.float64)
+        return numbers if (np.diff(numbers) > 0).all() else np.arange(1.0, len(labels) + 1)
 
     @property
     def width(self) -> int:
@@ -151,7 +213,7 @@ class Quantity:
         if self.inner is not None or (self.transform and not self.transform.is_line):
             return False
         eta = np.array([[-1e9, -30, -1, 0, 0.5, 30, 1e9]])
-        rows = unit_rows(self.problem, design.take(np.zeros(eta.size, int)))
+        rows = self.problem.rows.take(np.zeros(eta.size, int))
         linear = {each.parameter: eta * each.is_main for each in design.predictors}
         first = {name: each[:1] for name, each in values.items()}
         with np.errstate(all="ignore"):
@@ -160,9 +222,8 @@ class Quantity:
     @property
     def _outcome(self) -> str:
         name = self.problem.spec.outcome
-        return (
-            self.transform.column if self.transform else self.problem.rows.columns.get(name, name)
-        )
+        column = self.problem.rows.columns.get(name, name)
+        return self.problem.captioned(self.transform.column if self.transform else column)
 
     @property
     def name(self) -> str:
@@ -176,71 +237,76 @@ class Quantity:
             return f"the linear predictor of {self.parameter or outcome} ({link} link)"
         if self.kind == "survival":
             return "the chance of lasting beyond each time"
+        if self.kind == "score":
+            first, *_, last = self.problem.rows.levels[self.problem.spec.outcome]
+            if label_text(self.scores[-1]) == last and label_text(self.scores[0]) == first:
+                return f"the expected {outcome}"
+            return f"the expected rank of {outcome}, from 1 for {first} to {len(self.scores)}"
         if self.inner is not None:
             which = "probability" if self.kind == "mean" else "0/1 indicator, in a new row,"
             return f"the {which} of each category of {outcome}"
+        if self.kind == "mean" and (success := self.problem.rows.success) is not None:
+            outcome = f"{outcome} = {success}"
+        if self.is_chance:
+            return f"the chance of {outcome}"
         words = {"mean": "the expected", "median": "the median", "outcome": "a new value of"}
         return f"{words[self.kind]} {outcome}"
 
     @property
     def per_unit(self) -> str:
-        """Words for a value that is taken at one trial or one unit of exposure."""
-        words = outcome_of(self.problem.spec).at_standard_size(self.problem.rows)
-        return words if self.kind in ("mean", "median") else ""
+        """Words for `for_one_unit`."""
+        words = outcome_of(self.problem.spec).per_unit(self.problem.rows, self.problem.captioned)
+        return words if self.kind in _OF_OUTCOME else ""
+
+    @property
+    def is_chance(self) -> bool:
+        """Whether `for_one_unit` is a probability."""
+        if self.kind == "parameter":
+            return self.problem.spec.parameters[str(self.parameter)].support == "unit"
+        outcome = outcome_of(self.problem.spec)
+        has_chances = outcome.trials or outcome.categories(self.problem.rows)
+        return self.kind == "survival" or (self.kind == "mean" and bool(has_chances))
+
+    @property
+    def is_bounded(self) -> bool:
+        """Whether it has every moment, however skewed its draws."""
+        family = self.problem.spec.family
+        return self.is_chance or (
+            self.kind != "linear" and self.parameter is None and family is not None
+            and family.link not in ("identity", "log")
+        )  # fmt: skip
 
     @property
     def group_notes(self) -> list[str]:
         """Which group effects are meant, if there are any."""
-        terms = [t for p in self.predictors for t in p.terms if not t.is_smooth]
-        if not terms:
-            return []
-        factors = " and ".join(dict.fromkeys(term.factor for term in terms))
-        return [f'groups="{self.groups}": {GROUPS[self.groups].format(factors)}.']
+        factors = [t.factor for p in self.predictors for t in p.terms if not t.is_smooth]
+        meant: dict[str, list[str]] = {}
+        for factor in dict.fromkeys(factors):
+            is_named = self.groups == "population" and factor not in self.averaged
+            meant.setdefault("fitted" if is_named else self.groups, []).append(factor)
+        words = [GROUPS[groups].format(" and ".join(own)) for groups, own in meant.items()]
+        return [f'groups="{self.groups}": {"; ".join(words)}.'] if words else []
 
-    def tails(self, fit: SampledPosterior, group: int, in_new_group: bool = False) -> Tails:
-        """Which moments it has, in the group of ``by=`` at this position."""
-        moments, new = fit.moments(group), in_new_group or self.groups == "new"
+    def tails(self, fit: SampledPosterior, group: int, draws: Array, new: Array) -> Tails:
+        """For each row of some draws of it, in the group of ``by=`` at this position.
+
+        ``new`` marks the rows whose group was not fitted. A regression's draws speak for
+        themselves, but for the noise of a new outcome, which its family knows better.
+        """
+        moments, is_outcome = fit.moments(group), self.kind == "outcome"
+        if self.problem.design is not None:
+            if self.is_bounded:
+                return LIGHT
+            found = tails_of(draws, NEW_OUTCOME if is_outcome else FINDING)
+            return found.plus(moments.outcome) if is_outcome and not self.transform else found
         if self.kind == "parameter":
-            return _widest(moments.parameters.get(str(self.parameter), LIGHT))
-        if self.kind == "linear":
-            names = [name for each in self.predictors for name in each.coefficients]
-            either_way = heaviest_of([moments.parameters[name] for name in names])
-            return either_way.minus(either_way)
+            own = moments.parameters.get(str(self.parameter), LIGHT)
+            return Tails(float(np.min(own.lower)), float(np.min(own.upper)), cause=own.cause)
         if self.inner is not None:
             return LIGHT
-        if self.kind == "outcome":
-            tails = moments.new_outcome if new else moments.outcome
-        elif self.kind == "median" and self.problem.spec.family:
-            tails = replace(self, kind="linear").tails(fit, group)
-        else:
-            tails = moments.new_expected if new else moments.expected
-        if self.transform and self.transform.has("pole") and self.kind == "outcome":
-            return Tails(1, 1, cause="undoing the transform divides by a value that may be near 0")
-        if self.transform and self.transform.has("log"):
-            return self._tails_of_exponential(fit, group)
-        return tails
-
-    def _tails_of_exponential(self, fit: SampledPosterior, group: int) -> Tails:
-        """The k-th moment weighs exp(k sigma ** 2 / 2) against a tail of about sigma ** -rows.
-
-        Far enough out that always grows. It counts only if it does so within the posterior's reach.
-        """
-        assert self.transform is not None
-        _, part, run = fit.parts[group]
-        cause = "undoing the log stretches its upper tail, which the data do not cut short"
-        if self.kind == "outcome" and "nu" in self.problem.spec.parameters:
-            return Tails(upper=0, cause=cause)  # no power of exp(t) has a mean, for a Student t
-        if "sigma" not in run.draws or self.kind == "median":
-            return LIGHT
-        top = part.rows[part.spec.outcome].max()
-        ends = top + np.array([0, 1]) * np.quantile(run.draws["sigma"], 1 - _RARELY)
-        reach = np.ptp(self.transform.log_jacobian(ends))
-        return Tails(upper=part.rows.count / reach**2, cause=cause)
-
-
-def _widest(tails: Tails) -> Tails:
-    """One index for all the elements of a vector."""
-    return Tails(float(np.min(tails.lower)), float(np.min(tails.upper)), cause=tails.cause)
+        fitted = moments.outcome if is_outcome else moments.expected
+        unseen = moments.new_outcome if is_outcome else moments.new_expected
+        return side_by_side([fitted, unseen] if new.any() else [fitted], 1).at(1 * new[:, None])
 
 
 def quantity_of(
@@ -259,6 +325,10 @@ def quantity_of(
     if design is None and (groups != "fitted" or kind == "linear"):
         asked = 'kind="linear"' if kind == "linear" else "groups="
         raise DataError(f"{asked} is for a regression, not {problem.spec.name}. Leave it out.")
+    if kind == "score" and not (design and design.main.cutpoints):
+        raise DataError(f'kind="score" is for ordered categories, not {problem.spec.name}.')
+    if (kind, groups) == ("outcome", "population"):
+        raise DataError('A new outcome is in one group. Pass groups="new" for one not yet seen.')
     transform = None
     if scale is not None and choice("scale", scale, ("outcome", "fitted")) == "outcome":
         if kind == "linear" or parameter is not None:

@@ -3,7 +3,12 @@
 For each draw it is the variance of the rows' expected values, over that plus the mean variance of
 an outcome about its expected value. For categories both are summed over the 0/1 indicators, which
 with two categories is the same thing.
+
+A row's size explains nothing. Trials count one by one. With an exposure, the variances are those of
+the rates, each row weighted by its exposure, so that the unit of that makes no difference.
 """
+
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -12,6 +17,7 @@ from bayes_models.analysis.row_values import mean_outcomes
 from bayes_models.analysis.tables import summarised
 from bayes_models.errors import DataError
 from bayes_models.formatting import ESTIMATES
+from bayes_models.formula.design import design_of
 from bayes_models.inputs.rows import Array
 from bayes_models.inputs.settings import probability
 from bayes_models.outcomes import outcome_of
@@ -47,6 +53,7 @@ def r_squared(
     if draws:
         return shares
     name = problem.rows.columns.get(problem.spec.outcome)
+    name = f"{name}{outcome_of(problem.spec).per_unit(problem.rows)}"
     left = "residuals'" if from_residuals else "model's own"
     notes = [
         f"The share of the variance of {name} that the predictions explain, in the fitted rows; "
@@ -61,22 +68,31 @@ def r_squared(
 
 
 def _shares(problem: Problem, values: Values, from_residuals: bool) -> Array:
-    kind = outcome_of(problem.spec)
+    kind, main = outcome_of(problem.spec), design_of(problem.rows).main
     rows = kind.uncensored(problem.rows)
-    weights = rows.weights / rows.weights.sum()
+    weights, sizes, known = rows.weights, kind.sizes(rows), np.zeros(rows.count)
+    if kind.trials:
+        weights, sizes = kind.observations(rows), np.ones(rows.count)
+        rows = replace(rows, values={**rows.values, kind.trials: sizes}, constants={})
+    if main.offset is not None and main.link == "identity":
+        known = main.offset
+    elif main.offset is not None and main.link == "log" and kind.discrete:
+        sizes = sizes * np.exp(main.offset - main.offset.max())
+    count, shares = weights.sum(), weights * sizes / (weights @ sizes)
+    per_size = np.divide(1, sizes, out=np.zeros(rows.count), where=sizes > 0)
 
     def variance(each_row: Array) -> Array:
-        gaps = each_row - (weights @ each_row)[:, None]
-        count = rows.weights.sum()
-        return (weights @ np.square(gaps)).sum(axis=1) * (count / (count - 1) if count > 1 else 1)
+        gaps = each_row - (shares @ each_row)[:, None]
+        return (shares @ np.square(gaps)).sum(axis=1) * (count / (count - 1) if count > 1 else 1)
 
     with np.errstate(over="ignore", invalid="ignore"):
         means = mean_outcomes(problem, values, rows)
         if kind.categories(rows) is not None:
-            left = (weights @ (means * (1 - means))).sum(axis=1)
+            left = (shares @ (means * (1 - means))).sum(axis=1)
         elif from_residuals:
             left = variance(rows[kind.name][:, None] - means)
         else:
-            left = np.broadcast_to(outcome(problem, rows, values).var(), means.shape[:2]) @ weights
-        explained = variance(means)
+            variances = np.broadcast_to(outcome(problem, rows, values).var(), means.shape[:2])
+            left = np.nan_to_num(variances) @ (shares * per_size**2)
+        explained = variance((means - known[:, None]) * per_size[:, None])
         return explained / (explained + left)

@@ -1,7 +1,7 @@
 """From a fit's draws to values for its rows, or for new ones, a few rows at a time."""
 
 import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,11 +10,11 @@ import pandas as pd
 from bayes_models.errors import DataError
 from bayes_models.formula.design import Design, RegressionRows
 from bayes_models.formula.terms.base import Term
+from bayes_models.inputs.columns import has_column
 from bayes_models.inputs.rows import BY, Array, Rows
 from bayes_models.outcomes import outcome_of
 from bayes_models.parameters import Values
 from bayes_models.problem import Problem
-from bayes_models.problem.carrying import has_column
 from bayes_models.problem.new_rows import NEW_GROUP
 from bayes_models.reference.density import CELLS, count_of, for_rows, pointwise
 from bayes_models.reference.interface import reference_of
@@ -23,6 +23,7 @@ from bayes_models.reference.simulation import draw_population, expected, simulat
 
 #: The choices of ``groups=``, each with words for it.
 GROUPS = {
+    "population": "it is averaged over the distribution of the effects of {}",
     "fitted": "each row has the effects of its own {}, so this is about these groups",
     "zero": "the effects of {} are zero, so this is about the population's typical group",
     "new": "all rows are in one new group, with effects of {} drawn from the population",
@@ -48,8 +49,11 @@ def predictors_of(design: Design) -> list[str]:
     return list(dict.fromkeys(name for f in design.formula.factors for name in f.columns))
 
 
-def with_groups(design: Design, groups: str) -> Design:
-    """The design with the group effects that ``groups`` asks for. Smooths stay as they are."""
+def with_groups(design: Design, groups: str, averaged: Collection[str] = ()) -> Design:
+    """The design with the group effects that ``groups`` asks for. Smooths stay as they are.
+
+    The factors that are ``averaged`` over keep their columns, and all rows get one level.
+    """
     if groups == "fitted":
         return design
     # Imported here because formulaic is slow to import, and only regressions need it.
@@ -65,6 +69,10 @@ def with_groups(design: Design, groups: str) -> Design:
         return replace(term, levels=levels, index=len(term.levels) + index)
 
     def kept(terms: tuple[Term, ...]) -> tuple[Term, ...]:
+        if groups == "population":
+            return tuple(
+                replace(t, index=0 * t.index) if t.factor in averaged else t for t in terms
+            )
         if groups == "zero":
             return tuple(term for term in terms if not isinstance(term, GroupTerm))
         return tuple(in_one_new_group(t) if isinstance(t, GroupTerm) else t for t in terms)
@@ -80,7 +88,8 @@ def with_any_group(design: Design, table: pd.DataFrame, groups: str) -> pd.DataF
     if unnamed and groups == "fitted":
         raise DataError(
             f"The rows need the column {unnamed[0]!r}, for its group effects. Add it, or pass "
-            'groups="zero" for a typical group or groups="new" for a new one.'
+            'groups="population" for the average over groups, groups="zero" for a typical group or '
+            'groups="new" for a new one.'
         )
     return table.assign(**{name: design.frame[name].iloc[0] for name in unnamed})
 
@@ -100,16 +109,25 @@ def in_row_order(rows: Rows, parts: Sequence[Array]) -> Array:
     return np.concatenate(parts)[np.argsort(np.concatenate(places_by_group(rows)))]
 
 
-def unit_rows(problem: Problem, design: Design) -> RegressionRows:
-    """Rows for a design, each of the outcome's `standard_size`: as a rule, one trial or unit.
+def size_column(problem: Problem) -> str | None:
+    """The column of a population's frame that holds a hurdle's exposure, if it needs one."""
+    outcome = outcome_of(problem.spec)
+    if outcome.proportional or outcome.size in problem.rows.defaulted:
+        return None
+    return problem.rows.columns.get(str(outcome.size), f"({outcome.size})")
 
-    Any other input is at its default, or else at the mean of the fitted rows.
+
+def unit_rows(problem: Problem, design: Design) -> RegressionRows:
+    """Rows for a design, each of one trial or unit of exposure.
+
+    Where the outcome is not in proportion to that, each has the exposure in its `size_column`. Any
+    other input is at its default, or else at the mean of the fitted rows.
     """
     outcome, count = outcome_of(problem.spec), len(design.frame)
     constants = dict.fromkeys(problem.spec.inputs, 0.0)
     for name, each in outcome.conditions.items():
         if name == outcome.size:
-            constants[name] = outcome.standard_size(problem.rows)
+            constants[name] = 1.0
         elif each.kind != "label":
             constants[name] = problem.rows[name].mean() if each.default is None else each.default
     levels = {name: each for name, each in problem.rows.levels.items() if name != BY}
@@ -117,6 +135,9 @@ def unit_rows(problem: Problem, design: Design) -> RegressionRows:
         name: np.full(count, value, int if name in levels else float)
         for name, value in constants.items()
     }
+    if column := size_column(problem):
+        values[str(outcome.size)] = design.frame[column].to_numpy(np.float64)
+        del constants[str(outcome.size)]
     return RegressionRows(values, count, levels, constants=constants, design=design)
 
 

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from bayes_models.analysis.heavy_tails import tails_of
 from bayes_models.inputs.rows import Array
+from bayes_models.reference.tails import LIGHT
 from bayes_models.results.estimates import estimates
 
 
@@ -24,6 +26,19 @@ def index_of(columns: Sequence[pd.Series]) -> pd.Index | None:
     """An index with a level for each column."""
     levels = [pd.Index(np.asarray(column), name=column.name) for column in columns]
     return pd.MultiIndex.from_arrays(levels) if len(levels) > 1 else next(iter(levels), None)
+
+
+def judged(
+    draws: Array, prob: float, what: str, bounded: bool = False, lacking: Array | bool = False
+) -> tuple[Array, list[str]]:
+    """As `summarised`, without the means and sds that heavy tails rule out; and a note on those.
+
+    Those that are ``lacking`` in data have none either, for a reason that the caller gives.
+    """
+    tails = LIGHT if bounded else tails_of(np.where(lacking, 0.0, draws))
+    found = tails.corrected(summarised(draws, prob))
+    found[np.broadcast_to(lacking, found.shape[:-1]), :2] = np.nan
+    return found, tails.notes(what)
 
 
 def summarised(draws: Array, prob: float) -> Array:

@@ -11,6 +11,6 @@ def validate_fit(fit: SampledPosterior) -> Validation:
     return validate_draws(
         [
             Draws(part, run.draws, group, run.unconstrained, run.probes)
-            for group, part, run in fit.parts
+            for group, part, run in fit.as_sampled.parts
         ]
     )

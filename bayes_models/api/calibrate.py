@@ -10,13 +10,14 @@ from bayes_models.api.executors import run_all, seed_from
 from bayes_models.api.progress import progress_bar
 from bayes_models.errors import DataError
 from bayes_models.inputs.checks import length_of
-from bayes_models.inputs.rows import Rows
+from bayes_models.inputs.columns import has_column
+from bayes_models.inputs.rows import Rows, repeats
 from bayes_models.inputs.settings import whole
 from bayes_models.inputs.tables import as_table
 from bayes_models.outcomes import outcome_of
 from bayes_models.problem import Problem
-from bayes_models.problem.carrying import has_column
 from bayes_models.problem.preparation import prepare, wanted_by
+from bayes_models.problem.problem import refuse_survey
 from bayes_models.reference.density import summary_of
 from bayes_models.reference.simulation import require_proper
 from bayes_models.registry import ModelSpec, lookup
@@ -87,14 +88,15 @@ def _template(
 
 def _one_by_one(rows: Rows) -> Rows:
     """A row that counts several times stands for as many observations, each simulated alone."""
+    refuse_survey(rows, "Calibration")
     if not rows.weighted:
         return rows
-    if not rows.repeats_exactly(MOST_ROWS):
+    if rows.weights.sum() > MOST_ROWS:
         raise DataError(
-            "Calibration simulates each observation, so the weights must be whole numbers that add "
-            f"up to at most {MOST_ROWS:,}. Round them, or leave them out."
+            "Calibration simulates each observation, so the frequencies must add up to at most "
+            f"{MOST_ROWS:,}. Lower them, or leave them out."
         )
-    return rows.take(rows.repeats(MOST_ROWS)).unweighted()
+    return rows.take(repeats(rows.weights, MOST_ROWS)).unweighted()
 
 
 def _observations_asked_for(spec: ModelSpec, inputs: dict[str, object]) -> int | None:

@@ -8,12 +8,13 @@ import arviz_stats
 import numpy as np
 import pandas as pd
 
-from bayes_models.analysis.cross_validation import KFold, Loo
+from bayes_models.analysis.cross_validation import KFold, Loo, by_units
 from bayes_models.analysis.transformed import log_jacobians, untransformed
 from bayes_models.api.executors import Executor
 from bayes_models.api.fitted import Fit
 from bayes_models.api.posterior import Posterior
 from bayes_models.errors import DataError, NoReferenceError, PriorError
+from bayes_models.inputs.rows import CLUSTER
 from bayes_models.outcomes import outcome_of
 from bayes_models.problem.problem import Problem, require_rows
 from bayes_models.reference.solving import closed_form
@@ -41,7 +42,7 @@ def compare(
     Parameters
     ----------
     folds, by
-        Use `Fit.kfold` with these, in place of LOO.
+        Use `Fit.kfold` with these, in place of LOO. Fits with ``cluster=`` always get it.
     refit, executor
         As in `Fit.loo`.
     evidence
@@ -63,13 +64,16 @@ def compare(
         and max(each.problem.rows.count, each.problem.rows.weights.sum()) > 1
     }
     scores: dict[str, Loo | KFold] = {}
+    clustered = all(CLUSTER in fit.problem.rows.survey for fit in fits.values())
     for name, fit in fits.items() if len(fits) > 1 else ():
-        if folds is None and by is None:
+        if folds is None and by is None and not clustered:
             # ArviZ copies each result whole, and the weights of the draws are most of it.
             found = fit.loo(refit=refit, scale=scale, executor=executor)
             scores[name] = replace(found, log_weights=None)  # type: ignore[arg-type]
         else:
-            scores[name] = fit.kfold(10 if folds is None else folds, by, executor, scale=scale)
+            scores[name] = by_units(
+                fit.kfold(10 if folds is None else folds, by, executor, scale=scale)
+            )
     table = arviz_stats.compare(scores, round_to="none") if scores else pd.DataFrame()
 
     slow_too = evidence or len(scores) < len(results)
@@ -158,7 +162,8 @@ def _difference(problems: Mapping[str, Problem]) -> str | None:
         one, other = problems[first], problems[second]
         why = outcome_of(one.spec).difference(one.rows, outcome_of(other.spec), other.rows)
         if not why and (one.rows.weights != other.rows.weights).any():
-            why = "their rows count different numbers of times. Give both the same weights="
+            why = "their rows have different weights. Give both the same frequency="
+            why += " and sampling_weights="
         if why:
             return f"{first!r} and {second!r} cannot be compared: {why}."
     return None

@@ -13,6 +13,7 @@ from bayes_models.api.progress import progress_bar
 from bayes_models.errors import ConvergenceError, DataError
 from bayes_models.inputs.settings import whole
 from bayes_models.problem import Problem
+from bayes_models.problem.problem import refuse_survey
 from bayes_models.reference.propriety import check_posterior
 from bayes_models.sampling.run import MOST_HELD, Settings
 
@@ -70,7 +71,8 @@ def fit(
     executor
         A `concurrent.futures` executor, for the groups of ``by``.
     **inputs
-        The model's own: see `bm.describe`.
+        The model's own: see `bm.describe`. A regression takes ``formula``; ``frequency`` for rows
+        that count several times; and a survey's ``sampling_weights``, ``cluster`` and ``strata``.
 
     Raises
     ------
@@ -89,6 +91,10 @@ def fit(
         problem = _checked(
             problem_of(model, inputs, data=data, priors=priors, by=by, missing=missing)
         )
+        if problem.rows.survey:
+            from bayes_models.analysis import survey
+
+            survey.check_design(problem, settings.chains * settings.draws)
         sampled = partial(_sampled, settings=settings, seed=seed, executor=executor, report=report)
         result = sampled(problem)
         if problem.design and any(term.is_smooth for term in problem.design.terms):
@@ -98,6 +104,12 @@ def fit(
     if not result.diagnostics.trustworthy:
         problems = " ".join(result.diagnostics.problems[:4])
         raise ConvergenceError(f"The draws cannot be trusted. {problems}", result)
+    if problem.rows.survey:
+        seeds = np.random.SeedSequence([seed, 6]).spawn(len(result.runs))
+        runs = [
+            survey.rescaled(p, run, s) for (_, p, run), s in zip(result.parts, seeds, strict=True)
+        ]
+        return type(result)(result.problem, runs, seed)
     return result
 
 
@@ -115,6 +127,7 @@ def build(
     ``row``, and a regression's linear predictor is ``eta``.
     """
     problem = _checked(problem_of(model, inputs, data=data, priors=priors, missing=missing))
+    refuse_survey(problem.rows, "A PyMC model")
 
     from bayes_models.builders.plain import plain_model
 

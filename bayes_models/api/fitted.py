@@ -4,7 +4,7 @@ Each method imports what it needs, so that a first fit does not wait for xarray 
 """
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
@@ -55,8 +55,14 @@ class Fit(SampledPosterior):
         parameter: str | None = None,
         *,
         lower_is_better: bool = False,
+        data: object = None,
+        by: object = None,
+        at: object = None,
+        weights: object = None,
         category: object = None,
-        groups: str = "fitted",
+        kind: str = "mean",
+        times: object = None,
+        groups: str = "population",
         scale: str | None = None,
     ) -> pd.DataFrame:
         """For each group or level, ``prob_best`` and the ``expected_loss`` of choosing it.
@@ -66,7 +72,8 @@ class Fit(SampledPosterior):
         from bayes_models.analysis.contrasts import best
         from bayes_models.analysis.levels import LevelOptions
 
-        return best(self, parameter, lower_is_better, LevelOptions(category, groups, scale))
+        options = LevelOptions(data, by, at, weights, category, kind, times, groups, scale)
+        return best(self, parameter, lower_is_better, options)
 
     def contrast(
         self,
@@ -75,8 +82,14 @@ class Fit(SampledPosterior):
         parameter: str | None = None,
         prob: float = 0.95,
         *,
+        data: object = None,
+        by: object = None,
+        at: object = None,
+        weights: object = None,
         category: object = None,
-        groups: str = "fitted",
+        kind: str = "mean",
+        times: object = None,
+        groups: str = "population",
         scale: str | None = None,
         draws: bool = False,
     ) -> Any:
@@ -86,21 +99,55 @@ class Fit(SampledPosterior):
         ----------
         group, baseline
             Two groups of ``by=`` or of a hierarchical model, or two values of a predictor. Each
-            value is given to all the fitted rows, and their predictions are averaged.
+            value is given to all the observations, and their predictions are averaged.
         parameter
             The predictor, if several have these levels; or a parameter to compare instead.
+        data, by, at, weights, kind, times, groups, scale, draws
+            As in `average_predictions`. ``by`` and ``at`` give a contrast within each stratum.
         category
             For an outcome with categories, the one whose probability is compared.
-        groups, scale, draws
-            As in `predict`.
         """
         from bayes_models.analysis.contrasts import contrast, contrast_draws
         from bayes_models.analysis.levels import LevelOptions
 
-        options = LevelOptions(category, groups, scale)
+        options = LevelOptions(data, by, at, weights, category, kind, times, groups, scale)
         if draws:
             return contrast_draws(self, group, baseline, parameter, options)
         return contrast(self, group, baseline, parameter, prob, options)
+
+    def hypothesis(
+        self,
+        claim: str,
+        at: object = None,
+        *,
+        data: object = None,
+        by: object = None,
+        weights: object = None,
+        category: object = None,
+        kind: str = "mean",
+        times: object = None,
+        groups: str = "population",
+        scale: str | None = None,
+        prob: float = 0.95,
+        draws: bool = False,
+    ) -> Any:
+        """A planned comparison: its left side less its right, and the ``prob`` that it holds.
+
+        Parameters
+        ----------
+        claim
+            Such as ``"(B + C) / 2 > A"``. Names that are not plain words go in back quotes.
+        at
+            The column whose levels the names are: each stands for its adjusted mean. Without it,
+            they are rows of `summary`. To set others too: ``{"arm": None, "age": 60}``.
+        data, by, weights, category, kind, times, groups, scale, draws
+            As in `contrast`.
+        """
+        from bayes_models.analysis.hypotheses import hypothesis
+        from bayes_models.analysis.levels import LevelOptions
+
+        options = LevelOptions(data, by, at, weights, category, kind, times, groups, scale)
+        return hypothesis(self, claim, options, prob, draws)
 
     def predict(
         self,
@@ -124,15 +171,16 @@ class Fit(SampledPosterior):
             are enough: ``predict(n=10)``.
         kind
             ``"mean"`` for the expected value (a regression's default), ``"outcome"`` for a new
-            observation (the default otherwise), ``"median"``, or ``"linear"`` for the linear
-            predictor.
+            observation (the default otherwise), ``"median"``, ``"linear"`` for the linear
+            predictor, or ``"score"`` for ordered categories' expected number or rank.
         parameter
             One of the family's own, such as ``"sigma"`` or ``"zero"``, in place of the outcome.
         scale
             ``"outcome"`` gives an outcome such as ``log(y)`` as ``y``.
         groups
             Which group effects: each row's own (``"fitted"``; a label not seen before is a new
-            group), none (``"zero"``), or those of one ``"new"`` group from the population.
+            group), none (``"zero"``), those of one ``"new"`` group, or the average over the
+            ``"population"`` of groups.
         draws
             Return an array shaped (draw, row of the table) instead of the table.
         seed
@@ -185,12 +233,12 @@ class Fit(SampledPosterior):
         kind: str = "mean",
         parameter: str | None = None,
         scale: str | None = None,
-        groups: str = "fitted",
+        groups: str = "population",
         times: object = None,
         prob: float = 0.95,
         draws: bool = False,
     ) -> Any:
-        """Predictions, per trial or unit of exposure, averaged over rows in each draw.
+        """Predictions, per trial or unit of exposure, averaged over observations.
 
         Parameters
         ----------
@@ -202,10 +250,14 @@ class Fit(SampledPosterior):
             Values that are set in every row: ``{"arm": ["new", "old"], "age": 60}`` gives an
             adjusted mean for each arm. ``at="arm"`` stands for all its levels.
         weights
-            A column, or a number for each row. By default those of the fit.
+            A column, or a number for each row. By default a row counts for its trials or exposure,
+            times its frequency and its sampling weight.
+        groups
+            By default the average is over the distribution of groups. A factor keeps its fitted
+            effects where the call names it: in ``by``, in ``at``, or as a column of ``data``.
         times
             Average the chance of lasting beyond these times instead.
-        kind, parameter, scale, groups, draws
+        kind, parameter, scale, draws
             As in `predict`.
         """
         from bayes_models.analysis.averages import average_predictions
@@ -227,7 +279,7 @@ class Fit(SampledPosterior):
         kind: str = "mean",
         parameter: str | None = None,
         scale: str | None = None,
-        groups: str = "fitted",
+        groups: str = "population",
         times: object = None,
         prob: float = 0.95,
         draws: bool = False,
@@ -251,8 +303,17 @@ class Fit(SampledPosterior):
             groups=groups, times=times, prob=prob, draws=draws,
         )  # fmt: skip
 
+    def comparisons(self, *, groups: str = "population", prob: float = 0.95) -> pd.DataFrame:
+        """Each predictor's adjusted means, differences and lifts, at values that tell its story.
+
+        This is the report's table. Its numbers are those of `average_predictions` and `contrast`.
+        """
+        from bayes_models.analysis.comparisons import comparisons
+
+        return comparisons(self, groups, prob)
+
     def ratios(self, prob: float = 0.95, *, draws: bool = False) -> Any:
-        """``exp`` of each slope: odds, rate, hazard or time ratios, as the table says."""
+        """``exp`` of each slope: odds, rate or time ratios; for ``log(y)``, a percent change."""
         from bayes_models.analysis.ratios import ratios
 
         return ratios(self, prob, draws)
@@ -272,6 +333,14 @@ class Fit(SampledPosterior):
         from bayes_models.analysis.model_checks import predictive_check
 
         return predictive_check(self, group, draws)
+
+    def checks(self) -> pd.DataFrame:
+        """The report's checks of fit: a statistic of the data, its 95% range under the model, and
+        whether it is a ``misfit``. Each misfit is put in words below the table.
+        """
+        from bayes_models.plots.adequacy import checks
+
+        return checks(self)
 
     def loo(
         self, *, refit: bool = False, scale: str | None = None, executor: Executor | None = None
@@ -294,14 +363,14 @@ class Fit(SampledPosterior):
         result = self._loo
         if refit:
             with _refits(executor) as run:
-                result = cross_validation.refitted(self, result, run)
+                result = cross_validation.refitted(self.as_sampled, result, run)
         return cross_validation.with_advice(cross_validation.on_scale(self.problem, result, scale))
 
     @cached_property
     def _loo(self) -> "Loo":
         from bayes_models.analysis.cross_validation import loo
 
-        return loo(self)
+        return loo(self.as_sampled)
 
     def kfold(
         self,
@@ -317,7 +386,8 @@ class Fit(SampledPosterior):
         Parameters
         ----------
         by
-            A column, or a label for each row. Its groups are left out whole.
+            A column, or a label for each row. Its groups are left out whole, and are the units of
+            ``se``. By default the fit's ``cluster=``, if it has one.
         executor, scale
             As in `loo`.
         seed
@@ -326,31 +396,52 @@ class Fit(SampledPosterior):
         from bayes_models.analysis.cross_validation import kfold, on_scale
 
         with _refits(executor) as run:
-            return on_scale(self.problem, kfold(self, k, by, seed, run), scale)
+            return on_scale(self.problem, kfold(self.as_sampled, k, by, seed, run), scale)
 
     def complete(self) -> "xr.DataTree":
         """`idata` with all that ArviZ's checks need, as far as it exists.
 
         That is ``log_likelihood``, ``log_prior``, ``posterior_predictive``, ``prior`` and
-        ``prior_predictive``. With whole ``weights`` it is a copy in which the rows are repeated.
+        ``prior_predictive``. With ``frequency=`` it is a copy in which the rows are repeated.
         """
         from bayes_models.analysis.completion import complete
 
         return complete(self)
 
-    def plot(self, kind: str | None = None, **options: object) -> "Figure":
-        """A picture: docs/plots.md lists the kinds. By default the most telling one."""
+    def plot(
+        self, kind: str | None = None, *, labels: Mapping[str, str] | None = None, **options: object
+    ) -> "Figure":
+        """A picture: docs/plots.md lists the kinds. By default the most telling one.
+
+        ``labels`` are the reader's words for columns, as in `report`.
+        """
         from bayes_models.plots.kinds import plot
 
-        return plot(self, kind, **options)
+        return plot(self.with_captions(labels), kind, **options)
 
-    def report(self, path: str | os.PathLike[str], title: str | None = None) -> Path:
-        """Write one self-contained HTML page."""
+    def report(
+        self,
+        path: str | os.PathLike[str],
+        title: str | None = None,
+        *,
+        labels: Mapping[str, str] | None = None,
+        groups: str = "population",
+    ) -> Path:
+        """Write one self-contained HTML page, with `comparisons`, `checks` and `validate`.
+
+        Parameters
+        ----------
+        labels
+            The reader's words for columns, as ``{"re78": "earnings ($)"}``.
+        groups
+            As in `average_predictions`.
+        """
         from bayes_models.plots.report import render
         from bayes_models.storage.writing import replacing
 
         with replacing(path) as temporary:
-            temporary.write_text(render(self, title), encoding="utf-8")
+            page = render(self.with_captions(labels), title, groups)
+            temporary.write_text(page, encoding="utf-8")
         return Path(path)
 
     def save(self, path: str | os.PathLike[str]) -> Path:

@@ -51,19 +51,51 @@ def distribution(
 
 
 def sorted_distribution(prior: Prior, numbers: Numbers, length: int) -> TensorVariable:
-    """Independent draws from the prior in increasing order, with a density up to a constant."""
+    """An ordered vector, with a density up to a constant."""
 
-    def unsorted(values: Sequence[TensorVariable]) -> TensorVariable:
-        return distribution(prior, dict(zip(numbers, values, strict=True)), size=length)
+    def draw(values: Sequence[TensorVariable]) -> TensorVariable:
+        own = dict(zip(numbers, values, strict=True))
+        if prior.family != "InducedDirichlet":
+            return pt.sort(distribution(prior, own, size=length))
+        below = pt.cumsum(pm.Dirichlet.dist(own["a"] * pt.ones(length + 1)))[:-1]
+        return own["mu"] + own["s"] * pm.math.logit(below)
+
+    def log_density(x: TensorVariable, *values: TensorVariable) -> TensorVariable:
+        own = dict(zip(numbers, values, strict=True))
+        if prior.family != "InducedDirichlet":
+            return pm.logp(distribution(prior, own, size=length), x)
+        first, rest = log_cutpoint(own, x[:1], None), log_cutpoint(own, x[1:], pt.diff(x))
+        return pt.concatenate([first, rest])
 
     # Each function is given the numbers as symbols of PyMC's own, beside a size.
     return pm.CustomDist.dist(
         *numbers.values(),
-        dist=lambda *values: pt.sort(unsorted(values[:-1])),
-        logp=lambda x, *values: pm.logp(unsorted(values), x),
+        dist=lambda *values: draw(values[:-1]),
+        logp=log_density,
         support_point=lambda *_: pt.as_tensor(np.linspace(-1, 1, length)),
         size=length,
     )
+
+
+def log_cutpoint(numbers: Numbers, x: TensorVariable, gap: TensorVariable | None) -> TensorVariable:
+    """One cutpoint's part in the log density of an InducedDirichlet, up to a constant.
+
+    The logistic share between two cutpoints is ``F(upper) (1 - F(lower)) (1 - exp(-gap))``, and its
+    density is ``F (1 - F)``. So the Dirichlet's density and its Jacobian fall into these factors.
+    """
+    z, a = (x - numbers["mu"]) / numbers["s"], numbers["a"]
+    own = -a * (pt.softplus(z) + pt.softplus(-z))
+    return own if gap is None else own + (a - 1) * pt.log1mexp(-gap / numbers["s"])
+
+
+def cutpoint_gap(numbers: Numbers, u: TensorVariable) -> tuple[TensorVariable, TensorVariable]:
+    """The gap between two cutpoints from a real number, and the log Jacobian, up to a constant.
+
+    A rare category's gap is about exponential. Its log would have a wall on the right, at which
+    NUTS diverges, and its root has none. ``a`` falls with the number of categories, as gaps do.
+    """
+    root = pt.softplus(u)
+    return numbers["a"] * 0.05 * root**2, pt.log(root) - pt.softplus(-u)
 
 
 def within_bounds(

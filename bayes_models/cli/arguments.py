@@ -111,6 +111,7 @@ def _main_parser(common: ArgumentParser) -> ArgumentParser:
     report.add_argument("page", nargs="?", metavar="PAGE", help="by default FIT with .html")
     report.add_argument("-o", "--output", "--report", metavar="PAGE", help="the same as PAGE")
     report.add_argument("--title", help="the page's heading")
+    _add_report_options(report)
     add_findings(command)
     return parser
 
@@ -157,7 +158,27 @@ def _model_parser(command: str, spec: ModelSpec, common: ArgumentParser) -> Argu
         add("--tune", type=int, help="warm-up steps (default: chosen, with retries)")
         add("--save", metavar="FILE.nc", help="save the fit")
         add("--report", metavar="FILE.html", help="write a page to send on")
+        _add_report_options(parser)
     return parser
+
+
+def _add_report_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--label", action="append", default=[], metavar="COLUMN=WORDS",
+        help="the reader's words for a column, in the report",
+    )  # fmt: skip
+    parser.add_argument(
+        "--groups", choices=["population", "fitted", "zero", "new"], default="population",
+        help="which group effects the report is about",
+    )  # fmt: skip
+
+
+def report_options(arguments: Namespace) -> dict[str, Any]:
+    """As keyword arguments of `Fit.report`."""
+    if any("=" not in entry for entry in arguments.label):
+        raise DataError("Give --label as COLUMN=WORDS, such as 're78=earnings ($)'.")
+    labels = dict(entry.split("=", 1) for entry in arguments.label)
+    return {"labels": labels or None, "groups": arguments.groups}
 
 
 def _add_inputs(parser: ArgumentParser, spec: ModelSpec) -> None:
@@ -174,7 +195,7 @@ def _add_inputs(parser: ArgumentParser, spec: ModelSpec) -> None:
     if spec.links:
         default = f"By default {spec.links[0]}."
         inputs.add_argument("--link", dest=f"{_INPUT}link", choices=spec.links, help=default)
-    about = _KEYWORDS | {name: each.description for name, each in spec.inputs.items()}
+    about = _KEYWORDS | {name: each.description for name, each in spec.arguments.items()}
     for name in outcome_of(spec).keywords:
         if spec.family and name == spec.outcome:
             continue  # the formula names it
@@ -208,9 +229,9 @@ def call_of(arguments: Namespace) -> dict[str, Any]:
         if name == "levels" and name not in spec.inputs:
             call[name] = [part.strip() for part in next(csv.reader([text], skipinitialspace=True))]
             continue
-        label = name in spec.inputs and spec.inputs[name].kind == "label"
+        label = name in spec.arguments and spec.arguments[name].kind == "label"
         # With a file, the outcome and the labels are always columns, even one called 2024.
-        by_row = name in spec.inputs or name in outcome_of(spec).aliases
+        by_row = name in spec.arguments or name in outcome_of(spec).aliases
         as_written = not by_row or (has_file and (label or name == spec.outcome))
         call[name] = text if as_written else _value(name, text, has_file, label)
     return call

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 import bayes_models as bm
-from bayes_models.cli.arguments import call_of
+from bayes_models.cli.arguments import call_of, report_options
 from bayes_models.cli.findings import FINDINGS, run_finding
 from bayes_models.cli.output import check_outputs, show
 from bayes_models.formatting import MOST_ROWS, inert, number, text_table
@@ -35,7 +35,7 @@ def run_describe(arguments: Namespace) -> int:
         "model": spec.name,
         "description": spec.description,
         "likelihood": spec.likelihood,
-        "inputs": {name: asdict(each) for name, each in spec.inputs.items()},
+        "inputs": {name: asdict(each) for name, each in spec.arguments.items()},
         "parameters": {
             name: asdict(each) | {"prior": each.prior and str(each.prior)}
             for name, each in spec.parameters.items()
@@ -81,7 +81,7 @@ def run_fit(arguments: Namespace) -> int:
     if arguments.save:
         fit.save(arguments.save)
     if arguments.report:
-        fit.report(arguments.report)
+        fit.report(arguments.report, **report_options(arguments))
     record |= {
         "seed": fit.seed,
         "diagnostics": {"ok": fit.diagnostics.ok, **asdict(fit.diagnostics)},
@@ -123,7 +123,7 @@ def run_report(arguments: Namespace) -> int:
     fit = bm.load(arguments.fit)
     page = arguments.page or arguments.output or str(Path(arguments.fit).with_suffix(".html"))
     check_outputs([arguments.fit], [page])
-    fit.report(page, arguments.title)
+    fit.report(page, arguments.title, **report_options(arguments))
     record = {"report": page, "formula": fit.formula, "summary": fit.summary().to_dict("index")}
     show(arguments, record, f"Wrote {page}")
     return 0

@@ -23,13 +23,14 @@ _OPTIONS: dict[str, dict[str, Any]] = {
         "metavar": "COLUMN[=A,B]",
         "help": "set a predictor in every row; without values, to each of its levels",
     },
-    "--weights": {"metavar": "COLUMN", "help": "how many times each row counts"},
+    "--weights": {"metavar": "COLUMN", "help": "how much each row counts in an average"},
+    "--data": {"metavar": "FILE", "help": "the rows to average over; by default the fitted ones"},
     "--input": {"action": "append", "metavar": "NAME=VALUE", "help": "such as exposure=5"},
-    "--kind": {"help": "mean, median or linear; to predict, also outcome"},
+    "--kind": {"help": "mean, median, linear or score; to predict, also outcome"},
     "--parameter": {"help": "one of the family's own, such as sigma"},
     "--times": {"metavar": "T1,T2", "help": "give the chance of lasting beyond these"},
     "--scale": {"choices": ["outcome"], "help": "give an outcome such as log(y) as y"},
-    "--groups": {"choices": ["fitted", "zero", "new"], "help": "which group effects"},
+    "--groups": {"choices": ["population", "fitted", "zero", "new"], "help": "which group effects"},
     "--category": {"help": "the category of the outcome whose probability is compared"},
     "--lower-is-better": {"action": "store_true", "help": "the best is the lowest"},
     "--folds": {"type": int, "help": "K-fold validation in place of LOO"},
@@ -38,7 +39,17 @@ _OPTIONS: dict[str, dict[str, Any]] = {
 }
 _QUANTITY = ("--kind", "--parameter", "--times", "--scale", "--groups", "--prob")
 _AVERAGE = ("--by", "--at", "--weights", *_QUANTITY)
-_LEVELS = ("--category", "--scale", "--groups")
+_LEVELS = (
+    "--data",
+    "--by",
+    "--at",
+    "--weights",
+    "--category",
+    "--kind",
+    "--times",
+    "--scale",
+    "--groups",
+)
 #: Each command's purpose and options.
 FINDINGS = {
     "predict": ("a saved fit's prediction for each row", ("--input", *_QUANTITY)),
@@ -46,6 +57,9 @@ FINDINGS = {
     "effects": ("the average effects of its predictors", ("--x", "--change", *_AVERAGE)),
     "contrast": ("one of its groups or levels against another", (*_LEVELS, "--prob")),
     "best": ("the chance that each group or level is best", (*_LEVELS, "--lower-is-better")),
+    "hypothesis": ("a planned comparison of its levels or parameters", (*_LEVELS, "--prob")),
+    "comparisons": ("each predictor's adjusted means and contrasts", ("--groups", "--prob")),
+    "checks": ("its data against data simulated from it", ()),
     "ratios": ("its odds, rate or time ratios", ("--prob",)),
     "r2": ("its Bayesian R squared", ("--prob",)),
     "compare": ("saved fits of the same rows, by cross-validation", ("--folds", "--by", "--refit")),
@@ -67,6 +81,8 @@ def add_arguments(parser: ArgumentParser, name: str) -> None:
         add("file", nargs="?", metavar="FILE", help="the rows; by default the fitted ones")
     if name == "contrast":
         add("pair", nargs=2, metavar="LEVEL", help="a group or level, and its baseline")
+    if name == "hypothesis":
+        add("claim", metavar="CLAIM", help="such as '(B + C) / 2 > A', with --at for their column")
     if name in ("contrast", "best"):
         add("parameter", nargs="?", metavar="PREDICTOR", help="or a parameter to compare by")
     for option in FINDINGS[name][1]:
@@ -78,7 +94,9 @@ def add_arguments(parser: ArgumentParser, name: str) -> None:
 
 def run_finding(arguments: Namespace) -> int:
     """Print the table with its notes, or write it."""
-    check_outputs([*arguments.fits, vars(arguments).get("file")], [arguments.output])
+    check_outputs(
+        [*arguments.fits, *map(vars(arguments).get, ("file", "data"))], [arguments.output]
+    )
     table = _table(arguments)
     notes = table.attrs.get("notes", [])
     names = [name or ("row" if i == 0 else f"row_{i}") for i, name in enumerate(table.index.names)]
@@ -92,9 +110,9 @@ def run_finding(arguments: Namespace) -> int:
             flat.to_csv(temporary, index=False)
         shown = [f"Wrote {arguments.output}"]
     elif not arguments.json:
-        shown = (
-            pd.DataFrame(table).to_string(max_rows=200, float_format="{:.4g}".format).splitlines()
-        )
+        from bayes_models.results.table import NotedTable
+
+        shown = NotedTable(table).rounded(200).to_string(max_rows=200).splitlines()
     record = {"table": flat.to_dict("records") if arguments.json else None, "notes": notes}
     show(arguments, record, *map(inert, [] if arguments.json else [*shown, *notes]))
     return 0
@@ -128,6 +146,12 @@ def _table(arguments: Namespace) -> pd.DataFrame:
             return fit.contrast(group, baseline, arguments.parameter, **options)
         case "best":
             return fit.best(arguments.parameter, **options)
+        case "hypothesis":
+            return fit.hypothesis(arguments.claim, **options)
+        case "comparisons":
+            return fit.comparisons(**options)
+        case "checks":
+            return fit.checks()
         case "ratios":
             return fit.ratios(**options).rename_axis(None)
     return fit.r2(**options)

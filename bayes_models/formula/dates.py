@@ -1,63 +1,106 @@
-"""Dates as the x of a smooth. A typed frame holds them as days since 1970."""
+"""Dates as the x of a smooth. A typed frame holds them as days since 1970, in UTC."""
 
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from bayes_models.errors import DataError
 from bayes_models.inputs.columns import Column
 
 _ISO_DATE = r"\s*\d{4}-\d\d(-\d\d?.*)?"
 _OTHER_DATE = r"\s*\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}.*"
+_HAS_OFFSET = r".*[T ]\d.*(Z|[+-]\d\d(:?\d\d)?)"
 _CURE = "Write it as 2020-01-31, or convert the column with pd.to_datetime."
+#: In place of a time zone's name: times that had none, and those that each had an offset from UTC.
+NO_ZONE, OFFSETS = "", "offsets"
 
 
-def dates_in(frame: pd.DataFrame) -> tuple[str, ...]:
-    """The columns of a typed frame that were given as dates."""
-    return frame.attrs.get("dates", ())
+@dataclass(frozen=True)
+class Times:
+    """A column of dates or times."""
+
+    column: Column
+    #: A name such as "Europe/Oslo", or `NO_ZONE` or `OFFSETS`.
+    zone: str
+
+    @property
+    def days(self) -> Column:
+        """Since 1970."""
+        series = self.column.series
+        since = series - pd.Timestamp(0, tz=series.dt.tz).as_unit("s")
+        return replace(self.column, series=since / pd.Timedelta(days=1))
 
 
-def with_dates(frame: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
+def dates_in(frame: pd.DataFrame) -> Mapping[str, str]:
+    """The columns of a typed frame that were given as dates, each with its `Times.zone`."""
+    return frame.attrs.get("dates", {})
+
+
+def with_dates(frame: pd.DataFrame, zones: Mapping[str, str]) -> pd.DataFrame:
     """Note in a new typed frame that these columns were dates. pandas passes that on to copies."""
-    if dates := tuple(names):
-        frame.attrs["dates"] = dates
+    if zones:
+        frame.attrs["dates"] = dict(zones)
     return frame
 
 
-def as_days(column: Column) -> Column | None:
+def from_days(days: ArrayLike, zone: str) -> pd.DatetimeIndex:
+    """The way back from `Times.days`."""
+    times = pd.to_datetime(pd.Index(days, float) * 86_400, unit="s", utc=True).round("us")
+    return times if zone == OFFSETS else times.tz_convert(zone or None)
+
+
+def as_times(column: Column) -> Times | None:
     """From times, dates, periods or ISO text. None if the column holds something else."""
-    series = column.series
+    series, zone = column.series, None
     if isinstance(series.dtype, pd.PeriodDtype):
         series = series.dt.start_time
     elif series.dtype.kind == "O":
         codes, distinct = pd.factorize(series)
-        text = pd.Series(distinct.astype(str))
+        text = pd.Series(distinct.astype(str)).str.strip()
         if not len(text) or text.str.fullmatch(f"{_ISO_DATE}|{_OTHER_DATE}").mean() < 0.5:
             return None
-        times = pd.to_datetime(text.str.strip(), format="ISO8601", errors="coerce", utc=True)
+        times = pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True)
         column.refuse(times.isna().to_numpy()[codes], f"which cannot be read as a date. {_CURE}")
-        series = pd.Series(times.array[codes], series.index)
+        has_offset = text.str.fullmatch(_HAS_OFFSET).to_numpy(bool)
+        if has_offset.any():
+            zone = OFFSETS
+            column.refuse(~has_offset[codes], "with no offset from UTC, as others have. Add it.")
+        series = pd.Series(
+            (times if zone else times.dt.tz_localize(None)).array[codes], series.index
+        )
     elif series.dtype.kind != "M":
         return None
-    since = series - pd.Timestamp(0, tz=series.dt.tz).as_unit("s")
-    return replace(column, series=since / pd.Timedelta(days=1), written=column.series)
+    return Times(replace(column, series=series, written=column.series), zone or _zone_of(series))
+
+
+def _zone_of(series: pd.Series) -> str:
+    if series.dt.tz is None:
+        return NO_ZONE
+    try:
+        return str(pd.Timestamp(0, tz=str(series.dt.tz)).tz)
+    except (KeyError, ValueError):
+        return OFFSETS
 
 
 def like_fitted(column: Column, fitted: pd.DataFrame) -> Column:
-    """A column of new rows, in days if the fitted one was dates.
-
-    Numbers then stand for days, as in the fitted frame. Any that are far from those are more
-    likely years or positions, and are refused.
-    """
-    days = as_days(column)
-    if column.name not in dates_in(fitted):
-        if days is not None:
+    """A column of new rows, in days if the fitted one was dates. Local times are in its zone."""
+    times, zone = as_times(column), dates_in(fitted).get(column.name)
+    if zone is None:
+        if times is not None:
             raise DataError(f"{column.title} holds dates, but was fitted as numbers. Give numbers.")
         return column
-    if days is None:
-        first, last = fitted[column.name].min(), fitted[column.name].max()
-        numbers = pd.to_numeric(column.series, errors="coerce")
-        near = numbers.between(2 * first - last, 2 * last - first).to_numpy(bool, na_value=False)
-        column.refuse(~near, f"but it was fitted as dates. {_CURE}")
-    return days or column
+    if times is None:
+        column.refuse_row(0, f"but it was fitted as dates. {_CURE}")
+    if times.zone != NO_ZONE:
+        if zone == NO_ZONE:
+            column.refuse_row(0, "but the fitted times had no time zone. Leave it out.")
+        return times.days
+    if zone == OFFSETS:
+        column.refuse_row(0, "but the fitted times had offsets from UTC. Add one, as in -04:00.")
+    local = times.column.series.dt.tz_localize(zone or None, ambiguous="NaT", nonexistent="NaT")
+    column.refuse(
+        local.isna().to_numpy(), f"which the clocks of {zone} skip or repeat. Add its offset."
+    )
+    return Times(replace(times.column, series=local), zone).days

@@ -3,12 +3,13 @@
 Every model imports these types, so nothing that this file imports may import formulaic.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
 import pandas as pd
 
-from bayes_models.formula.dates import dates_in
+from bayes_models.formula.dates import dates_in, from_days
 from bayes_models.formula.frame import category_columns, typed_like
 from bayes_models.formula.matrix import Matrix
 from bayes_models.formula.names import INTERCEPT as INTERCEPT
@@ -121,9 +122,15 @@ class Design:
         return tuple(term for predictor in self.predictors for term in predictor.terms)
 
     @property
-    def dates(self) -> tuple[str, ...]:
-        """The columns that were given as dates. ``frame`` holds them as days since 1970."""
+    def dates(self) -> Mapping[str, str]:
+        """The columns that were given as dates, with their zones. ``frame`` holds them as days."""
         return dates_in(self.frame)
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """The frame as a user would give it, with dates as dates."""
+        dates = {name: from_days(self.frame[name], zone) for name, zone in self.dates.items()}
+        return self.frame.assign(**dates)
 
     @property
     def layout(self) -> tuple[SavedColumns, ...]:
@@ -150,7 +157,10 @@ class Design:
 
     def on(self, table: pd.DataFrame) -> "Design":
         """The same columns for new rows. Groups that were not fitted extend a term's levels."""
-        frame = typed_like(self.formula, self.frame, table)
+        return self.on_frame(typed_like(self.formula, self.frame, table))
+
+    def on_frame(self, frame: pd.DataFrame) -> "Design":
+        """As `on`, for a frame that is typed already."""
         return replace(self, frame=frame, predictors=tuple(p.on(frame) for p in self.predictors))
 
     def take(self, index: Array | slice) -> "Design":

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayes_models.errors import DataError, listing
-from bayes_models.formula.dates import as_days, dates_in, like_fitted, with_dates
+from bayes_models.formula.dates import as_times, dates_in, like_fitted, with_dates
 from bayes_models.inputs.columns import Column, fold, label_text
 from bayes_models.inputs.matching import match_labels
 from bayes_models.inputs.rows import Array, in_order
@@ -37,23 +37,26 @@ def incomplete(columns: Iterable[Column], cure: str | None) -> Array | bool:
 def typed_frame(formula: "Formula", table: pd.DataFrame) -> pd.DataFrame:
     """The right-hand sides' columns of a complete table, as numbers or as categories."""
     factors, grouping = formula.factors, formula.grouping
-    days = {name: as_days(Column.of(name, name, table)) for name in _may_be_dates(formula)}
+    times = {n: t for n in _may_be_dates(formula) if (t := as_times(Column.of(n, n, table)))}
+    bare = {name for f in factors if f.is_column for name in f.columns}
     plain = {name for f in factors if not f.categorical for name in f.columns}
     # Such as the x of C(x > 3).
     computed = {name for f in factors if f.coded and not f.coded.is_column for name in f.columns}
     typed = {}
     for name in formula.columns:
-        column = days.get(name) or Column.of(name, name, table)
+        column = times[name].days if name in times else Column.of(name, name, table)
         numeric = column.series.dtype.kind in "biuf"
         if numeric and name not in plain and (name in computed or name not in grouping):
             # Whole numbers and truth values stay so, for the labels of C().
             typed[name] = column.series.to_numpy(copy=True)
         elif (name in plain or name in computed) and not _is_category(column):
             typed[name] = _finite(column)
+            if name in bare:
+                _refuse_digits_as_text(column)
         else:
             typed[name] = pd.Categorical.from_codes(*column.labels())
     frame = pd.DataFrame(typed, index=table.index, copy=False)
-    return with_dates(frame, filter(days.get, days))
+    return with_dates(frame, {name: each.zone for name, each in times.items()})
 
 
 def typed_outcome(outcome: "Expression", table: pd.DataFrame) -> pd.DataFrame:
@@ -144,6 +147,19 @@ def _finite(column: Column) -> Array:
     values = column.numbers(cure=f"Correct it, or write C({column.name}) if these are categories.")
     column.refuse(~np.isfinite(values), "but it must be finite. Correct or remove it.")
     return values
+
+
+def _refuse_digits_as_text(column: Column) -> None:
+    """Text that holds whole numbers is as likely to be codes, such as postcodes, as amounts."""
+    if column.series.dtype.kind != "O":
+        return
+    distinct = set(column.series.drop_duplicates()) - {"0", "1"}
+    if distinct and all(isinstance(x, str) and x.strip().isdigit() for x in distinct):
+        column.refuse_row(
+            0,
+            f"which is text that could be a code or an amount. Write C({column.name}) for a "
+            f"category, or I({column.name}) for a number; or convert it with pd.to_numeric.",
+        )
 
 
 def _is_category(column: Column) -> bool:

@@ -50,10 +50,22 @@ class Geometry:
         return cls(whole.means[1:], whole.spread[1:], whole.cosines[1:, 1:])
 
     @cached_property
+    def _flat(self) -> Array:
+        values, vectors = np.linalg.eigh(self.cosines)
+        return np.where(np.abs(vectors) > 1e-6, vectors, 0)[:, values < _FLAT]
+
+    @property
     def redundant(self) -> Array:
         """Which columns are constant, or a combination of the others."""
-        values, vectors = np.linalg.eigh(self.cosines)
-        return (np.abs(vectors[:, values < _FLAT]) > 1e-6).any(axis=1)
+        return self._flat.any(axis=1)
+
+    @property
+    def null_space(self) -> Array:
+        """The combinations of the columns, not centred, that are zero, as (column, combination)."""
+        null = self._flat / np.where(self.spread > 0, self.spread, 1)[:, None]
+        shift = self.means @ null
+        null[0] -= np.where(np.abs(shift) > 1e-9 * np.abs(self.means) @ np.abs(null), shift, 0)
+        return null
 
     @property
     def own_spread(self) -> Array:

@@ -5,6 +5,7 @@ import importlib
 import inspect
 import pkgutil
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import combinations
@@ -32,6 +33,11 @@ class RightSide:
     terms: tuple[WrittenTerm, ...]
     #: What is inside each ``offset()``: a known part of the predictor.
     offsets: tuple[Expression, ...] = ()
+
+    @property
+    def factors(self) -> list[Expression]:
+        """Those with coefficients or effects."""
+        return [*self.fixed.factors, *(each for term in self.terms for each in term.factors)]
 
 
 @dataclass(frozen=True)
@@ -109,6 +115,25 @@ def parse(given: object) -> Formula:
             reason = "Put + between terms, and a name with spaces in `back quotes`."
         raise DataError(f"Cannot read the formula {text!r}: {as_written(reason)}") from None
     return Formula(text, outcome, tuple(sides))
+
+
+def with_side(formula: Formula, parameter: str, added: Sequence[str]) -> Formula:
+    """With terms added to a parameter's formula. If it has none, it starts from the outcome's.
+
+    There an ``offset()`` becomes a term with a slope, since the parameter has another link.
+    """
+    texts = [each.strip() for each in with_aliases(formula.text).split(";") if each.strip()]
+    places = {side.parameter: i for i, side in enumerate(formula.sides)}
+    if parameter not in places:
+        right = " ".join(
+            f"{sign} {summand.replace('offset', 'I', 1) if _offset(sign, summand) else summand}"
+            for sign, summand in summands(texts[0].partition("~")[2])
+        )
+        places[parameter] = len(texts)
+        texts.append(f"{parameter} ~ {right.strip().removeprefix('+').strip()}")
+    texts = [as_written(each) for each in texts]
+    texts[places[parameter]] += "".join(f" + {term}" for term in added)
+    return parse(texts)
 
 
 def _outcome(text: str) -> Expression:

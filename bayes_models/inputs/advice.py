@@ -78,7 +78,9 @@ _OUR_NAME = _by_name(
         "df dataframe": "data",
         "groupby group_by": "by",
         "status observed event_observed": "event",
-        "freq_weights weight wt": "weights",
+        "freq_weights fweights freq": "frequency",
+        "pweights survey_weights": "sampling_weights",
+        "ids psu clusters": "cluster",
         "sei std_error standard_error": "se",
         "trials size total_count nobs": "n",
     }
@@ -99,6 +101,11 @@ _ARGUMENT_CURES = _by_name(
         ),
         "family": f"Leave it out. {_CHOOSE_A_REGRESSION}",
         "link": "This model has one link. bm.describe shows it, and bm.models() lists the others.",
+        "weights weight wt sample_weight": (
+            "A weight has several meanings, and the wrong one can put an interval off a "
+            "hundredfold. In a regression, give frequency= if a row counts that many times, or "
+            "sampling_weights= for a survey's weights or inverse probabilities."
+        ),
         "offset": "Write it in the formula: y ~ x + offset(log(t)).",
         "dropna na_action": 'To leave out incomplete rows, pass missing="drop".',
         "categorical": "Write C(x) in the formula to treat the column x as categories.",

@@ -62,6 +62,11 @@ def _floats(text: pd.Series) -> pd.Series | None:
     return pd.Series(values.to_numpy(zero_copy_only=False), text.index)
 
 
+def _are_codes(text: pd.Series) -> bool:
+    """Whole numbers of which some have a leading zero, as postcodes do. They stay text."""
+    return bool(text.str.match(r"0\d\d").any() and text.str.isdigit().all())
+
+
 def _is_number(text: pd.Series, decimal: str) -> pd.Series:
     """Which cells are a number with this decimal mark, perhaps with its thousands grouped."""
     whole = rf"(?:[1-9]\d{{0,2}}(?:[{_SPACES}{_OTHER_MARK[decimal]}]\d{{3}})+|\d+)"
@@ -125,6 +130,8 @@ class _NumberReader:
     def read(self, text: pd.Series, true_points: bool) -> pd.Series:
         """Numbers, or labels if most cells are no number."""
         plain = _floats(text)
+        if plain is not None and _are_codes(text):
+            return text
         if plain is not None and (true_points or not _points_could_group_thousands(text)):
             return plain
         present = _present(text)

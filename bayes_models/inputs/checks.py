@@ -9,7 +9,7 @@ from bayes_models.errors import DataError, unknown
 from bayes_models.inputs.columns import Column, label_text
 from bayes_models.inputs.kinds import KINDS, InputSpec
 from bayes_models.inputs.matching import match_labels
-from bayes_models.inputs.rows import BY, WEIGHTS, Array, Rows
+from bayes_models.inputs.rows import BY, Array, Rows
 
 LARGEST = 1e150  # squares and their sums stay finite
 
@@ -111,10 +111,7 @@ def check_inputs(
         },
         defaulted=tuple(name for name in specs if name not in given),
         dropped=dropped,
-        weighted=any(specs[name].kind == WEIGHTS for name in given),
     )
-    if earlier is None and not rows.weights.any():
-        raise DataError(f"{columns[WEIGHTS].title} is 0 in every row, so nothing is left to fit.")
     return rows, keep
 
 

@@ -1,5 +1,6 @@
 """One input as the user gave it, and its conversion to numbers or labels."""
 
+import hashlib
 from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass
 from typing import NoReturn, Protocol, Self, runtime_checkable
@@ -29,6 +30,11 @@ def find_column[Name: Hashable](columns: Collection[Name], name: object, purpose
     return matches[0]
 
 
+def has_column(table: pd.DataFrame | None, name: str) -> bool:
+    """Whether there is a table with this column, in any letter case."""
+    return table is not None and fold(name) in map(fold, table.columns)
+
+
 def label_text(value: object) -> str:
     """A label as it is printed: 71.0 and 71 are the same label."""
     if isinstance(value, float | np.floating) and float(value).is_integer():
@@ -39,6 +45,11 @@ def label_text(value: object) -> str:
 def fold(value: object) -> str:
     """A name or label without its letter case and stray spaces."""
     return " ".join(label_text(value).split()).casefold()
+
+
+def index_digest(index: pd.Index) -> str:
+    """What tells one index from another, in its order, without giving its labels away."""
+    return hashlib.sha256(pd.util.hash_pandas_object(index).to_numpy().tobytes()).hexdigest()
 
 
 def as_series(values: object) -> pd.Series | None:

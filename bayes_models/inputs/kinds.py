@@ -66,10 +66,16 @@ KINDS: dict[str, list[Rule]] = {
         (lambda x: (x != 0) & (x != 1) & ~np.isnan(x), "but must be True/False, yes/no or 1/0.")
     ],
     "label": [],
-    "weights": [
+    "weights": [],
+    "frequency": [
         (
             lambda x: x < 0,
             "but a row cannot count a negative number of times. Correct or remove it.",
-        )
+        ),
+        (
+            lambda x: (x.round() != x) & ~np.isnan(x),
+            "but a frequency is a whole number. Give a survey's weights, or inverse probabilities, "
+            "as sampling_weights=.",
+        ),
     ],
 }

@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 type Array = NDArray[Any]
 
 BY = "by"
-#: The name, and the kind, of the input that says how many times each row counts.
+#: The name, and the kind, of the input that multiplies each row's log likelihood.
 WEIGHTS = "weights"
+#: The arguments that it comes from, and those of a survey's design. See `inputs.weights`.
+FREQUENCY, SAMPLING_WEIGHTS, CLUSTER, STRATA = "frequency", "sampling_weights", "cluster", "strata"
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class Rows:
     success: str | None = None
     #: With ``success``, the outcome's labels. For categories, those that were listed.
     outcomes: tuple[str, ...] = ()
-    #: Whether `weights` were given.
+    #: Whether there are frequencies or sampling weights.
     weighted: bool = False
 
     def __getitem__(self, name: str) -> Array:
@@ -47,33 +49,35 @@ class Rows:
 
     @property
     def weights(self) -> Array:
-        """How many times each row counts."""
+        """What multiplies each row's log likelihood."""
         return self[WEIGHTS] if self.weighted else np.broadcast_to(1.0, self.count)
 
-    def repeats(self, most: int) -> Array:
-        """Each row's position, as many times as its weight: the rows one by one, for `take`.
+    @property
+    def frequency(self) -> Array:
+        """How many times each row was observed. A row of no weight counts as never."""
+        if not self.weighted:
+            return self.weights
+        return self.values.get(FREQUENCY, 1.0) * (self.weights > 0)
 
-        Weights that are not whole, or add up to more than ``most``, give a systematic sample
-        (Madow 1949, Ann. Math. Statist. 20).
-        """
-        weights = self.weights
-        if self.repeats_exactly(most):
-            return np.repeat(np.arange(self.count), weights.astype(int))
-        # In random order, since evenly spaced rows could fall in step with the data's layout.
-        order = np.random.default_rng(0).permutation(self.count)
-        ends = np.cumsum(weights[order])
-        count = min(round(max(ends[-1], self.count)), most)
-        return np.sort(order[ends.searchsorted((np.arange(count) + 0.5) * ends[-1] / count)])
+    @property
+    def represented(self) -> Array:
+        """How much of the population each row stands for, on any scale."""
+        if self.weighted and SAMPLING_WEIGHTS in self.values:
+            return self.frequency * self[SAMPLING_WEIGHTS]
+        return self.weights
 
-    def repeats_exactly(self, most: int) -> bool:
-        """Whether `repeats` gives all the observations, and not a sample."""
-        return bool(self.weights.sum() <= most and not (self.weights % 1).any())
+    @property
+    def survey(self) -> list[str]:
+        """The inputs of a survey's design that were given."""
+        names = (SAMPLING_WEIGHTS, CLUSTER, STRATA) if WEIGHTS in self.values else ()
+        return [name for name in names if name in self.values]
 
     def unweighted(self) -> Self:
         """The same rows, each counted once."""
         if not self.weighted:
             return self
-        values = {**self.values, WEIGHTS: np.broadcast_to(1.0, self.count)}
+        values = {n: x for n, x in self.values.items() if n not in (FREQUENCY, SAMPLING_WEIGHTS)}
+        values[WEIGHTS] = np.broadcast_to(1.0, self.count)
         constants = {**self.constants, WEIGHTS: 1.0}
         return replace(self, values=values, constants=constants, weighted=False)
 
@@ -110,6 +114,26 @@ class Rows:
         order = np.argsort(self[BY], kind="stable")
         ends = np.cumsum(np.bincount(self[BY], minlength=len(self.levels[BY])))
         return [whole.take(index) for index in np.split(order, ends[:-1])]
+
+
+def repeats(weights: Array, most: int) -> Array:
+    """Each row's position, as many times as its weight: the rows one by one, for `Rows.take`.
+
+    Weights that are not whole, or add up to more than ``most``, give a systematic sample (Madow
+    1949, Ann. Math. Statist. 20).
+    """
+    if repeats_exactly(weights, most):
+        return np.repeat(np.arange(len(weights)), weights.astype(int))
+    # In random order, since evenly spaced rows could fall in step with the data's layout.
+    order = np.random.default_rng(0).permutation(len(weights))
+    ends = np.cumsum(weights[order])
+    count = min(round(max(ends[-1], len(weights))), most)
+    return np.sort(order[ends.searchsorted((np.arange(count) + 0.5) * ends[-1] / count)])
+
+
+def repeats_exactly(weights: Array, most: int) -> bool:
+    """Whether `repeats` gives all the observations, and not a sample."""
+    return bool(weights.sum() <= most and not (weights % 1).any())
 
 
 def in_order(labels: Iterable[str]) -> tuple[str, ...]:

@@ -1,7 +1,7 @@
 """What the rest of the library may ask of an outcome."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -11,6 +11,7 @@ from bayes_models.errors import DataError
 from bayes_models.inputs.checks import check_inputs, refuse_unknown_inputs
 from bayes_models.inputs.kinds import InputSpec
 from bayes_models.inputs.rows import WEIGHTS, Array, Rows
+from bayes_models.inputs.weights import with_weights
 from bayes_models.outcomes.pictures import Picture, picture_of_values
 from bayes_models.registry.spec import ModelSpec
 
@@ -66,26 +67,31 @@ class Outcome(ABC):
         own = self.spec.inputs[self.name]
         return own.at_most or own.zero_without
 
-    def standard_size(self, rows: Rows) -> float:
-        """The trials or exposure at which rows are compared: as a rule, one.
+    @property
+    def trials(self) -> str | None:
+        """The input that holds the number of trials, if it has such a limit."""
+        return self.spec.inputs[self.name].at_most
 
-        A count above a hurdle is at least 1 however short the exposure, so its mean at one unit
-        would depend on the unit. It is taken at the mean exposure of the fitted ``rows``.
-        """
-        if self.size is None or self.spec.inputs[self.size].proportional:
-            return 1.0
-        return float(np.average(rows[self.size], weights=rows.weights))
+    @property
+    def proportional(self) -> bool:
+        """Whether its mean is in proportion to its `size`. That of a hurdle's count is not."""
+        return self.size is None or self.spec.inputs[self.size].proportional
 
-    def at_standard_size(self, rows: Rows) -> str:
-        """Words for that, to follow the name of a quantity. Empty if no size was given."""
+    def sizes(self, rows: Rows) -> Array:
+        """Each row's trials or exposure; ones if it has neither."""
+        return np.ones(rows.count) if self.size is None else rows[self.size]
+
+    def observations(self, rows: Rows) -> Array:
+        """The weight of each row in the likelihood, in single trials."""
+        return rows.weights * rows[self.trials] if self.trials else rows.weights
+
+    def per_unit(self, rows: Rows, caption: Callable[[str], str] = str) -> str:
+        """Words to follow the name of a quantity that is divided by the size, if one was given."""
         if self.size is None or self.size in rows.defaulted:
             return ""
-        if self.spec.inputs[self.name].at_most:
+        if self.trials:
             return " per trial"
-        name = rows.columns.get(self.size, self.size)
-        if self.spec.inputs[self.size].proportional:
-            return f" per unit of {name}"
-        return f" at the mean {name} ({self.standard_size(rows):.4g})"
+        return f" per unit of {caption(rows.columns.get(self.size, self.size))}"
 
     @property
     def independent_rows(self) -> bool:
@@ -116,7 +122,7 @@ class Outcome(ABC):
     @property
     def keywords(self) -> list[str]:
         """The keyword arguments that `read` takes, its own name first."""
-        return [*self.spec.inputs, *self.aliases]
+        return [*self.spec.arguments, *self.aliases]
 
     def read(
         self,
@@ -136,8 +142,9 @@ class Outcome(ABC):
         refuse_unknown_inputs(given, self.keywords)
         given = {name: value for name, value in given.items() if value is not None}
         encoded = self.encode(given, table, earlier)
+        further = {name: each for name, each in self.spec.arguments.items() if name in given}
         rows, kept = check_inputs(
-            self.spec.inputs,
+            {**self.spec.inputs, **further},
             encoded.inputs,
             table,
             by=by,
@@ -149,6 +156,7 @@ class Outcome(ABC):
         # A column is remembered under the argument that named it, so that it is read so again.
         columns = {encoded.aliases.get(name, name): x for name, x in rows.columns.items()}
         rows = replace(rows, success=encoded.success, outcomes=encoded.labels, columns=columns)
+        rows = with_weights(rows, rows[self.trials] if self.trials else 1.0)
         if earlier is None:
             self.check_whole(rows)
         return rows, kept

@@ -56,6 +56,8 @@ class Category(Outcome):
         listed: tuple[str, ...] = ()
         if isinstance(column.series.dtype, pd.CategoricalDtype):
             listed = tuple(map(label_text, column.series.cat.categories))
+        if self.ordered and levels is None:
+            _refuse_numbers_out_of_order(column.title, listed)
         return Encoded({**inputs, self.name: column}, labels=listed)
 
     def _as_numbers(self, column: Column) -> Column:
@@ -159,6 +161,16 @@ def _with_levels(column: Column, levels: tuple[str, ...]) -> Column:
     )
     coded = pd.Series(pd.Categorical.from_codes(positions, levels), column.series.index)
     return replace(column, series=coded, written=column.series)
+
+
+def _refuse_numbers_out_of_order(title: str, labels: tuple[str, ...]) -> None:
+    """pandas sorts text by its characters, which puts -1 before -2 and 10 before 9."""
+    steps = np.diff(pd.to_numeric(pd.Series(labels, dtype=object), errors="coerce").to_numpy(float))
+    if not np.isnan(steps).any() and (steps > 0).any() and (steps < 0).any():
+        raise DataError(
+            f"{title} holds numbers in the order {listing(labels)}, which is not theirs. Convert "
+            f"it with pd.to_numeric, or if that order is meant, give it as {LEVELS}=."
+        )
 
 
 def _has_an_order(series: pd.Series) -> bool:

@@ -24,11 +24,6 @@ class Successes(Outcome):
         return True
 
     @property
-    def trials(self) -> str | None:
-        """The input that holds the number of trials."""
-        return self.spec.inputs[self.name].at_most
-
-    @property
     def keywords(self) -> list[str]:
         return [*super().keywords, "success"]
 

@@ -92,7 +92,12 @@ def _plot_predictive(fit: SampledPosterior, group: str, by: object, stat: str | 
             )
             for label, at in sets
         ]
-    title = titled(f"{group.capitalize()} predictive check", problem, sample.note, more)
+    title = titled(
+        f"{outcome_name(problem)} in the data, and simulated from the {group}",
+        problem,
+        sample.note,
+        more,
+    )
     alike = len({type(picture) for _, picture in pictures}) == 1
     figure, axes = panels(len(pictures), title, share_y=alike)
     for axis, (label, picture) in zip(axes, pictures, strict=True):
@@ -103,8 +108,16 @@ def _plot_predictive(fit: SampledPosterior, group: str, by: object, stat: str | 
                 _draw_intervals(axis, picture)
             case Curves():
                 _draw_curves(axis, picture)
-        axis.set_xlabel(plain(picture.xlabel))
-        axis.set_title(label and plain(f"{split.name}: {label}", 40), fontsize="medium")
+        axis.set_xlabel(
+            plain(
+                problem.captioned(picture.xlabel)
+                if stat is None and len(pictures) == len(sets)
+                else picture.xlabel
+            )
+        )
+        axis.set_title(
+            label and plain(f"{problem.captioned(split.name)}: {label}", 40), fontsize="medium"
+        )
     legend(figure)
     return figure
 
@@ -178,7 +191,15 @@ def plot_rootogram(fit: SampledPosterior, by: object = None) -> Figure:
     starts = np.append(first, np.arange(first + (width if first else 1), last + 1, width))
     widths = np.diff(starts, append=starts[-1] + width)
     index = np.maximum(starts.searchsorted(counts, "right") - 1, 0)
-    figure, axes = panels(len(sets), titled("Rootogram", problem, sample.note, more))
+    figure, axes = panels(
+        len(sets),
+        titled(
+            f"how often each value of {outcome_name(problem)} occurs, and is expected",
+            problem,
+            sample.note,
+            more,
+        ),
+    )
     for axis, (label, rows) in zip(axes, sets, strict=True):
         seen, *simulated = (np.bincount(each[rows], minlength=len(starts)) for each in index)
         at = starts + (widths - 1) / 2

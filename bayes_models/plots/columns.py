@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from bayes_models.analysis.populations import for_each_row
 from bayes_models.errors import DataError, unknown
 from bayes_models.formatting import number
 from bayes_models.inputs.columns import Column, label_text
@@ -42,17 +43,17 @@ def plotted_column(sample: Sample, given: object, option: str) -> pd.Series:
                 f"values: {option}=data[{given!r}]."
             )
         return known[given].iloc[sample.places].rename(given)
-    series = given if isinstance(given, pd.Series) else pd.Series(np.ravel(np.asarray(given)))
-    if isinstance(given, pd.Series) and problem.design and series.index.is_unique:
-        fitted = problem.design.frame.index
-        series = series.loc[fitted] if fitted.isin(series.index).all() else series
-    if len(series) != problem.rows.count:
-        raise DataError(
-            f"{option} must name a column, or have a value for each of the {problem.rows.count:,} "
-            f"fitted rows; got {len(series):,}."
-        )
-    Column(option, series).refuse(series.isna().to_numpy(), "a missing value. Fill it in.")
-    return series.iloc[sample.places].rename(option if series.name is None else str(series.name))
+    table = (
+        problem.design.frame if problem.design else pd.DataFrame(index=range(problem.rows.count))
+    )
+    # Only a regression knows the index of its rows.
+    values = (
+        given if problem.design and isinstance(given, pd.Series) else np.ravel(np.asarray(given))
+    )
+    column = for_each_row(option, values, table, problem.index_digest)
+    column.refuse(column.series.isna().to_numpy(), "a missing value. Fill it in.")
+    name = given.name if isinstance(given, pd.Series) else None
+    return column.series.iloc[sample.places].rename(option if name is None else str(name))
 
 
 def _columns(problem: Problem) -> dict[str, pd.Series]:
@@ -64,9 +65,7 @@ def _columns(problem: Problem) -> dict[str, pd.Series]:
     }
     if design is not None:
         levels = design.covariates
-        for name, column in design.frame.items():
-            if name in design.dates:
-                column = pd.to_datetime(column, unit="D")
+        for name, column in design.table.items():
             found[str(name)] = column.astype("category") if levels.get(str(name)) else column
     return found
 
@@ -84,15 +83,6 @@ def lines_by(problem: Problem, by: object) -> object:
     return own or by
 
 
-def varying_predictors(problem: Problem) -> dict[str, list[object] | None]:
-    """`Design.covariates`, without the columns that only an offset reads or that never vary."""
-    design = problem.design
-    if design is None:
-        return {}
-    read, covariates = design.formula.explanatory_columns, design.covariates.items()
-    return {name: x for name, x in covariates if name in read and (x is None or len(x) > 1)}
-
-
 def is_amount(column: pd.Series) -> bool:
     """Whether it holds numbers or dates, as opposed to labels."""
     return column.dtype.kind in "iufM"
@@ -107,7 +97,7 @@ def split_by(sample: Sample, by: object) -> Split:
     if not is_amount(column) or column.nunique() <= FEW_VALUES:
         index, labels = Column(name, column).labels()
         return Split(name, labels, index)
-    index = bins(column.to_numpy().astype(np.float64), 3)
+    index = bins(column.rank(method="dense").to_numpy(), 3)
     ranges = column.groupby(index).agg(["min", "max"]).to_numpy()
     spread = 0.0 if column.dtype.kind == "M" else float(np.ptp(column))
     ends = [dict.fromkeys(value_text(x, spread) for x in pair) for pair in ranges]

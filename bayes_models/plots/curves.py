@@ -11,6 +11,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from bayes_models.analysis.comparisons import varying_predictors
+from bayes_models.analysis.telling_values import Stretch, cycle_words, stretches_of
 from bayes_models.drawing import (
     COLOURS,
     MOST_SMALL_PANELS,
@@ -27,7 +29,7 @@ from bayes_models.drawing import (
     some_of,
 )
 from bayes_models.errors import DataError
-from bayes_models.formula.design import Design
+from bayes_models.formula.design import Design, design_of
 from bayes_models.formula.terms.smooth import Smooth
 from bayes_models.inputs.columns import label_text
 from bayes_models.inputs.rows import Array
@@ -37,7 +39,6 @@ from bayes_models.plots.columns import (
     lines_by,
     split_by,
     value_text,
-    varying_predictors,
 )
 from bayes_models.plots.overlay import Overlay, keep_curves_readable, mark_rows_above
 from bayes_models.plots.sample import Sample
@@ -60,13 +61,15 @@ class _Line:
     shown: Array
     #: The value that ``by`` is set to in those rows, if it is a predictor.
     setting: dict[str, Array]
+    #: The column of which it is one fitted group, if it is.
+    named: tuple[str, ...] = ()
 
 
 def plot_curve(
     fit: SampledPosterior,
     x: str | list[str] | None = None,
     by: object = None,
-    groups: str = "fitted",
+    groups: str = "population",
     parameter: str | None = None,
 ) -> Figure:
     """The expected outcome, or another ``parameter``, along each predictor or along ``x``."""
@@ -85,16 +88,26 @@ def plot_curve(
     # Colour goes to the categories, or else to a few levels of by. Many get a panel each.
     apart = len(lines) > (1 if categories else len(COLOURS))
     each = [[line] for line in lines] if apart else [lines]
-    parts = [(name, some) for name in names for some in each]
+    design = design_of(problem.rows)
+    parts = [
+        (name, stretch, some)
+        for name in names
+        for stretch in ([None] if predictors[name] else stretches_of(design, name))
+        for some in each
+    ]
     parts, more = some_of(parts, MOST_SMALL_PANELS if apart else _MOST_PREDICTORS)
 
     remark = _remark(sample, lines[0], parameter, groups)
-    title = titled("Predictions", problem, remark, sample.note, more)
+    along = listed([*map(problem.captioned, names)]) if len(names) <= 3 else "each predictor"
+    what = expected_name(problem, parameter)
+    split = f", for each {problem.captioned(by_name)}" if by_name else ""
+    title = titled(f"{what} by {along}{split}", problem, remark, sample.note, more)
     figure, axes = panels(len(parts), title)
-    for axis, (name, some) in zip(axes, parts, strict=True):
-        _draw_panel(axis, sample, name, some, {"groups": groups, "parameter": parameter})
-        axis.set_xlabel(plain(name))
-        label_y(axis, parameter or expected_name(problem))
+    by_name = problem.captioned(by_name)
+    for axis, (name, stretch, some) in zip(axes, parts, strict=True):
+        _draw_panel(axis, sample, name, stretch, some, {"groups": groups, "parameter": parameter})
+        axis.set_xlabel(plain(problem.captioned(name) + _stretch_words(design, name, stretch)))
+        label_y(axis, "probability" if categories else what)
         if apart:
             axis.set_title(plain(f"{by_name}: {some[0].label}", 30), fontsize="medium")
         keep_curves_readable(axis, sample)
@@ -123,7 +136,8 @@ def _lines(sample: Sample, by: object) -> tuple[str, list[_Line]]:
                 label = f"{value_text(middle[0], np.ptp(values))} (data: {label})"
             lines.append(_Line(label, np.arange(sample.rows.count), rows, {split.name: middle}))
         else:
-            lines.append(_Line(label, rows, rows, {}))
+            named = (split.name,) if split.name in grouping else ()
+            lines.append(_Line(label, rows, rows, {}, named))
     return split.name, lines
 
 
@@ -141,22 +155,32 @@ def _remark(sample: Sample, line: _Line, parameter: str | None, groups: str) -> 
     grouped = bool(
         (sample.frame[problem.design.formula.grouping].iloc[line.shown].nunique() > 1).any()
     )
-    over += ["the fitted groups"] * (grouped and groups == "fitted")
+    whose = {"fitted": ["the fitted groups"], "population": ["the population of groups"]}
+    over += whose.get(groups, []) if grouped else []
     remarks = [f"averaged over {listed(over)}"] * bool(over)
-    moved = groups != "fitted" and bool(group_terms(problem))
+    moved = groups in ("zero", "new") and bool(group_terms(problem))
     remarks += [f"for a {'new' if groups == 'new' else 'typical'} group"] * moved
-    if parameter is None and (moved or all(_has_others(sample, line, x) for x in predictors)):
+    amounts = (name for name, levels in predictors.items() if not levels)
+    hidden = any(len(stretches_of(problem.design, name)) > 1 for name in amounts)
+    if parameter is None and (
+        moved or hidden or all(_has_others(sample, line, x) for x in predictors)
+    ):
         remarks.append("data adjusted to match")
     return "; ".join(remarks)
 
 
-def curve_points(sample: Sample, name: str, rows: Array) -> Array:
-    """A predictor's levels, or values over the range that these rows have."""
-    design = sample.whole.problem.design
-    assert design is not None
-    if levels := design.covariates[name]:
-        return np.array(levels, object)
-    column = sample.frame[name].to_numpy(np.float64)[rows]
+def _stretch_words(design: Design, name: str, stretch: Stretch | None) -> str:
+    if stretch is not None and stretch.period:
+        return f" (one {cycle_words(design, name, stretch.period)})"
+    if stretch is not None and stretch.hidden:
+        return f" (without the {listed([cycle_words(design, name, p) for p in stretch.hidden])})"
+    return ""
+
+
+def _points(design: Design, name: str, column: Array, stretch: Stretch) -> Array:
+    """Values over one cycle, or over the range of the column."""
+    if stretch.period:
+        return np.linspace(stretch.start, stretch.end, _BENDING)
     plain_column = all(f.is_column for f in design.formula.factors if name in f.columns)
     count = _STRAIGHT if plain_column else _BENDING
     if _in_smooth(design, name):
@@ -171,15 +195,28 @@ def _in_smooth(design: Design, name: str) -> bool:
 
 
 def _draw_panel(
-    axis: Axes, sample: Sample, name: str, lines: list[_Line], quantity: dict[str, Any]
+    axis: Axes,
+    sample: Sample,
+    name: str,
+    stretch: Stretch | None,
+    lines: list[_Line],
+    quantity: dict[str, Any],
 ) -> None:
     design = sample.whole.problem.design
     assert design is not None
     levels, column = design.covariates[name], sample.frame[name]
     places = pd.Index(levels).get_indexer(column) if levels else column.to_numpy(np.float64)
+    model = sample.without_cycles(stretch.hidden if stretch else ())
+    is_part = stretch is not None and len(stretches_of(design, name)) > 1
+    if stretch and stretch.period:
+        places = stretch.start + (places - stretch.start) % stretch.period
     for i, line in enumerate(lines):
-        grid = curve_points(sample, name, line.averaged)
-        draws = sample.averages(line.averaged, {name: grid, **line.setting}, **quantity)
+        grid = (
+            _points(design, name, places[line.averaged], stretch)
+            if stretch
+            else np.array(levels, object)
+        )
+        draws = model.averages(line.averaged, {name: grid, **line.setting}, line.named, **quantity)
         at = np.arange(len(grid)) if levels else grid
         count, ordered = len(lines) * draws.shape[2], draws.shape[2] > 1 and _is_ordered(sample)
         for j, curve in enumerate(np.moveaxis(draws, 2, 0)):
@@ -191,19 +228,23 @@ def _draw_panel(
                 band(axis, at, curve, colour, "model")
             if quantity["parameter"] is None:
                 rows = line.shown[sample.size[line.shown] > 0]
-                adjust = _has_others(sample, line, name) or quantity["groups"] != "fitted"
-                mean = at + shift, curve.mean(axis=0)
+                adjust = (
+                    is_part
+                    or _has_others(sample, line, name)
+                    or quantity["groups"] in ("zero", "new")
+                )
+                mean = at + shift, np.median(curve, axis=0)
                 data = Overlay(sample, rows, j, places[rows] + shift, mean, adjust)
                 data.draw(axis, colour if count > 1 else None, step, _in_smooth(design, name))
     if levels:
         level_ticks(axis, [label_text(each) for each in levels])
     elif name in design.dates:
-        date_axis(axis)
+        date_axis(axis, design.dates[name])
 
 
 def _draw_levels(axis: Axes, x: Array, draws: Array, colour: Any) -> None:
     lower, upper = np.quantile(draws, [0.025, 0.975], axis=0)
-    axis.plot(x, draws.mean(axis=0), "o", color=colour, zorder=3, label="model")
+    axis.plot(x, np.median(draws, axis=0), "o", color=colour, zorder=3, label="model")
     axis.vlines(x, lower, upper, color=colour, linewidth=2.5, zorder=3, label="95% interval")
 
 

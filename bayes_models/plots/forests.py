@@ -15,7 +15,7 @@ from bayes_models.errors import DataError
 from bayes_models.formatting import ESTIMATES, number, spread_of
 from bayes_models.inputs.settings import choice
 from bayes_models.plots.groups import MOST_SHOWN, draw_intervals, height_for
-from bayes_models.plots.wording import expected_name, scale_of, titled
+from bayes_models.plots.wording import expected_name, listed, outcome_name, scale_of, titled
 from bayes_models.results.description import group_counts, group_terms
 from bayes_models.results.estimates import estimates
 from bayes_models.results.result import Result
@@ -44,7 +44,9 @@ def plot_coefficients(result: Result, standardize: bool = False) -> Figure:
             table = table.mul(np.where(is_amount, np.repeat(sds, groups), 1), axis=0)
             table.index += np.where(is_amount, " (per sd)", "")
         tables[f"change in {scale_of(problem, predictor)}"] = table
-    return _forest(tables, "Coefficients", result, "coefficient")
+    return _forest(
+        tables, f"coefficients in the model of {outcome_name(problem)}", result, "coefficient"
+    )
 
 
 def plot_effects(
@@ -53,7 +55,7 @@ def plot_effects(
     by: Any = None,
     at: Any = None,
     change: Any = None,
-    groups: str = "fitted",
+    groups: str = "population",
 ) -> Figure:
     """`Fit.average_effects`, which takes the same options."""
     table = average_effects(fit, x, by=by, at=at, change=change, groups=groups)
@@ -65,7 +67,12 @@ def plot_effects(
             for first, *rest in table.index
         ]
     scale = f"average change in {expected_name(fit.problem)}"
-    return _forest({scale: table}, "Average effects", fit, "change, or slope per unit")
+    return _forest(
+        {scale: table},
+        f"average effects on {outcome_name(fit.problem)}",
+        fit,
+        "change, or slope per unit",
+    )
 
 
 def _forest(tables: dict[str, pd.DataFrame], what: str, result: Result, ylabel: str) -> Figure:
@@ -113,7 +120,8 @@ def plot_group_effects(fit: SampledPosterior, factor: str | None = None) -> Figu
     assert problem.design is not None
     scales = [scale_of(problem, each) for each in problem.design.predictors if each.terms]
     what = "each group against the typical one" + (f", in {scales[0]}" if len(scales) == 1 else "")
-    title = titled("Group effects", problem, what, more)
+    factors = listed([*dict.fromkeys(problem.captioned(term.factor) for term, _ in parts)])
+    title = titled(f"how {outcome_name(problem)} differs by {factors}", problem, what, more)
     figure, axes = panels(len(parts), title, height * grid_shape(len(parts))[0])
     orders = {}
     for axis, (term, name) in zip(axes, parts, strict=True):
@@ -128,6 +136,6 @@ def plot_group_effects(fit: SampledPosterior, factor: str | None = None) -> Figu
         labels = [prefixes[i] + term.levels[j] for i, j in pairs]
         _around_zero(axis, pd.DataFrame(estimates(draws, 0.95), columns=ESTIMATES), labels)
         shown = f" ({len(pairs)} of {count:,}, evenly by rank)" * (len(pairs) < count)
-        axis.set(xlabel=plain(name), ylabel=plain(term.factor, 30) + shown)
+        axis.set(xlabel=plain(name), ylabel=plain(problem.captioned(term.factor), 30) + shown)
     legend(figure)
     return figure

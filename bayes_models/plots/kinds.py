@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from matplotlib.figure import Figure
 
+from bayes_models.analysis.comparisons import varying_predictors
 from bayes_models.analysis.validation import validate_fit
 from bayes_models.errors import DataError, unknown
 from bayes_models.inputs.settings import choice
@@ -21,7 +22,6 @@ from bayes_models.plots import (
     smooths,
     survival,
 )
-from bayes_models.plots.columns import varying_predictors
 from bayes_models.results.description import group_terms
 from bayes_models.results.exact import ExactPosterior
 from bayes_models.results.sampled import SampledPosterior

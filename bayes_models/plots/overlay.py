@@ -105,7 +105,7 @@ class Overlay:
 
 
 def keep_curves_readable(axis: Axes, sample: Sample) -> None:
-    """Cut a long tail of rows short, where it would flatten the curves."""
+    """Cut a long tail of rows short, or an interval that soars, where it would flatten the rest."""
     scatters = [each for each in axis.collections if isinstance(each, PathCollection)]
     points = [np.asarray(each.get_offsets()) for each in scatters]
     if _scale(sample) != "ratio" or not points:
@@ -116,7 +116,9 @@ def keep_curves_readable(axis: Axes, sample: Sample) -> None:
     ]
     highest = np.nanmax(np.hstack([*averages, *(line.get_ydata() for line in axis.lines)]))
     top = np.clip(np.nanquantile(y, 0.95), 1.6 * highest, 3 * highest)
-    if np.nanmax(y) > 1.5 * top:
+    if np.nanmax(y) <= 1.5 * top:
+        top = 1.5 * np.nanmax(y)
+    if np.nanmax(y) > top > 0 or axis.get_ylim()[1] > 3 * top > 0:
         axis.set_ylim(-0.03 * top, top)
 
 

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import math
 import re
 from collections.abc import Callable
 from functools import partial
@@ -12,21 +13,24 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
 from bayes_models.analysis.compared import compared
+from bayes_models.analysis.comparisons import (
+    CAUTIONS,
+    MOST_PARTS,
+    MOST_PREDICTORS,
+    comparisons,
+    varying_predictors,
+)
 from bayes_models.analysis.contrasts import best
+from bayes_models.analysis.r_squared import r_squared
 from bayes_models.analysis.validation import validate_fit
 from bayes_models.formatting import number, spread_of
 from bayes_models.outcomes import outcome_of
 from bayes_models.outcomes.category import Category
-from bayes_models.plots.adequacy import adequacy
-from bayes_models.plots.columns import varying_predictors
-from bayes_models.plots.findings import (
-    MOST_GROUPS,
-    MOST_PREDICTORS,
-    compared_rows,
-    main_effects,
-    what_was_modelled,
-)
+from bayes_models.outcomes.count import Count
+from bayes_models.outcomes.measurement import Measurement
+from bayes_models.plots.adequacy import checks
 from bayes_models.plots.kinds import default_kind, plot
+from bayes_models.plots.report_text import sections, what_was_modelled
 from bayes_models.plots.wording import is_yes_or_no, meanings, outcome_name
 from bayes_models.results.description import group_terms, subject
 from bayes_models.results.sampled import SampledPosterior
@@ -39,12 +43,14 @@ _VERDICTS = {
 }
 
 
-def render(fit: SampledPosterior, title: str | None) -> str:
-    """The page. Every piece of text passes through the template's escaping."""
-    problem, validation = fit.problem, validate_fit(fit)
-    summary = fit.summary_of(fit.main_parameters)
+def render(fit: SampledPosterior, title: str | None, groups: str = "population") -> str:
+    """The page. It shows what the public calls return, and every piece of text is escaped."""
+    problem, outcome = fit.problem, outcome_of(fit.problem.spec)
     can_simulate = not problem.streamed and problem.spec.reference_source is not None
-    findings = main_effects(fit) if can_simulate else []
+    table = comparisons(fit, groups, 0.95) if can_simulate and problem.design else None
+    checked = checks(fit) if can_simulate else None
+    predictors, validation = varying_predictors(problem), validate_fit(fit)
+    has_r2 = can_simulate and predictors and isinstance(outcome, Count | Measurement)
     about = outcome_name(problem) if problem.design else problem.spec.name.replace("_", " ")
     templates = Environment(
         loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined
@@ -54,16 +60,14 @@ def render(fit: SampledPosterior, title: str | None) -> str:
         fit=fit,
         subject=subject(problem),
         modelled=what_was_modelled(problem),
-        findings=findings,
-        compared_on=compared_rows(fit).note if findings else "",
-        grouped=bool(group_terms(problem)),
-        left_out=max(len(varying_predictors(problem)) - MOST_PREDICTORS, 0),
-        groups_left_out=max(len(problem.rows.groups or ()) - MOST_GROUPS, 0),
-        sentences=[
-            *_ranking(fit),
-            *([] if findings and varying_predictors(problem) else _estimates(fit, summary)),
-        ],
-        adequacy=adequacy(fit) if can_simulate else None,
+        sections=[] if table is None else sections(table),
+        cautions=[] if table is None else table.attrs[CAUTIONS],
+        groups=groups if group_terms(problem) else None,
+        left_out=max(len(predictors) - MOST_PREDICTORS, 0),
+        groups_left_out=max(len(problem.rows.groups or ()) - MOST_PARTS, 0) if predictors else 0,
+        sentences=[*_ranking(fit), *(_estimates(fit) if table is None else [])],
+        checks=checked,
+        explained=_explained(fit) if has_r2 and not problem.rows.groups else None,
         verdict=_VERDICTS[validation.verdict],
         summary=fit.cells(0.95, _MOST_ROWS),
         meanings=_meanings(fit),
@@ -77,7 +81,10 @@ def render(fit: SampledPosterior, title: str | None) -> str:
             (block for block in validation.blocks() if not isinstance(block, str)), None
         ),
         pictures={
-            section: [_picture(partial(plot, fit, kind)) for kind in kinds]
+            section: [
+                _picture(partial(plot, fit, kind, **{"groups": groups} if kind == "curve" else {}))
+                for kind in kinds
+            ]
             for section, kinds in _kinds(fit, can_simulate).items()
         },
         validation_pictures=[_picture(validation.plot)] if validation.pairs else [],
@@ -89,7 +96,7 @@ def _kinds(fit: SampledPosterior, can_simulate: bool) -> dict[str, list[str | No
     problem, outcome, default = fit.problem, outcome_of(fit.problem.spec), default_kind(fit)
     kinds: dict[str, list[str | None]] = {"answer": [], "fit": [], "estimates": []}
     if can_simulate or not problem.design:
-        kinds["answer"].append(None)
+        kinds["answer"].append(default if default == "curve" else None)
     if group_terms(problem) and default != "group_effects":
         kinds["answer"].append("group_effects")
     if can_simulate:
@@ -99,6 +106,11 @@ def _kinds(fit: SampledPosterior, can_simulate: bool) -> dict[str, list[str | No
     if default != "posterior" and not problem.rows.groups:
         kinds["estimates"].append("posterior")
     return {**kinds, "diagnostics": ["trace"]}
+
+
+def _explained(fit: SampledPosterior) -> float | None:
+    share = float(pd.DataFrame(r_squared(fit))["median"].item())
+    return share if math.isfinite(share) else None
 
 
 def _meanings(fit: SampledPosterior) -> list[tuple[str, str]]:
@@ -117,10 +129,10 @@ def _ranking(fit: SampledPosterior) -> list[str]:
     ]
 
 
-def _estimates(fit: SampledPosterior, summary: pd.DataFrame) -> list[str]:
+def _estimates(fit: SampledPosterior) -> list[str]:
     """A sentence on each of the first few rows. A variance beside its sd is left out."""
     words, sentences = meanings(fit.problem), []
-    for label, row in summary.iterrows():
+    for label, row in fit.summary_of(fit.main_parameters).iterrows():
         name = fit.locate(str(label)).name
         if fit.problem.parameters[name].power > 1:
             continue

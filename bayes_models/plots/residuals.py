@@ -103,10 +103,16 @@ def plot_residuals(fit: SampledPosterior, x: object = None) -> Figure:
         against = [fitted_values(sample), pd.Series(sample.places, name="row")]
     else:
         against = [plotted_column(sample, x, "x")]
-    figure, axes = panels(len(against), titled("Residuals", fit.problem, sample.note), share_y=True)
+    figure, axes = panels(
+        len(against),
+        titled(
+            f"how far {outcome_name(fit.problem)} is from its prediction", fit.problem, sample.note
+        ),
+        share_y=True,
+    )
     for axis, column in zip(axes, against, strict=True):
         _draw_residuals(axis, column, residuals)
-        axis.set_xlabel(plain(column.name))
+        axis.set_xlabel(plain(fit.problem.captioned(str(column.name))))
         label_y(axis, label)
     legend(figure)
     return figure
@@ -161,7 +167,7 @@ def plot_calibration(fit: SampledPosterior, by: object = None) -> Figure:
         for j, category in enumerate(categories or [""])
     ]
     parts, more = some_of(parts)
-    title = titled("Calibration", problem, sample.note, more)
+    title = titled(f"observed against predicted chances of {name}", problem, sample.note, more)
     figure, axes = panels(len(parts), title, share_y=True)
     simulated = sample.as_totals(sample.simulated[outcome.name])
     for axis, (heading, rows, j) in zip(axes, parts, strict=True):

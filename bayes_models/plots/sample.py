@@ -1,7 +1,7 @@
 """The rows and draws that a picture of the data is made from."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -11,9 +11,19 @@ import pandas as pd
 
 from bayes_models.analysis.averages import average_predictions
 from bayes_models.analysis.log_likelihoods import rows_stand_alone
-from bayes_models.analysis.model_checks import simulate_data_sets
-from bayes_models.analysis.row_values import mean_outcomes, places_by_group
-from bayes_models.inputs.rows import BY, Array, Rows
+from bayes_models.analysis.model_checks import simulate_repeated
+from bayes_models.analysis.row_values import (
+    alike,
+    mean_outcomes,
+    places_by_group,
+    predictors_of,
+    size_column,
+)
+from bayes_models.formula.dates import from_days
+from bayes_models.formula.design import RegressionRows, design_of
+from bayes_models.formula.terms.base import Term
+from bayes_models.formula.terms.smooth import Smooth
+from bayes_models.inputs.rows import BY, Array, Rows, repeats, repeats_exactly
 from bayes_models.outcomes import Outcome, outcome_of
 from bayes_models.outcomes.base import DataSets
 from bayes_models.problem.problem import require_rows
@@ -48,8 +58,8 @@ class Sample:
             return cls(fit, np.arange(rows.count), most_draws, "")
         if categories := outcome_of(problem.spec).categories(rows):
             most_rows = min(most_rows, 3 * most_rows // len(categories))
-        places = rows.repeats(most_rows)
-        if rows.repeats_exactly(most_rows):
+        places = repeats(rows.weights, most_rows)
+        if repeats_exactly(rows.weights, most_rows):
             return cls(fit, places, most_draws, "")
         how = "by weight" if rows.weighted else "at random"
         return cls(fit, places, most_draws, f"{len(places):,} rows drawn {how}")
@@ -94,10 +104,8 @@ class Sample:
 
     @property
     def size(self) -> Array:
-        """Each row's trials or exposure, in units of the size at which curves are drawn."""
-        if self.outcome.size is None:
-            return np.ones(self.rows.count)
-        return self.rows[self.outcome.size] / self.outcome.standard_size(self.fit.problem.rows)
+        """Each row's trials or exposure."""
+        return self.outcome.sizes(self.rows)
 
     @cached_property
     def totals(self) -> Array:
@@ -131,35 +139,62 @@ class Sample:
 
     def simulate(self, group: str) -> DataSets:
         """Data sets from the posterior or the prior."""
-        return simulate_data_sets(self.fit, group, self._draws)
+        return simulate_repeated(self.whole, self.fit, self.places, group, self._draws)
 
     @property
     def _draws(self) -> int:
         return self.fit.draw_count
 
     def averages(
-        self, rows: Array, at: Mapping[str, Array], *, every: bool = False, **quantity: Any
+        self, rows: Array, at: Mapping[str, Array], named: Collection[str] = (), **quantity: Any
     ) -> Array:
         """`average_predictions` over some of these rows, as (draw, setting, category or time).
 
-        The rows are of one group of a fit's ``by=``. Unless ``every`` one is to count, of many only
-        some are taken, spread evenly from the lowest fitted value to the highest.
+        The rows are of one group of a fit's ``by=``. Of many only some are taken, spread evenly
+        from the lowest fitted value to the highest. The groups of the ``named`` columns keep their
+        fitted effects, and ``at`` has dates as days.
         """
         fit, settings = self.thinned, math.prod(map(len, at.values()))
         if self.rows.groups:
             _, part, run = fit.parts[self.rows[BY][rows[0]]]
             fit = SampledPosterior(part, [run], fit.seed, fit.versions)
+        design = design_of(self.rows)
+        kept = [*predictors_of(design), *named]
+        kept += design.formula.grouping if quantity.get("groups") == "fitted" else []
+        table = design.table[list(dict.fromkeys(kept))].reset_index(drop=True)
+        if column := size_column(fit.problem):
+            table[column] = self.size
+        first, sets = alike((table[n].iloc[rows] for n in table if n not in at), 0 * rows)
+        rows, weights = rows[first], np.bincount(sets, self.size[rows])
         width = max(self.totals.shape[1], len(quantity.get("times", ())))
-        most = max(_WORK // (self._draws * settings * width), _FEWEST_AVERAGED)
-        if self.frame.columns.isin(list(at)).all():
-            rows = rows[:1]
-        elif len(rows) > most and not every:
-            ranked = rows[np.argsort(self.fitted[rows, -1] / np.maximum(self.size[rows], 1e-300))]
-            rows = ranked[(2 * np.arange(most) + 1) * len(rows) // (2 * most)]
-        table = self.frame.iloc[rows].reset_index(drop=True)
-        once = np.ones(len(table))
-        found = average_predictions(fit, table, None, at or None, once, draws=True, **quantity)
+        if len(rows) > (most := max(_WORK // (self._draws * settings * width), _FEWEST_AVERAGED)):
+            order = np.argsort(self.fitted[rows, -1] / np.maximum(self.size[rows], 1e-300))
+            ends = np.cumsum(weights[order])
+            rows = rows[order[ends.searchsorted((np.arange(most) + 0.5) * ends[-1] / most)]]
+            weights = np.ones(most)
+        given = {
+            n: from_days(x, design.dates[n]) if n in design.dates else x for n, x in at.items()
+        }
+        table = table.iloc[rows].reset_index(drop=True)
+        found = average_predictions(
+            fit, table, None, given or None, weights, draws=True, **quantity
+        )
         return np.reshape(found, (len(found), settings, -1))
+
+    def without_cycles(self, periods: Collection[float]) -> "Sample":
+        """The same, as if the model had no smooths with these periods. They average zero."""
+        fit, design = self.whole, design_of(self.whole.problem.rows)
+        if not periods:
+            return self
+
+        def is_kept(term: Term) -> bool:
+            return not (isinstance(term, Smooth) and term.call.period in periods)
+
+        predictors = [replace(p, terms=tuple(filter(is_kept, p.terms))) for p in design.predictors]
+        assert isinstance(fit.problem.rows, RegressionRows)
+        rows = replace(fit.problem.rows, design=replace(design, predictors=tuple(predictors)))
+        fewer = SampledPosterior(fit.problem.with_rows(rows), fit.runs, fit.seed, fit.versions)
+        return replace(self, whole=fewer)
 
     @property
     def frame(self) -> pd.DataFrame:

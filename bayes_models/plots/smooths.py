@@ -34,7 +34,14 @@ def plot_smooths(fit: SampledPosterior, x: str | None = None) -> Figure:
         choice("predictor of a smooth", x, {n: 0 for t in found.values() for n in t[0].x.columns})
         found = {key: terms for key, terms in found.items() if x in terms[0].x.columns}
     sample = Sample.of(fit, 2000, 1000)
-    figure, axes = panels(len(found), titled("Smooths", fit.problem, "each centred on its rows"))
+    figure, axes = panels(
+        len(found),
+        titled(
+            f"what each smooth adds to {outcome_name(fit.problem)}",
+            fit.problem,
+            "each centred on its rows",
+        ),
+    )
     for axis, ((i, name), terms) in zip(axes, found.items(), strict=True):
         predictor = design.predictors[i]
         _draw(axis, sample, predictor, terms)
@@ -43,7 +50,7 @@ def plot_smooths(fit: SampledPosterior, x: str | None = None) -> Figure:
         axis.set_ylabel(plain(f"effect on {predictor.category or of}{scale}", 40))
         axis.set_title(plain(predictor.prefix + name), fontsize="medium")
         if terms[0].x.columns[0] in design.dates:
-            date_axis(axis)
+            date_axis(axis, design.dates[terms[0].x.columns[0]])
     legend(figure)
     return figure
 
@@ -76,7 +83,7 @@ def _draw(axis: Axes, sample: Sample, predictor: Predictor, terms: list[Smooth])
         style = {"color": colour, "alpha": 0.5, "transform": axis.get_xaxis_transform()}
         axis.plot(marks, np.full(len(marks), 0.015), "|", label="where the data are", **style)
     axis.axhline(0, color=GREY, linewidth=0.8, linestyle="--")
-    axis.set_xlabel(plain(name if len(x.columns) == 1 else x.label))
+    axis.set_xlabel(plain(sample.whole.problem.captioned(name if len(x.columns) == 1 else x.label)))
     if len(handles) > 1:
         title, labels = ", ".join(s.name for s in splits if s.name), [plain(x, 20) for x in handles]
         axis.legend(handles.values(), labels, title=plain(title), fontsize="small", framealpha=0.6)

@@ -3,6 +3,7 @@
 import numpy as np
 from matplotlib.figure import Figure
 
+from bayes_models.analysis.comparisons import varying_predictors
 from bayes_models.analysis.quantities import quantity_of
 from bayes_models.drawing import band, label_y, legend, lines_or_panels, plain
 from bayes_models.errors import DataError
@@ -13,7 +14,6 @@ from bayes_models.plots.columns import (
     lines_by,
     own_groups,
     split_by,
-    varying_predictors,
 )
 from bayes_models.plots.sample import Sample
 from bayes_models.plots.wording import outcome_name, titled
@@ -37,14 +37,19 @@ def plot_survival(fit: SampledPosterior, by: object = None) -> Figure:
     if not isinstance(sample.outcome, CensoredTime):
         raise DataError(f"The survival plot is for times to an event, not for {fit.model}.")
     split = split_by(sample, lines_by(problem, by))
-    sets = split.sets()
-    title = titled("Survival", problem, sample.note)
-    figure, places = lines_or_panels([label for label, _ in sets], split.name, title, most_lines=4)
+    sets, by_name = split.sets(), problem.captioned(split.name)
+    title = titled(
+        f"share with no event yet, over {outcome_name(problem)}"
+        + f", by {by_name}" * bool(by_name),
+        problem,
+        sample.note,
+    )
+    figure, places = lines_or_panels([label for label, _ in sets], by_name, title, most_lines=4)
     censored = sample.outcome.censored(sample.rows)
     for (axis, colour), (_, rows) in zip(places, sets, strict=False):
         times, flags = sample.y[rows], censored[rows]
         grid = times.max() * np.linspace(0, 1, _TIMES) ** 1.5
-        band(axis, grid, _average_survival(sample, rows, grid), colour, "model")
+        band(axis, grid, _average_survival(sample, rows, grid, split.name), colour, "model")
         steps = np.unique(np.append(0, times))
         steps = steps[np.unique(np.linspace(0, len(steps) - 1, 2000).astype(int))]
         marks = np.unique(times[flags]) if flags.sum() <= _MOST_MARKS else np.empty(0)
@@ -58,10 +63,10 @@ def plot_survival(fit: SampledPosterior, by: object = None) -> Figure:
     return figure
 
 
-def _average_survival(sample: Sample, rows: Array, times: Array) -> Array:
+def _average_survival(sample: Sample, rows: Array, times: Array, by: str) -> Array:
     """Of these rows, which are in one group of a fit's ``by=``, as (draw, time)."""
-    if sample.whole.problem.design:
-        return sample.averages(rows, {}, times=times)[:, 0]
+    if design := sample.whole.problem.design:
+        return sample.averages(rows, {}, {by} & {*design.formula.grouping}, times=times)[:, 0]
     group = sample.rows[BY][rows[0]] if sample.rows.groups else 0
     survival = quantity_of(sample.fit.parts[group][1], times=times)
     some = sample.rows.take(rows[:: max(len(rows) // 100, 1)])

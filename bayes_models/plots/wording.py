@@ -22,17 +22,24 @@ _OF_LINK = {"identity": "", "log": "the log of ", "logit": "the log odds of "}
 
 
 def titled(what: str, problem: Problem, *notes: str) -> str:
-    """A plot's title, with any notes on a second line."""
-    remarks = "; ".join(re.sub(r"^ \((.*)\)$", r"\1", note) for note in notes if note)
-    return f"{what}: {subject(problem)}" + (f"\n{remarks}" if remarks else "")
+    """A plot's title: what it shows, and on a second line any notes and the model."""
+    remarks = [re.sub(r"^ \((.*)\)$", r"\1", note) for note in notes if note]
+    return f"{sentence_case(what, problem)}\n{'; '.join([*remarks, subject(problem)])}"
+
+
+def sentence_case(text: str, problem: Problem) -> str:
+    """With a capital, unless it starts with the name of a column, whose case is its own."""
+    columns = problem.design.formula.outcome_columns if problem.design else ()
+    is_name = text.startswith((outcome_name(problem), *columns)) and not problem.captions
+    return text if is_name else text[:1].upper() + text[1:]
 
 
 def outcome_name(problem: Problem) -> str:
-    """As the user wrote it."""
+    """As the user wrote it, or in the reader's words."""
     name, design = problem.spec.outcome, problem.design
     if design is None:
-        return problem.rows.columns.get(name, name)
-    return re.sub(r"^I\(([^()]*)\)$", r"\1", design.formula.outcome.label)
+        return problem.captioned(problem.rows.columns.get(name, name))
+    return problem.captioned(re.sub(r"^I\(([^()]*)\)$", r"\1", design.formula.outcome.label))
 
 
 def is_yes_or_no(problem: Problem) -> bool:
@@ -54,14 +61,16 @@ def success_name(problem: Problem) -> str:
     return f"{name} = {success}" if success is not None else name
 
 
-def expected_name(problem: Problem) -> str:
-    """The expected outcome per trial or unit of exposure, as for an axis."""
+def expected_name(problem: Problem, parameter: str | None = None) -> str:
+    """The expected outcome per trial or unit of exposure, or else a parameter, as for an axis."""
     outcome, rows, name = outcome_of(problem.spec), problem.rows, outcome_name(problem)
+    if parameter:
+        return f"the parameter {parameter}"
     if outcome.categories(rows):
-        return "probability"
+        return f"chance of each category of {name}"
     if isinstance(outcome, Successes):
         return f"chance of {success_name(problem)}" + " per trial" * (not is_yes_or_no(problem))
-    return name + outcome.at_standard_size(rows)
+    return f"expected {name}{outcome.per_unit(rows, problem.captioned)}"
 
 
 def listed(names: list[str], word: str = "and") -> str:
@@ -120,7 +129,8 @@ def _of_groups(term: GroupTerm, scale: str) -> dict[str, str]:
     found, columns = {}, term.matrix.columns
     for j, sd in enumerate(term.sds):
         if j == 0 and term.matrix.has_intercept:
-            what = scale + (f", with {listed(list(columns[1:]))} at zero" if columns[1:] else "")
+            slopes = [*dict.fromkeys(f.label for each in term.matrix.recipe.products for f in each)]
+            what = scale + f", with {listed(slopes)} at zero or at the baseline" * bool(slopes)
         else:
             what = f"the coefficient of {columns[j]}"
         found[sd] = f"how much the levels of {term.factor} differ in {what}"

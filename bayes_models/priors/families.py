@@ -12,7 +12,7 @@ from bayes_models.priors.prior import Argument, Prior
 
 INF = math.inf
 REAL, POSITIVE, UNIT = (-INF, INF), (0.0, INF), (0.0, 1.0)
-NOT_SCALAR = ("Dirichlet", "LKJ", "NormalInverseGamma", "NormalGivenVariance")
+NOT_SCALAR = ("Dirichlet", "InducedDirichlet", "LKJ", "NormalInverseGamma", "NormalGivenVariance")
 
 type Bounds = tuple[float, float]
 #: What an argument may be. A bound may be infinite, and a plural is a list of its singular.
@@ -79,6 +79,10 @@ FAMILIES = {
     "HalfFlat": PriorFamily({}, POSITIVE),
     "HalfNormal": PriorFamily({"sigma": "positive"}, POSITIVE, {"sigma": 1.0}),
     "HalfStudentT": PriorFamily({"nu": "positive", "sigma": "positive"}, POSITIVE, {"sigma": 1.0}),
+    # For cutpoints: the shares that they cut from Logistic(mu, s) are Dirichlet(a, ..., a).
+    "InducedDirichlet": PriorFamily(
+        {"a": "positive", "mu": "real", "s": "positive"}, REAL, {"mu": 0.0, "s": 1.0}
+    ),
     "Interpolated": PriorFamily({"x_points": "reals", "pdf_points": "reals"}, _tabulated),
     "InverseGamma": PriorFamily(_SHAPES, POSITIVE),
     "LKJ": PriorFamily({"eta": "positive"}, (-1.0, 1.0)),

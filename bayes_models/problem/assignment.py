@@ -204,6 +204,8 @@ def _within_support(parameter: Parameter, prior: Prior) -> Prior:
                 f"one for each category; got {prior}."
             )
         return make_prior("Dirichlet", prior["a"] * (size // len(prior["a"])))
+    if prior.family == "InducedDirichlet" and parameter.support == "ordered":
+        return prior
     if prior.family in NOT_SCALAR:
         raise PriorError(f"{prior} cannot be the prior for {name}, which is a single number.")
     if parameter.support == "ordered" and prior.support != (lower, upper):

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 import pandas as pd
 
 from bayes_models.errors import DataError
-from bayes_models.inputs.columns import fold, label_text
+from bayes_models.inputs.columns import fold, has_column, label_text
 from bayes_models.inputs.tables import as_table
 from bayes_models.problem.preparation import wanted_by
 from bayes_models.problem.problem import Problem
@@ -55,11 +55,6 @@ def carried(problem: Problem, name: str, table: pd.DataFrame | None) -> str | fl
         f"{name} {before} in the first call, and the new rows have a column {column!r}. Say which "
         f"is meant: pass {name}={column!r} for the column, or else {otherwise}."
     )
-
-
-def has_column(table: pd.DataFrame | None, name: str) -> bool:
-    """Whether there is a table with this column, in any letter case."""
-    return table is not None and fold(name) in map(fold, table.columns)
 
 
 def namesake(problem: Problem, name: str, table: pd.DataFrame | None) -> str | None:

@@ -13,7 +13,7 @@ import numpy as np
 
 from bayes_models.formula.design import Predictor, RegressionRows
 from bayes_models.formula.geometry import Geometry
-from bayes_models.inputs.rows import Array, Rows
+from bayes_models.inputs.rows import Array, Rows, repeats
 from bayes_models.outcomes import outcome_of
 from bayes_models.outcomes.base import ZERO
 from bayes_models.priors import Prior, make_prior
@@ -26,12 +26,35 @@ from bayes_models.registry.spec import ParameterSpec
 WIDTH = 2.5
 #: A prior's sd is at least this many times the least effect that the data clearly show.
 HEADROOM = 2.0
-_IQR_OF_NORMAL = 1.349
+#: Zero inflation is seen only through the zeros, so the pilot fit understates its slopes.
+_HIDDEN = 2.0
+#: An ordinal's default prior is worth this many observations, or a tenth for each category.
+_PRIOR_OBSERVATIONS, _LEAST_CONCENTRATION = 4, 0.1
+_IQR_OF_NORMAL, _NEARLY_NONE = 1.349, 1e-3
+#: A term's default priors are set on at most this many of the observations that its rows stand for.
+_MOST_REPEATS = 200_000
 
 
 def baseline(spec: ModelSpec, rows: Rows, main: Predictor) -> float:
     """A main predictor if no column mattered: the overall mean, log odds or log rate."""
     return _response(spec, rows, main).baseline
+
+
+def informative_weights(spec: ModelSpec, rows: Rows, predictor: Predictor) -> Array:
+    """The weight of each row in the means and spreads that set a predictor's priors.
+
+    Only a zero can be a structural one, so zero inflation is measured where the zeros are.
+    """
+    outcome = outcome_of(spec)
+    weights = outcome.observations(rows)
+    if _is_inflation(spec, predictor):
+        weights = weights * np.where(rows[outcome.name] == 0, 1, _NEARLY_NONE)
+    return weights if weights.any() else rows.weights
+
+
+def _is_inflation(spec: ModelSpec, predictor: Predictor) -> bool:
+    own_zeros = predictor.parameter == ZERO and outcome_of(spec).has_own_zeros
+    return own_zeros and not spec.parameters[ZERO].follows_outcome
 
 
 def regression_priors(
@@ -57,7 +80,7 @@ def regression_priors(
         usual = widths = _widths(predictor, geometry, centre, unit)
         if any(name not in given for name in predictor.coefficients):
             widths = _widened(spec, rows, predictor, response, geometry, centre, usual)
-        priors |= _priors(predictor, centre, widths, unit)
+        priors |= _priors(spec, rows, predictor, centre, widths, unit)
         if name := predictor.cutpoints:
             # Larger effects spread the cutpoints out with them.
             stretch = float(np.max(widths / usual, initial=1))
@@ -66,10 +89,18 @@ def regression_priors(
 
 
 def _cutpoint_prior(declared: ParameterSpec, main: Predictor, rows: Rows, stretch: float) -> Prior:
-    """The registry's, which must end in a location and a scale, moved by the mean offset."""
+    """The registry's, which must end in a location and a scale, moved by the mean offset.
+
+    Sorted independent cutpoints are worth one made-up observation in each category. With many
+    categories that would spread them out, and the slopes with them, so each then gets less.
+    """
     assert declared.prior is not None
     *shapes, location, scale = map(float, np.array(declared.prior.values))
     shift = 0.0 if main.offset is None else float(np.average(main.offset, weights=rows.weights))
+    categories = len(rows.levels[str(declared.between)])
+    if categories > _PRIOR_OBSERVATIONS:
+        a = max(_PRIOR_OBSERVATIONS / categories, _LEAST_CONCENTRATION)
+        return make_prior("InducedDirichlet", a, location + shift, scale * stretch)
     return make_prior(declared.prior.family, *shapes, location + shift, scale * stretch)
 
 
@@ -121,7 +152,10 @@ def _amounts(spec: ModelSpec, rows: Rows) -> Response:
         mean = np.average(y, weights=rows.weights * (sizes > 0))
         one_event = mean if family.link == "log" else mean * (1 - mean) or 1.0
         return Response(family.link, y / one_event, sizes / one_event)
-    return Response(family.link, y, sizes, by_median=family.centre == "median")
+    known = float(np.average(rows["se"] ** 2, weights=rows.weights)) if "se" in rows.values else 0.0
+    return Response(
+        family.link, y, sizes, by_median=family.centre == "median", known_variance=known
+    )
 
 
 def _widened(
@@ -206,7 +240,8 @@ def _parameter_priors(
     if declared.name == ZERO and outcome_of(spec).has_own_zeros:
         zeros = _response(spec, rows, predictor)
         widths = _widened(spec, rows, predictor, zeros, geometry, centre, widths)
-    return _priors(predictor, centre, widths, unit)
+        widths[predictor.has_intercept :] *= _HIDDEN if _is_inflation(spec, predictor) else 1
+    return _priors(spec, rows, predictor, centre, widths, unit)
 
 
 def _widths(predictor: Predictor, geometry: Geometry, centre: float, unit: float) -> Array:
@@ -218,12 +253,17 @@ def _widths(predictor: Predictor, geometry: Geometry, centre: float, unit: float
     return widths
 
 
-def _priors(predictor: Predictor, centre: float, widths: Array, unit: float) -> dict[str, Prior]:
+def _priors(
+    spec: ModelSpec, rows: Rows, predictor: Predictor, centre: float, widths: Array, unit: float
+) -> dict[str, Prior]:
     priors = {
         name: make_prior("Normal", centre if i < predictor.has_intercept else 0, width)
         for i, (name, width) in enumerate(zip(predictor.coefficients, widths, strict=True))
     }
+    weights = outcome_of(spec).observations(rows)
     for term in predictor.terms:
+        if np.ptp(weights) and not term.is_smooth:
+            term = term.take(repeats(weights, max(_MOST_REPEATS, rows.count)))
         priors |= term.default_priors(unit)
     return priors
 

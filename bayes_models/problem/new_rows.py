@@ -9,7 +9,7 @@ import pandas as pd
 from bayes_models.errors import DataError, unknown
 from bayes_models.formula.design import RegressionRows
 from bayes_models.inputs.checks import check_inputs, length_of, refuse_unknown_inputs
-from bayes_models.inputs.columns import Column
+from bayes_models.inputs.columns import Column, fold, has_column
 from bayes_models.inputs.kinds import InputSpec
 from bayes_models.inputs.rows import BY, Rows
 from bayes_models.outcomes import outcome_of
@@ -74,6 +74,12 @@ def rows_to_predict(
     rows = rows.unweighted()
     if design is not None:
         assert isinstance(rows, RegressionRows)
+        assert table is not None
+        if outcome.size and (column := old.columns.get(outcome.size)) in design.formula.columns:
+            # A formula reads the exposure too, so it must be the one that this call means.
+            others = [name for name in table.columns if fold(name) != fold(column)]
+            is_given = outcome.size in inputs or not has_column(table, column)
+            table = table[others].assign(**{column: rows[outcome.size]}) if is_given else table
         rows = replace(rows, design=design.on(table))
     return rows, index
 

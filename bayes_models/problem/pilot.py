@@ -35,6 +35,8 @@ class Response:
     offset: Array | float = 0.0
     #: Under the log link, the predictor is this times the log rate: see `of_times`.
     stretch: float = 1.0
+    #: The mean square of measurements' known standard errors.
+    known_variance: float = 0.0
 
     @classmethod
     def of_times(cls, times: Array, events: Array, weights: Array) -> "Response":
@@ -85,9 +87,10 @@ class Response:
         if self.link != "identity":
             return abs(self.stretch)
         y = self._measurements
-        if not np.ptp(y[self.sizes > 0]):
+        if not (np.ptp(y[self.sizes > 0]) or self.known_variance):
             return abs(self.baseline) or 1.0
-        return float(np.sqrt(self._average((y - self._average(y)) ** 2)))
+        # A few estimates may agree by chance far better than their errors allow.
+        return float(np.sqrt(max(self._average((y - self._average(y)) ** 2), self.known_variance)))
 
     def at(self, eta: Array) -> tuple[float, Array, Array]:
         """The log quasi-likelihood, and each row's score and information about its ``eta``."""

@@ -1,10 +1,14 @@
 """From the arguments of a public call to a `Problem`."""
 
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
+import pandas as pd
+
 from bayes_models.errors import DataError
 from bayes_models.inputs.advice import unknown_argument
+from bayes_models.inputs.columns import index_digest
 from bayes_models.inputs.tables import Wanted, as_table, batches, can_stream
 from bayes_models.outcomes import outcome_of
 from bayes_models.problem.assignment import assign, read_priors
@@ -28,9 +32,9 @@ def refuse_unknown_arguments(spec: ModelSpec, names: Iterable[str]) -> None:
 
 def wanted_by(spec: ModelSpec, inputs: Mapping[str, object], by: object = None) -> Wanted:
     """The columns that these arguments name."""
-    given = [(each, inputs.get(name)) for name, each in spec.inputs.items()]
+    given = [(each, inputs.get(name)) for name, each in spec.arguments.items()]
     labels = [by, *(value for each, value in given if each.kind == "label")]
-    values = [inputs.get(name) for name in [*spec.inputs, *outcome_of(spec).aliases]]
+    values = [inputs.get(name) for name in [*spec.arguments, *outcome_of(spec).aliases]]
     return Wanted.of(values, labels, inputs.get("formula"))
 
 
@@ -64,10 +68,12 @@ def prepare(
         problem = assign(spec, rows, given)
     else:
         # Imported here because formulaic is slow to import, and only regressions need it.
-        from bayes_models.problem.regression import regression_problem, regression_rows
+        from bayes_models.problem.regression import new_regression
 
-        problem = regression_problem(
-            spec, *regression_rows(spec, inputs, table, missing, by=by), given
-        )
-    from_file = () if table is data or table is None else table.attrs.get("notes", ())
-    return replace(problem, notes=(*from_file, *problem.notes))
+        problem = new_regression(spec, inputs, table, missing, by, given)
+    if table is None or not isinstance(data, str | os.PathLike):
+        return problem
+    # Read by pandas, the file's rows would be numbered from 0.
+    digest = index_digest(pd.RangeIndex(len(table)))
+    notes = (*table.attrs.get("notes", ()), *problem.notes)
+    return replace(problem, notes=notes, index_digest=digest)

@@ -1,12 +1,14 @@
 """The record that both the sampled side and the reference side start from."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from bayes_models.errors import DataError
+from bayes_models.errors import DataError, NoReferenceError
 from bayes_models.formula.design import Design, design_of
 from bayes_models.inputs.rows import BY, Rows
+from bayes_models.outcomes import outcome_of
 from bayes_models.parameters import Parameter
 from bayes_models.priors import Prior
 from bayes_models.registry import ModelSpec
@@ -32,6 +34,11 @@ class Problem:
     #: Each side's own reduction of the rows, under "statistics" (builder) and "summary"
     #: (reference). Streamed problems have only these. With ``by=`` the first axis is the group.
     reduced: dict[str, Reduction] = field(default_factory=dict, compare=False)
+    #: If the rows have lost the index of the user's table, as in a saved fit: that index's digest,
+    #: or "" if it is not known. A Series is matched to the rows only if it has that index.
+    index_digest: str | None = None
+    #: The reader's words for columns, in plots and in the report.
+    captions: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def sampled(self) -> list[str]:
@@ -46,6 +53,18 @@ class Problem:
         return design_of(self.rows)
 
     @property
+    def predictors(self) -> list[str]:
+        """The columns whose effects a regression estimates. An exposure is not among them."""
+        if self.design is None:
+            return []
+        main, *_ = self.design.formula.sides
+        sizes = {name for each in main.offsets for name in each.columns}
+        sizes.add(self.rows.columns.get(outcome_of(self.spec).size or "", ""))
+        explained = {name for factor in main.factors for name in factor.columns}
+        columns = self.design.formula.explanatory_columns
+        return [name for name in columns if name in explained or name not in sizes]
+
+    @property
     def streamed(self) -> bool:
         """Whether the rows were reduced as they were read, and not kept."""
         return not self.rows.values
@@ -56,6 +75,13 @@ class Problem:
         rows, groups = self.rows, self.rows.groups
         by = f" in {len(groups):,} groups" if groups else ""
         return f"{self.spec.name}, {rows.count:,} row{'s' * (rows.count != 1)}{by}"
+
+    def captioned(self, text: str) -> str:
+        """A column, or an expression in columns, in the reader's words."""
+        if text in self.captions or not self.captions:
+            return self.captions.get(text, text)
+        names = "|".join(map(re.escape, sorted(self.captions, key=len, reverse=True)))
+        return re.sub(rf"(?<![\w.])({names})(?![\w.(])", lambda x: self.captions[x[0]], text)
 
     def with_rows(self, rows: Rows) -> "Problem":
         """The same model and priors on other rows with the same levels."""
@@ -81,6 +107,15 @@ class Problem:
             )
             for i in range(len(groups))
         ]
+
+
+def refuse_survey(rows: Rows, purpose: str) -> None:
+    """Only a fit's draws can be rescaled to a survey's design."""
+    if rows.survey:
+        raise NoReferenceError(
+            f"{purpose} cannot allow for {rows.survey[0]}=, so its intervals would be wrong. "
+            "Use bm.fit."
+        )
 
 
 def require_rows(problem: Problem, purpose: str) -> None:

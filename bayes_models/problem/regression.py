@@ -23,11 +23,28 @@ from bayes_models.inputs.rows import Array, Rows
 from bayes_models.outcomes import outcome_of
 from bayes_models.priors import Prior
 from bayes_models.problem.assignment import JOINT, KEPT_PRIORS, assign, has_todays_defaults
-from bayes_models.problem.default_priors import regression_priors
+from bayes_models.problem.default_formulas import refuse_confounded_exposure, with_default_formulas
+from bayes_models.problem.default_priors import informative_weights, regression_priors
 from bayes_models.problem.problem import Problem
 from bayes_models.registry import ModelSpec
 
 _AT_MEANS = " at the predictors' means"
+
+
+def new_regression(
+    spec: ModelSpec,
+    inputs: Mapping[str, object],
+    table: pd.DataFrame | None,
+    missing: str,
+    by: object,
+    given: Mapping[str, Prior],
+) -> Problem:
+    """From the arguments of a call."""
+    if table is not None and inputs.get("formula") is not None:
+        inputs, table = with_default_formulas(spec, inputs, table, given)
+    problem = regression_problem(spec, *regression_rows(spec, inputs, table, missing, by=by), given)
+    refuse_confounded_exposure(problem)
+    return problem
 
 
 def regression_rows(
@@ -129,7 +146,9 @@ def _with_outcome_redone(
 ) -> Rows:
     """An outcome such as ``center(y)``, from all the rows that are fitted and no others."""
     values = Column(outcome.label, pd.Series(values_of(outcome, frame), frame.index))
-    inputs = {name: rows[name] for name in spec.inputs if name not in rows.defaulted}
+    inputs = {
+        name: rows[name] for name in outcome_of(spec).conditions if name not in rows.defaulted
+    }
     checked, _ = outcome_of(spec).read({**inputs, spec.outcome: values}, None)
     return replace(rows, values={**rows.values, spec.outcome: checked[spec.outcome]})
 
@@ -140,11 +159,12 @@ def _with_priors(
     """Fill in the default priors: today's for these rows, or else those of the problem ``kept``."""
     design = rows.design
     each_given = _for_each_parameter(spec, design, given)
-    geometries = [Geometry.of_matrix(each.fixed, rows.weights) for each in design.predictors]
+    weights = [informative_weights(spec, rows, each) for each in design.predictors]
+    geometries = list(map(Geometry.of_matrix, (p.fixed for p in design.predictors), weights))
     defaults = regression_priors(spec, rows, geometries, each_given)
     predictors = [
-        _centred(predictor, geometry, each_given, rows.weights)
-        for predictor, geometry in zip(design.predictors, geometries, strict=True)
+        _centred(predictor, geometry, each_given, own)
+        for predictor, geometry, own in zip(design.predictors, geometries, weights, strict=True)
     ]
     if kept is not None:
         defaults |= {name: kept.priors[name] for name in defaults if name in kept.priors}

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from bayes_models.errors import DataError
-from bayes_models.inputs.rows import BY, Rows, concatenate
+from bayes_models.inputs.rows import BY, FREQUENCY, WEIGHTS, Rows, concatenate
 from bayes_models.outcomes import outcome_of
 from bayes_models.problem.assignment import assign, reassign
 from bayes_models.problem.carrying import carried, further_table
 from bayes_models.problem.preparation import LINK, refuse_unknown_arguments
-from bayes_models.problem.problem import Problem
+from bayes_models.problem.problem import Problem, refuse_survey
 from bayes_models.problem.streaming import Reduced, Reducers
 
 
@@ -30,7 +30,7 @@ def extended(
     if spec.links and spec.with_link(inputs.pop(LINK, None)) is not spec:
         raise DataError(f"Further rows keep the link of the first. Leave out {LINK}=.")
     # A regression's outcome is named by its formula.
-    names = [name for name in spec.inputs if design is None or name != outcome.name]
+    names = [name for name in spec.arguments if design is None or name != outcome.name]
     names += [BY] if old.groups else []
     for alias, name in outcome.aliases.items():
         if alias in inputs or (alias in old.columns and name not in inputs):
@@ -71,7 +71,7 @@ def _with_carried(
         elif name != outcome.name:
             value = carried(problem, name, table)
             # That all the first rows were censored was an observation, and says nothing of these.
-            if isinstance(value, str) or name in outcome.conditions:
+            if isinstance(value, str) or name in (*outcome.conditions, FREQUENCY):
                 found[name] = value
     return {name: value for name, value in found.items() if value is not None}
 
@@ -79,7 +79,12 @@ def _with_carried(
 def _continuing(problem: Problem, new: Rows) -> Rows:
     """The new rows with labels that fit the old ones'. An input that was forgotten is refused."""
     old = problem.rows
-    for name in new.defaulted:
+    refuse_survey(new, "An update")
+    if old.weighted or new.weighted:
+        if FREQUENCY not in new.values and np.any(old.weights != 1):
+            raise DataError(f"The first rows had {FREQUENCY}, so the new rows need it too.")
+        new = replace(new, values={**new.values, FREQUENCY: new.weights})
+    for name in set(new.defaulted) - {WEIGHTS}:
         default = problem.spec.inputs[name].default
         before = old.constants.get(name, old.values.get(name, np.nan))
         if name not in old.defaulted and (default is None or np.any(before != default)):

@@ -146,6 +146,8 @@ def log_prior_of(problem: Problem, name: str, centred: Values) -> Array:
     from bayes_models.priors.distributions import distribution
 
     prior, x = problem.priors[name], centred[name]
+    if prior.family == "InducedDirichlet":
+        return _log_induced_dirichlet(prior, x)
     if prior.family == "NormalGivenVariance":
         sd = np.sqrt(centred[str(problem.spec.joint)] / prior["kappa"])
         each = scipy.stats.norm.logpdf(x.T, prior["mu"], sd).T
@@ -159,6 +161,21 @@ def log_prior_of(problem: Problem, name: str, centred: Values) -> Array:
         # Sorting n independent elements folds n! orders into one.
         return np.where((np.diff(x) >= 0).all(axis=1), total + gammaln(x.shape[1] + 1), -np.inf)
     return total
+
+
+def _log_induced_dirichlet(prior: Prior, cutpoints: Array) -> Array:
+    """The Dirichlet density of the shares that they cut, times the Jacobian (Betancourt 2019)."""
+    latent, a = scipy.stats.logistic(prior["mu"], prior["s"]), prior["a"]
+    edges = np.pad(cutpoints, ((0, 0), (1, 1)), constant_values=(-np.inf, np.inf))
+    # Each share from the nearer tail, which keeps its digits.
+    right = edges[:, :-1] > prior["mu"]
+    shares = np.where(right, -np.diff(latent.sf(edges)), np.diff(latent.cdf(edges)))
+    count = shares.shape[1]
+    with np.errstate(invalid="ignore"):
+        total = xlogy(a - 1, shares).sum(axis=1) + latent.logpdf(cutpoints).sum(axis=1)
+    return np.where(
+        (shares > 0).all(axis=1), total + gammaln(count * a) - count * gammaln(a), -np.inf
+    )
 
 
 def marginal_prior(problem: Problem, name: str) -> Prior | None:

@@ -51,10 +51,8 @@ def moments_of(problem: Problem, quantile: Quantile) -> Moments:
     if summary and reference.tails:
         for name, powers in reference.tails(summary, problem.priors).items():
             parameters |= _positive(problem, name, *powers)
-    ratios: dict[str, Tails] = {}
     if design is not None:
-        coefficients, ratios = _coefficients(problem, design.main)
-        parameters |= coefficients | _scales(problem, design)
+        parameters |= _coefficients(problem, design.main) | _scales(problem, design)
 
     found = Moments()
     if reference.tail_indexes:
@@ -67,13 +65,11 @@ def moments_of(problem: Problem, quantile: Quantile) -> Moments:
             partial(_log_normal, design, quantile),
         )
         found = reference.tail_indexes(given)
-    new_group = _new_group(problem, design, parameters, quantile) if design else LIGHT
     return replace(
         found,
         parameters={**parameters, **found.parameters},
-        new_expected=heaviest_of([found.new_expected, found.expected, new_group]),
-        new_outcome=heaviest_of([found.new_outcome, found.outcome, new_group]),
-        ratios=ratios,
+        new_expected=heaviest_of([found.new_expected, found.expected]),
+        new_outcome=heaviest_of([found.new_outcome, found.outcome]),
     )
 
 
@@ -140,50 +136,26 @@ def _scales(problem: Problem, design: Design) -> dict[str, Tails]:
     return found
 
 
-def _new_group(
-    problem: Problem, design: Design, parameters: dict[str, Tails], quantile: Quantile
-) -> Tails:
-    """What the effects of a new group do to the expected outcome."""
-    link = problem.spec.family and problem.spec.family.link
-    each = []
-    for term in design.main.terms:
-        for column, sd in _sds(term) if len(term.levels) > 1 else ():
-            if link == "identity":
-                each.append(parameters[sd].times_noise())
-            elif link == "log":
-                # The k-th moment integrates exp((k * sd) ** 2 / 2) against sd ** -index. Far enough
-                # out that always grows. It counts only if it does so within the posterior's reach.
-                size = np.sqrt(np.mean(np.square(term.matrix.values[:, column])))
-                reach = size * quantile(sd, 1 - _RARELY)
-                each.append(Tails(upper=np.sqrt(parameters[sd].upper) / reach, cause=FEW_GROUPS))
-    return heaviest_of(each)
+def _coefficients(problem: Problem, main: Predictor) -> dict[str, Tails]:
+    """The tails of the coefficients, under a link other than identity.
 
-
-def _coefficients(problem: Problem, main: Predictor) -> tuple[dict[str, Tails], dict[str, Tails]]:
-    """The tails of the coefficients, and of their exponentials, under a link other than identity.
-
-    Along a ray of coefficients the likelihood ends up falling as ``exp(-rate * t)``. Unless a prior
-    falls faster, the rate is a limit on the tail index of ``exp(t)``. With a rate of zero, as under
-    separation, t keeps the tail of its prior (Ghosh, Li and Mitra 2018, Bayesian Analysis 13).
+    Along a ray on which the likelihood does not fall, as under separation, they keep the tail of
+    their prior (Ghosh, Li and Mitra 2018, Bayesian Analysis 13).
     """
     names = main.coefficients
-    own, ratios = dict.fromkeys(names, LIGHT), dict.fromkeys(names, LIGHT)
-    family = problem.spec.family
+    own, family = dict.fromkeys(names, LIGHT), problem.spec.family
     numbers = all(name in problem.priors and not problem.parameters[name].axes for name in names)
     if not family or family.link == "identity" or not numbers:
-        return {}, ratios
-    for j, ray, prior_index in _open_rays(problem, main):
-        rate, name = _rate_along(problem, main, ray), names[j]
-        if ray[j] > 0:
-            ratios[name] = ratios[name].plus(Tails(upper=rate, cause=_WEAK_LIMIT))
-        if rate == 0:
+        return {}
+    for ray, prior_index in _open_rays(problem, main):
+        if _rate_along(problem, main, ray) == 0:
             tails = Tails(upper=prior_index, cause=_WEAK_LIMIT)
             for k in np.flatnonzero(ray):
                 own[names[k]] = own[names[k]].plus(tails if ray[k] > 0 else tails.negated())
-    return own, ratios
+    return own
 
 
-def _open_rays(problem: Problem, main: Predictor) -> Iterator[tuple[int, Array, float]]:
+def _open_rays(problem: Problem, main: Predictor) -> Iterator[tuple[Array, float]]:
     """The directions in which the priors fall off only as a power, each with its tail index.
 
     A ray moves one coefficient by 1 or -1, turning the line about zero or about the least, the
@@ -204,7 +176,7 @@ def _open_rays(problem: Problem, main: Predictor) -> Iterator[tuple[int, Array, 
                 if turns and pivot != centres[j]:
                     index = index + priors[0].index + 1
                 if np.isfinite(index):
-                    yield j, ray, float(index)
+                    yield ray, float(index)
 
 
 def _rate_along(problem: Problem, main: Predictor, ray: Array) -> float:

@@ -1,7 +1,5 @@
 """Is there a posterior at all? Checked before anything is compiled or integrated."""
 
-from collections.abc import Mapping
-
 import numpy as np
 
 from bayes_models.errors import PriorError, listing
@@ -11,10 +9,10 @@ from bayes_models.formula.terms.base import Term, itself
 from bayes_models.inputs.rows import Array
 from bayes_models.outcomes import outcome_of
 from bayes_models.outcomes.base import ZERO
-from bayes_models.priors import Prior
 from bayes_models.problem import Problem
 from bayes_models.reference.density import summary_of
 from bayes_models.reference.interface import reference_of
+from bayes_models.reference.separation import limits_of, separating
 from bayes_models.reference.tails import prior_powers
 
 #: Errors below this, on the scale of a log or a log odds, are only rounding.
@@ -35,22 +33,16 @@ def check_posterior(problem: Problem) -> list[str]:
         return notes[:5]
     reference, notes = reference_of(problem.spec), []
     if design := problem.design:
-        signs = reference.limits(problem.rows) if reference.limits else None
-        if signs is not None:
-            signs = np.atleast_2d(np.where(problem.rows.weights > 0, signs, np.nan))
-            if design.main.category is not None:
-                together, signs = signs[0], signs[1:]
-                notes += _check_coefficients(design.main, problem.priors, together)
-        for i, predictor in enumerate(design.predictors):
-            limits = signs[i] if signs is not None and predictor.is_main else None
-            if predictor.parameter == ZERO and outcome_of(problem.spec).has_own_zeros:
-                limits = np.where(problem.rows[problem.spec.outcome] == 0, 1.0, -1.0)
-                limits[problem.rows.weights == 0] = np.nan
-            notes += _check_coefficients(predictor, problem.priors, limits)
+        if design.main.category is not None:
+            together = limits_of(problem, design.main, together=True)
+            notes += _check_coefficients(problem, design.main, together)
+        for predictor in design.predictors:
+            signs = limits_of(problem, predictor)
+            notes += _check_coefficients(problem, predictor, signs)
             for term in predictor.terms:
-                _check_spreads(problem, predictor, term, limits)
+                _check_spreads(problem, predictor, term, signs)
         if reference.exact_fit:
-            _check_variation(problem, design.main, reference.exact_fit(problem.rows), signs)
+            _check_variation(problem, design.main, reference.exact_fit(problem.rows))
     summary = summary_of(problem)
     if summary and reference.tails:
         for name, ends in reference.tails(summary, problem.priors).items():
@@ -91,7 +83,7 @@ def _check_tails(
         )
 
 
-def _check_variation(problem: Problem, main: Predictor, exact: Array, signs: Array | None) -> None:
+def _check_variation(problem: Problem, main: Predictor, exact: Array) -> None:
     """If the columns fit every row exactly, the likelihood soars as the spread vanishes.
 
     No default prior holds against that. A prior of the user's own on the spread is left to do so.
@@ -99,7 +91,7 @@ def _check_variation(problem: Problem, main: Predictor, exact: Array, signs: Arr
     spreads = [name for name in problem.spec.parameters if name != ZERO]
     if any(name in problem.given for name in spreads):
         return
-    sign = np.where(problem.rows.weights > 0, 0, np.nan) if signs is None else signs[0]
+    sign = limits_of(problem, main)
     matrix, held = main.fixed.values, np.flatnonzero(sign == 0)
     wanted = exact - (0 if main.offset is None else main.offset)
     # A sample of the rows nearly always shows some spread, and spares the work on all of them.
@@ -123,7 +115,7 @@ def _check_variation(problem: Problem, main: Predictor, exact: Array, signs: Arr
         )
 
 
-def _check_spreads(problem: Problem, predictor: Predictor, term: Term, signs: Array | None) -> None:
+def _check_spreads(problem: Problem, predictor: Predictor, term: Term, signs: Array) -> None:
     """A term's likelihood stays above zero at an sd of zero. Far out it goes as ``sd ** -k``.
 
     k counts the levels whose rows bound their effect on both sides, less one for a flat intercept
@@ -131,80 +123,42 @@ def _check_spreads(problem: Problem, predictor: Predictor, term: Term, signs: Ar
     """
     names = [s.parameters[0] for s in term.scales if s.function is itself]
     for name in (name for name in names if not problem.priors[name].proper):
-        bounded = len(term.levels)
-        if signs is not None:
-            bounded = len(np.intersect1d(term.index[signs <= 0], term.index[signs >= 0]))
+        bounded = len(np.intersect1d(term.index[signs <= 0], term.index[signs >= 0]))
         flat = predictor.has_intercept and not problem.priors[predictor.coefficients[0]].proper
         _check_tails(problem, name, 0.0, float(flat - bounded))
 
 
-def _check_coefficients(
-    predictor: Predictor, priors: Mapping[str, Prior], signs: Array | None
-) -> list[str]:
-    """Look for collinearity and separation: first among the flat priors, where either is fatal.
-
-    ``signs`` are the reference's ``limits``.
-    """
-    names, matrix = np.array(predictor.coefficients), predictor.fixed.values
-    if not len(names):
+def _check_coefficients(problem: Problem, predictor: Predictor, signs: Array) -> list[str]:
+    """Look for collinearity and separation: first among the flat priors, where either is fatal."""
+    names, used = np.array(predictor.coefficients), ~np.isnan(signs)
+    if not len(names) or not used.any():
         return []
-    if signs is not None and np.isnan(signs).any():
-        matrix, signs = matrix[~np.isnan(signs)], signs[~np.isnan(signs)]
-    flat = np.array([not priors[name].proper for name in names])
-    # A slope can run off only in a direction in which its prior has no bound.
-    ways = np.array([np.isinf(priors[name].support) * [-1, 1] for name in names])
-    ways[: predictor.has_intercept] = -1, 1
-    can_separate = signs is not None and signs.any()
-    for columns, improper in ((flat, True), (np.ones_like(flat), False)):
-        if not columns.any() or not (improper or can_separate):
-            continue
-        part = matrix if columns.all() else matrix[:, columns]
-        geometry = Geometry.of(part, predictor.has_intercept and columns[0])
-        if improper and geometry.redundant.any():
+    flat = np.array([not problem.priors[name].proper for name in names])
+    if flat.any():
+        part = predictor.fixed.values[used][:, flat]
+        if (redundant := Geometry.of(part, predictor.has_intercept and flat[0]).redundant).any():
             raise PriorError(
-                f"The columns {listing(names[columns][geometry.redundant])} are constant or repeat "
+                f"The columns {listing(names[flat][redundant])} are constant or repeat "
                 "one another, so under flat priors the posterior is improper. Drop one of them, or "
                 "give proper priors."
             )
-        moving = None if signs is None else _separating(part, geometry, signs, ways[columns])
-        if signs is not None and moving is not None:
-            culprits = [n for n in names[columns][moving] if n in names[predictor.has_intercept :]]
-            found = f"The outcome is perfectly separated by {listing(culprits)}"
-            if predictor.has_intercept and np.ptp(signs) == 0:
-                culprits = []
-            found = found if culprits else "The outcome is at the same extreme in every row"
-            if improper:
-                raise PriorError(
-                    f"{found}, so flat priors leave the posterior improper. Use proper ones."
-                )
-            return [f"{found} (separation): the data set no limit there, only the priors do."]
-    return []
+        # The default prior of cutpoints is too weak to stand in for that of the slopes.
+        given = problem.given.get(predictor.cutpoints or "")
+        held = given is not None and given.proper
+        if (direction := separating(problem, predictor, signs, flat, not held)) is not None:
+            found = _separation(predictor, signs[used], direction)
+            raise PriorError(
+                f"{found}, so flat priors leave the posterior improper. Use proper ones."
+            )
+    if (direction := separating(problem, predictor, signs, np.ones_like(flat))) is None:
+        return []
+    found = _separation(predictor, signs[used], direction)
+    return [f"{found} (separation): the data set no limit there, only the priors do."]
 
 
-def _separating(matrix: Array, geometry: Geometry, signs: Array, ways: Array) -> Array | None:
-    """The columns of a direction along which no row's likelihood falls, if there is one.
-
-    A row with sign 1 gains as eta rises, with -1 as it falls, and with 0 it holds eta in place.
-    ``ways`` has the least and the most that each column may move.
-
-    The linear program starts from a few rows, and adds those that its answer violates. See Konis
-    (2007), Linear programming algorithms for detecting separated data in binary logistic
-    regression models.
-    """
-    from scipy.optimize import linprog
-
-    scale = np.where(geometry.spread > 0, geometry.spread, 1.0)
-    gain = (signs @ matrix - signs.sum() * geometry.means) / scale
-    rows = np.arange(0, len(matrix), max(len(matrix) // (50 + 8 * len(scale)), 1))
-    for _ in range(30):
-        some, held = (matrix[rows] - geometry.means) / scale, signs[rows] == 0
-        bounds = np.vstack([-signs[rows, None] * some, some[held], -some[held]])
-        answer = linprog(-gain, A_ub=bounds, b_ub=np.zeros(len(bounds)), bounds=ways)
-        if not answer.success or -answer.fun < 1e-6:
-            return None
-        eta = matrix @ (answer.x / scale) - geometry.means @ (answer.x / scale)
-        violation = np.where(signs == 0, np.abs(eta), -signs * eta)
-        if violation.max() < 1e-6:
-            return np.abs(answer.x) > 1e-6
-        rows = np.union1d(rows, np.argsort(violation)[-10 * len(scale) :])
-    return None
+def _separation(predictor: Predictor, signs: Array, direction: Array) -> str:
+    slopes = slice(int(predictor.has_intercept), None)
+    culprits = np.array(predictor.coefficients)[slopes][direction[1:][slopes] != 0]
+    if not len(culprits) or (predictor.has_intercept and np.ptp(signs) == 0):
+        return "The outcome is at the same extreme in every row"
+    return f"The outcome is perfectly separated by {listing(culprits)}"

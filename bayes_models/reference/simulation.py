@@ -38,6 +38,10 @@ def draw_prior(
         shape = (size, parameter.size) if parameter.axes else (size,)
         if prior.family == "Dirichlet":
             values[name] = rng.dirichlet(prior["a"], size)
+        elif prior.family == "InducedDirichlet":
+            shares = rng.dirichlet(np.full(parameter.size + 1, prior["a"]), size).clip(1e-300)
+            below, above = shares.cumsum(1)[:, :-1], shares[:, ::-1].cumsum(1)[:, -2::-1]
+            values[name] = prior["mu"] + prior["s"] * np.log(below / above)
         elif prior.family == "NormalGivenVariance":
             given_variance[name] = shape
         else:

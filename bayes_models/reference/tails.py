@@ -140,15 +140,13 @@ class Moments:
     #: The same for a row of a group that was not fitted.
     new_expected: Tails = LIGHT
     new_outcome: Tails = LIGHT
-    #: ``exp`` of each coefficient of a regression.
-    ratios: Mapping[str, Tails] = field(default_factory=dict)
 
     def at(self, group: int) -> "Moments":
         """Of one group, if the indexes run over groups."""
         outcomes = (self.expected, self.outcome, self.new_expected, self.new_outcome)
         parameters = {name: tails.at(group) for name, tails in self.parameters.items()}
         expected, outcome, new_expected, new_outcome = (tails.at(group) for tails in outcomes)
-        return Moments(parameters, expected, outcome, new_expected, new_outcome, self.ratios)
+        return Moments(parameters, expected, outcome, new_expected, new_outcome)
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from typing import Any
 from bayes_models.errors import PriorError, RegistryError, unknown
 from bayes_models.inputs.kinds import KINDS, InputSpec
 from bayes_models.inputs.rows import WEIGHTS
+from bayes_models.inputs.weights import ROW_INPUTS
 from bayes_models.parameters import SUPPORTS
 from bayes_models.priors import as_prior
 from bayes_models.registry.spec import BINARY_LINKS, SOFTMAX, Family, ModelSpec, ParameterSpec
@@ -33,7 +34,7 @@ _INPUT = {
 _PARAMETER = {
     **dict.fromkeys(("support", "description", "square_root_of", "square_of", "between"), str),
     "per": str | list | tuple,
-    **dict.fromkeys(("recovered", "scaled"), bool),
+    **dict.fromkeys(("recovered", "scaled", "follows_outcome"), bool),
     "prior": object,
 }
 _EXAMPLE = {**dict.fromkeys(("inputs", "data", "priors"), Mapping), "source": str}
@@ -69,6 +70,8 @@ def _model(name: str, entry: object, folder: Path) -> ModelSpec:
     family = _family(fields, parameters)
     if family is None and any(each.kind == WEIGHTS for each in inputs.values()):
         raise RegistryError(f"Only a regression can have an input of kind {WEIGHTS}.")
+    if WEIGHTS in inputs and (taken := inputs.keys() & ROW_INPUTS.keys()):
+        raise RegistryError(f"Beside {WEIGHTS}, an input cannot be called {min(taken)!r}.")
     return ModelSpec(
         name,
         family=family,

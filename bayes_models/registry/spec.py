@@ -12,6 +12,8 @@ from typing import Any
 from bayes_models.errors import DataError, NoReferenceError, RegistryError, unknown
 from bayes_models.formatting import Block, Printable
 from bayes_models.inputs.kinds import InputSpec
+from bayes_models.inputs.rows import WEIGHTS
+from bayes_models.inputs.weights import ROW_INPUTS
 from bayes_models.priors import Prior
 
 #: The links of a probability: the inverses of the logistic, normal and Gumbel distributions.
@@ -57,6 +59,8 @@ class ParameterSpec:
     between: str | None = None
     #: Whether the default prior is adapted to the data: in a regression, to the outcome's sd.
     scaled: bool = False
+    #: Whether by default it has a formula, with the right side of the outcome's.
+    follows_outcome: bool = False
 
 
 @dataclass(frozen=True, repr=False)
@@ -87,6 +91,12 @@ class ModelSpec(Printable):
     def outcome(self) -> str:
         """The name of the input that the model explains."""
         return next(iter(self.inputs))
+
+    @property
+    def arguments(self) -> dict[str, InputSpec]:
+        """The inputs as users give them: the likelihood's weights come from `ROW_INPUTS`."""
+        own = {name: each for name, each in self.inputs.items() if each.kind != WEIGHTS}
+        return own | (ROW_INPUTS if len(own) < len(self.inputs) else {})
 
     @property
     def links(self) -> tuple[str, ...]:
@@ -122,7 +132,7 @@ class ModelSpec(Printable):
         lines.append("Inputs")
         if self.family:
             lines.append('  formula: The outcome and its predictors, as "y ~ x + (1 | g)".')
-        for each in list(self.inputs.values())[bool(self.family) :]:
+        for each in list(self.arguments.values())[bool(self.family) :]:
             default = "" if each.default is None else f", default {each.default:g}"
             lines.append(f"  {each.name} ({each.kind}{default}): {each.description}")
         if self.links:

@@ -37,8 +37,10 @@ def too_small(fit: SampledPosterior) -> Iterator[tuple[Predictor, Smooth, int]]:
             scores, information = _derivatives(problem, predictor, means)
             for term in smooths:
                 own, x = term.recipe.rows_in(design.frame), term.recipe.places(design.frame)
-                weights = problem.rows.weights[own]
-                bins = _telling_bins(x[own], scores[own], information[own], weights, term.k)
+                counts = problem.rows.frequency[own]
+                each = problem.rows.weights[own] / np.maximum(counts, 1)
+                weighted = each * scores[own], each**2 * information[own]
+                bins = _telling_bins(x[own], *weighted, counts, term.k)
                 if bins or term.is_too_coarse(draws):
                     yield predictor, term, max(bins, 2 * term.k)
 
@@ -77,5 +79,5 @@ def _telling_bins(x: Array, scores: Array, information: Array, weights: Array, k
 
 def _products(bins: Array, values: Array, weights: Array) -> float:
     """Summed over each ordered pair of observations in one bin, of which a row has its weight."""
-    with_itself = weights * np.minimum(weights, 1) * values**2
+    with_itself = weights * values**2
     return float(np.sum(np.bincount(bins, weights * values) ** 2) - with_itself.sum())

@@ -3,6 +3,7 @@
 import numpy as np
 
 from bayes_models.formula.terms.base import Term
+from bayes_models.inputs.rows import CLUSTER, SAMPLING_WEIGHTS, STRATA
 from bayes_models.outcomes import outcome_of
 from bayes_models.problem import Problem
 
@@ -12,9 +13,12 @@ def subject(problem: Problem) -> str:
     if problem.streamed:
         return problem.title
     rows, details = problem.rows, []
-    weights, censored = rows.weights, outcome_of(problem.spec).censored(rows)
+    weights, censored = rows.frequency, outcome_of(problem.spec).censored(rows)
     if np.any(weights != 1):
-        details.append(f"weights add up to {amount(weights.sum())}")
+        details.append(f"{amount(weights.sum())} observations")
+    details += ["sampling weights"] * (SAMPLING_WEIGHTS in rows.survey)
+    details += [f"{len(rows.levels[STRATA]):,} strata"] if STRATA in rows.survey else []
+    details += [f"clustered by {rows.columns.get(CLUSTER, CLUSTER)}"] * (CLUSTER in rows.survey)
     if (family := problem.spec.family) and family.link in family.links[1:]:
         details.append(f"{family.link} link")
     if censored.any():
@@ -25,8 +29,8 @@ def subject(problem: Problem) -> str:
 
 
 def amount(total: float) -> str:
-    """A count of rows, which weights may make fractional."""
-    return f"{total:,.0f}" if total >= 100 or total == round(total) else f"{total:.3g}"
+    """A count of rows."""
+    return f"{total:,.0f}"
 
 
 def group_terms(problem: Problem) -> list[Term]:

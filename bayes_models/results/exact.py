@@ -14,7 +14,7 @@ from bayes_models.formatting import ESTIMATES
 from bayes_models.inputs.rows import Array
 from bayes_models.inputs.settings import choice, probability, refuse_if_too_many, whole
 from bayes_models.problem import Problem
-from bayes_models.problem.problem import require_rows
+from bayes_models.problem.problem import refuse_survey, require_rows
 from bayes_models.reference import solving
 from bayes_models.reference.distributions.base import Distribution, Stack
 from bayes_models.reference.moments import WithTails
@@ -28,6 +28,7 @@ class ExactPosterior(Result):
     """A problem and the marginals of its posterior, from the reference side."""
 
     def __init__(self, problem: Problem) -> None:
+        refuse_survey(problem.rows, "An exact posterior")
         self.problem = replace(problem, notes=(*problem.notes, *check_posterior(problem)))
         grouped = problem.rows.groups is not None
         together = solving.closed_form(problem) if grouped and solves_together(problem) else None

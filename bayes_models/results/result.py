@@ -20,6 +20,7 @@ from bayes_models.reference.propriety import solves_together
 from bayes_models.reference.tails import Moments, Tails, side_by_side
 from bayes_models.results.conflict import conflict_notes
 from bayes_models.results.description import effects_of, group_counts, group_terms, smooth_terms
+from bayes_models.results.table import noted
 
 _MOST_PRIORS = 12
 _MOST_NAMED = 4
@@ -67,7 +68,8 @@ class Result(Printable, ABC):
             raise DataError("There are no group effects. They come from a term such as (1 | g).")
         if factor is not None:
             choice("factor", factor, group_counts(self.problem))
-        return self.summary_of(effects_of([t for t in terms if factor in (None, t.factor)]), prob)
+        names = effects_of([term for term in terms if factor in (None, term.factor)])
+        return noted(self.summary_of(names, prob), ())
 
     @property
     def main_parameters(self) -> list[str]:

@@ -1,6 +1,7 @@
 """A posterior held as NUTS draws."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -10,11 +11,13 @@ from numpy.typing import ArrayLike
 
 from bayes_models.errors import DataError
 from bayes_models.formatting import ESTIMATES, Block
+from bayes_models.inputs.columns import find_column
 from bayes_models.inputs.rows import Array
 from bayes_models.problem import Problem
 from bayes_models.results.description import smooth_terms, subject
 from bayes_models.results.estimates import estimates
 from bayes_models.results.result import Result
+from bayes_models.results.table import noted
 from bayes_models.results.versions import current_versions
 from bayes_models.sampling.run import Diagnostics, Run
 
@@ -57,6 +60,28 @@ class SampledPosterior(Result):
         """The label, problem and run of each group of ``by=``; without it, one with no label."""
         groups: Sequence[str | None] = self.problem.rows.groups or [None]
         return list(zip(groups, self.problem.split(), self.runs, strict=True))
+
+    @property
+    def as_sampled(self) -> "SampledPosterior":
+        """With the draws that NUTS gave, before any rescaling to a survey's design."""
+        if not self.runs[0].sampled:
+            return self
+        runs = [replace(run, draws={**run.draws, **run.sampled}, sampled={}) for run in self.runs]
+        return SampledPosterior(self.problem, runs, self.seed, self.versions)
+
+    def with_captions(self, labels: Mapping[str, str] | None) -> "SampledPosterior":
+        """With the reader's words for some columns."""
+        if labels is None:
+            return self
+        rows, design = self.problem.rows, self.problem.design
+        known = [*rows.columns.values(), self.problem.spec.outcome]
+        known += [*design.formula.outcome_columns, *design.formula.columns] if design else []
+        if not isinstance(labels, Mapping):
+            raise DataError('labels must give words by column, as {"re78": "earnings ($)"}.')
+        known = list(dict.fromkeys(known))
+        captions = {find_column(known, name, "labels"): str(text) for name, text in labels.items()}
+        problem = replace(self.problem, captions=captions)
+        return SampledPosterior(problem, self.runs, self.seed, self.versions)
 
     @cached_property
     def diagnostics(self) -> Diagnostics:
@@ -103,7 +128,7 @@ class SampledPosterior(Result):
         """
         weights = {name for term in smooth_terms(self.problem) for name in term.effects}
         names = [name for name in self.problem.parameters if name not in weights]
-        return self.summary_of(names, prob, interval)
+        return noted(self.summary_of(names, prob, interval), ())
 
     def summary_of(
         self, names: Sequence[str], prob: float = 0.95, interval: str = "eti"

@@ -149,4 +149,7 @@ def _data(problem: Problem) -> dict[str, xr.Dataset]:
             groups[group][variable] = observed(problem, rows[name], [ROW])
         else:
             groups[group][variable] = rows.constants.get(name, (ROW, rows[name]))
+    if (censored := outcome_of(problem.spec).censored(rows)).any():
+        # Where ArviZ's Kaplan-Meier curve looks for the events.
+        groups["constant_data"][problem.spec.outcome] = (ROW, 1 * ~censored)
     return groups

@@ -1,6 +1,6 @@
 """What a run of NUTS leaves behind: plain arrays, so that it pickles and saves."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from bayes_models.formatting import Block, Printable
 from bayes_models.inputs.rows import Array
@@ -85,3 +85,5 @@ class Run:
     mixing: Values
     diagnostics: Diagnostics
     probes: Probes
+    #: Where `draws` were rescaled to a survey's design, those parameters as NUTS gave them.
+    sampled: Values = field(default_factory=dict)

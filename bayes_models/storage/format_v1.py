@@ -68,6 +68,7 @@ def _data(rows: Old, reduced: Old, tree: xr.DataTree, pools: PoolWriter) -> sche
             for name in dict.fromkeys(names)
         ],
         "success": rows["success"],
+        "index_digest": "",
         "outcome_labels": rows["outcomes"],
         "totals": {side: pools.add_each(each) for side, each in reduced.items()},
     }
@@ -106,6 +107,7 @@ def _design(old: Old, pools: PoolWriter) -> schema.DesignRecord:
 def _run(old: Old, pools: PoolWriter) -> schema.RunRecord:
     found, probes = old["diagnostics"], old["probes"]
     return {
+        "sampled": {},
         "unconstrained": pools.add_each(old["unconstrained"]),
         "mixing": pools.add_each(old["mixing"]),
         "diagnostics": {

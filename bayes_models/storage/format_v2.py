@@ -28,5 +28,5 @@ def migrated(record: schema.Record) -> schema.Record:
         **record,
         "link": None,
         "data": {**data, "inputs": inputs},
-        "design": None if design is None else {**design, "dates": []},
+        "design": None if design is None else {**design, "dates": {}},
     }

@@ -14,7 +14,7 @@ import xarray as xr
 from bayes_models.errors import BayesModelsError, DataError
 from bayes_models.results import trees
 from bayes_models.results.sampled import SampledPosterior
-from bayes_models.storage import format_v1, format_v2, restoring
+from bayes_models.storage import format_v1, format_v2, format_v3, restoring
 from bayes_models.storage.pools import PoolReader, PoolWriter
 from bayes_models.storage.recording import record_of
 from bayes_models.storage.schema import FORMAT, Record
@@ -73,7 +73,9 @@ def _record(tree: xr.DataTree, version: int) -> tuple[Record, PoolReader]:
         record, pools = format_v1.migrated(text, arrays["numbers"], tree)
     else:
         record, pools = json.loads(text), PoolReader(arrays)
-    return (format_v2.migrated(record) if version <= 2 else record), pools
+    if version <= 2:
+        record = format_v2.migrated(record)
+    return (format_v3.migrated(record, tree) if version <= 3 else record), pools
 
 
 def _copy_added_groups(source: xr.DataTree, target: xr.DataTree) -> None:

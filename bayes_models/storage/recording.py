@@ -5,6 +5,7 @@ import math
 import pandas as pd
 
 from bayes_models.formula.design import Design
+from bayes_models.inputs.columns import index_digest
 from bayes_models.parameters import Parameter
 from bayes_models.problem import Problem
 from bayes_models.results import trees
@@ -43,6 +44,7 @@ def _data(problem: Problem, pools: PoolWriter) -> schema.DataRecord:
     return {
         "rows": int(rows.count),
         "dropped": int(rows.dropped),
+        "index_digest": _index_digest(problem),
         "inputs": [
             {
                 "name": name,
@@ -58,6 +60,12 @@ def _data(problem: Problem, pools: PoolWriter) -> schema.DataRecord:
         "outcome_labels": list(rows.outcomes),
         "totals": {side: pools.add_each(each) for side, each in totals.items()},
     }
+
+
+def _index_digest(problem: Problem) -> str:
+    if problem.index_digest is not None:
+        return problem.index_digest
+    return "" if problem.design is None else index_digest(problem.design.frame.index)
 
 
 def _parameter(parameter: Parameter, variable: str) -> schema.ParameterRecord:
@@ -77,7 +85,7 @@ def design_record(design: Design, pools: PoolWriter) -> schema.DesignRecord:
     return {
         "formula": design.formula.text,
         "table": [_column(str(name), column, pools) for name, column in design.frame.items()],
-        "dates": list(design.dates),
+        "dates": dict(design.dates),
         "matrices": [
             {
                 "columns": list(each.columns),
@@ -98,6 +106,7 @@ def _column(name: str, column: pd.Series, pools: PoolWriter) -> schema.ColumnRec
 def _run(run: Run, pools: PoolWriter) -> schema.RunRecord:
     found = run.diagnostics
     return {
+        "sampled": pools.add_each(run.sampled),
         "unconstrained": pools.add_each(run.unconstrained),
         "mixing": pools.add_each(run.mixing),
         "diagnostics": {

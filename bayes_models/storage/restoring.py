@@ -45,6 +45,7 @@ def problem_from(record: schema.Record, pools: PoolReader, tree: xr.DataTree) ->
         stated=priors["shown"],
         notes=tuple(record["notes"]),
         reduced={side: pools.get_each(each) for side, each in data["totals"].items()},
+        index_digest=data["index_digest"] if design else None,
     )
 
 
@@ -143,6 +144,7 @@ def runs_from(record: schema.Record, pools: PoolReader, tree: xr.DataTree, by: b
                     log_density=pools.get(probes["log_density"]),
                     error=pools.get(probes["rounding_error"]),
                 ),
+                sampled=pools.get_each(run["sampled"]),
             )
         )
     return runs

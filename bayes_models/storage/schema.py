@@ -1,12 +1,13 @@
-"""The JSON record of a saved fit, format 3.
+"""The JSON record of a saved fit, format 4.
 
 These types are the format. They do not follow the classes of the package, which are free to
-change: `storage.records` translates. A change here needs a new `FORMAT`, and a migration.
+change: `storage.recording` and `storage.restoring` translate. A change here needs a new `FORMAT`,
+and a migration.
 """
 
 from typing import Literal, TypedDict
 
-FORMAT = 3
+FORMAT = 4
 
 
 class ArrayRecord(TypedDict):
@@ -58,6 +59,8 @@ class InputRecord(TypedDict):
 class DataRecord(TypedDict):
     rows: int
     dropped: int
+    #: A digest of the index of the user's rows; "" if it is not known.
+    index_digest: str
     inputs: list[InputRecord]
     #: The outcome's label that counted as a success, and all of its labels.
     success: str | None
@@ -99,8 +102,9 @@ class DesignRecord(TypedDict):
     #: Several formulas are joined by semicolons.
     formula: str
     table: list[ColumnRecord]
-    #: Those of its columns that were given as dates, and are held as days since 1970.
-    dates: list[str]
+    #: Those of its columns that were given as dates, and are held as days since 1970. Each has its
+    #: time zone; or "" for none, or "offsets" if each time had its own.
+    dates: dict[str, str]
     #: For each predictor in turn: its fixed columns, and then each of its terms.
     matrices: list[MatrixRecord]
 
@@ -124,6 +128,8 @@ class ProbesRecord(TypedDict):
 
 
 class RunRecord(TypedDict):
+    #: Where ``posterior`` was rescaled to a survey's design, those parameters as they were sampled.
+    sampled: dict[str, ArrayRecord]
     #: Draws on the log or logit scale, where they would round to 0 or 1 on their own.
     unconstrained: dict[str, ArrayRecord]
     #: Bulk ESS, tail ESS and R-hat, one row for each element of a parameter.

@@ -92,6 +92,10 @@ class Tape:
             from bayes_models.builders import priors
 
             u, transform = inputs[0], priors.transform(prior, numbers)
+            if prior.family == "InducedDirichlet":
+                gap, log_jacobian = priors.cutpoint_gap(numbers, u) if above else (None, 0.0)
+                value = inputs[-1] + gap if above else u
+                return value, priors.log_cutpoint(numbers, value, gap) + log_jacobian
             if above:
                 value, log_jacobian = inputs[-1] + pt.exp(u), u
             elif transform:

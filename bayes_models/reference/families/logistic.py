@@ -7,22 +7,11 @@ from scipy.special import betaln, log_expit
 from bayes_models.inputs.rows import Array, Rows
 from bayes_models.parameters import Values
 from bayes_models.reference.distributions.base import Closed
-from bayes_models.reference.links import log_above, log_below
-
-
-def _chance(eta: Array, link: str) -> Array:
-    if link != "logit":
-        return np.exp(log_below(link, eta))
-    # In place, this is four times as quick as SciPy's expit.
-    odds_against = np.negative(eta, dtype=np.float64)
-    with np.errstate(over="ignore"):
-        np.exp(odds_against, out=odds_against)
-    odds_against += 1
-    return np.reciprocal(odds_against, out=odds_against)
+from bayes_models.reference.links import chance_below, log_above, log_below
 
 
 def outcome(rows: Rows, values: Values, link: str) -> Closed:
-    return Closed(scipy.stats.binom, rows["n"], _chance(values["eta"], link))
+    return Closed(scipy.stats.binom, rows["n"], chance_below(link, values["eta"]))
 
 
 def pointwise(rows: Rows, values: Values, link: str) -> Array:
@@ -37,7 +26,7 @@ def pointwise(rows: Rows, values: Values, link: str) -> Array:
 
 
 def expected(rows: Rows, values: Values, link: str) -> Array:
-    chance = _chance(values["eta"], link)
+    chance = chance_below(link, values["eta"])
     return chance if (rows["n"] == 1).all() else rows["n"] * chance
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from bayes_models.inputs.rows import Array, Rows
 from bayes_models.parameters import Values
 from bayes_models.reference.distributions.categories import Categories
-from bayes_models.reference.links import log_above, log_below
+from bayes_models.reference.links import chance_below, log_above, log_below
 
 
 def _edges(values: Values) -> Array:
@@ -27,9 +27,13 @@ def _log_within(lower: Array, upper: Array, link: str) -> Array:
 
 
 def probabilities(rows: Rows, values: Values, link: str) -> Array:
-    with np.errstate(over="ignore"):
-        below = np.exp(log_below(link, values["cutpoint"][:, None] - values["eta"][..., None]))
-    return np.diff(below, prepend=0, append=1)
+    """Worked out a category at a time, along the rows, which is several times as quick."""
+    cutpoints, eta = values["cutpoint"].T[..., None], values["eta"]
+    below = np.empty((len(cutpoints) + 2, *np.broadcast_shapes(eta.shape, cutpoints[0].shape)))
+    below[0], below[-1], inner = 0, 1, below[1:-1]
+    np.subtract(cutpoints, eta, out=inner)
+    inner[...] = chance_below(link, inner)
+    return np.moveaxis(np.diff(below, axis=0), 0, -1)
 
 
 def outcome(rows: Rows, values: Values, link: str) -> Categories:
