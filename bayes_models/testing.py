@@ -7,6 +7,8 @@ from typing import Any, Literal
 
 import numpy as np
 
+from bayes_models.analysis.comparisons import varying_predictors
+from bayes_models.analysis.telling_values import telling_values
 from bayes_models.api.calibrate import calibrate
 from bayes_models.api.fit import build, fit
 from bayes_models.api.fitted import Fit, load
@@ -227,6 +229,37 @@ def saves_and_predicts(fitted: Fit, call: Call) -> Status:
     quantiles = predicted[["lower", "median", "upper"]]
     _require(np.isfinite(quantiles).all(axis=None), "a prediction is not finite")
     return _require(loaded.predict(kind="outcome").equals(predicted), "the predictions differ")
+
+
+@_check
+def findings_agree(fitted: Fit, call: Call) -> Status:
+    """A regression's average is that of its rows' predictions, and so is a contrast. The effect,
+    the table of comparisons and a loaded copy give the same numbers.
+    """
+    problem, design = fitted.problem, fitted.problem.design
+    if design is None or problem.rows.groups or not (names := varying_predictors(problem)):
+        return "skipped"
+    name, outcome, rows = next(iter(names)), outcome_of(problem.spec), problem.rows
+    low, high = telling_values(problem, name)[0].values[:2]
+    sizes = outcome.sizes(rows)
+    inputs = {outcome.size: sizes} if outcome.size else {}
+    means = []
+    for value in (low, high):
+        table = design.table.assign(**{name: value})
+        each = fitted.predict(table, groups="population", draws=True, **inputs)
+        each = each.reshape(fitted.draw_count, rows.count, -1)
+        means.append(rows.represented @ each / (rows.represented @ sizes))
+    with tempfile.TemporaryDirectory() as folder:
+        loaded = load(fitted.save(Path(folder, "fit.nc")))
+    for one in (fitted, loaded):
+        found = {
+            "average_effects": one.average_effects(name, change=(low, high), draws=True),
+            "contrast": one.contrast(high, low, name, draws=True)[:, ::3],
+        }
+        for what, draws in found.items():
+            right = (means[1] - means[0])[:: round(fitted.draw_count / len(draws))]
+            _require(np.allclose(draws, right), f"{what} is not the average of the predictions")
+    return _require(loaded.comparisons().equals(fitted.comparisons()), "the comparisons differ")
 
 
 @_check

@@ -50,7 +50,7 @@ DESIGNS = [
     Design("ordinal", 400, weighted=True, clusters=30, categories=4),
     Design("hurdle_gamma", 500, weighted=True),
     Design("linear", 300, weighted=True, groups=12, slopes=True),
-    Design("linear", 300, weighted=True, clusters=30, curved=True),
+    Design("linear", 300, weighted=True, clusters=30, curved="s"),
     # Hurdles
     Design("hurdle_lognormal", 2000),
     Design("hurdle_poisson", 400, sized=True),
@@ -68,7 +68,8 @@ DESIGNS = [
     Design("exponential_regression", 100, censored=True),
     Design("weibull_regression", 200, censored=True, groups=10),
     Design("weibull_regression", 400, censored=True, weighted=True),
-    Design("poisson_regression", 200, curved=True),
+    Design("poisson_regression", 200, curved="s"),
+    Design("linear", 100, curved="gp"),
 ]
 
 

@@ -100,8 +100,8 @@ class Design:
     categories: int = 0
     #: Each row is a study with a known error, and there is no predictor.
     studies: bool = False
-    #: Whether x acts through a wave, and is fitted by a smooth.
-    curved: bool = False
+    #: The smooth that x is fitted by, "s" or "gp", if it acts through a wave.
+    curved: str = ""
 
     def __str__(self):
         given = [(name, x) for name, x in list(vars(self).items())[3:] if x]
@@ -141,7 +141,7 @@ class Design:
         table = pd.DataFrame({"x": rng.normal(size=count), "size": 1.0})
         table["x"] = table["x"].round().clip(-2, 2) if self.aggregated else table["x"]
         table["arm"] = np.where(rng.random(count) < expit(0.5 * table["x"]), "B", "A")
-        call = {"formula": f"y ~ arm + {'s(x)' if self.curved else 'x'}"}
+        call = {"formula": f"y ~ arm + {self.curved}(x)" if self.curved else "y ~ arm + x"}
         if self.sized:
             is_trials = self.model in ("logistic", "beta_binomial_regression")
             size = rng.uniform(0.5, 2, count) * np.where(table["arm"] == "B", 1.5, 1)

@@ -54,7 +54,7 @@ def _mistakes():
     rng, n = np.random.default_rng(0), 180
     x, t, g = rng.normal(size=n), rng.uniform(0, 10, n), np.arange(n) % 12
     data = pd.DataFrame({"x": x, "t": t, "g": g, "arm": np.where(g % 2, "a", "b")})
-    data["w"] = rng.choice([0.5, 1, 2], n)
+    data["w"] = rng.choice([1, 2, 4], n)
     effects = rng.normal(size=12)[g]
 
     def case(model, formula, eta, changes, inputs=(), **truth):
@@ -76,8 +76,12 @@ def _mistakes():
         "cloglog: the probit in its place": case(
             "ordinal", grouped, x, {"link": "probit"}, {"link": "cloglog"}, link="cloglog"
         ),
-        "weights: their roots": case(
-            "poisson_regression", grouped, x / 2, column(w=data["w"] ** 0.5), {"frequency": "w"}
+        "frequency: its root, rounded": case(
+            "poisson_regression",
+            grouped,
+            x / 2,
+            column(w=np.round(data["w"] ** 0.5)),
+            {"frequency": "w"},
         ),
         "offset: its log not taken": case(
             "poisson_regression",

@@ -70,7 +70,11 @@ def telling_values(problem: Problem, name: str) -> list[Telling]:
     design, rows = design_of(problem.rows), problem.rows
     weights = rows.represented * outcome_of(problem.spec).sizes(rows)
     if design.covariates[name]:
-        sizes = pd.Series(weights).groupby(design.table[name].array, observed=True).sum()
+        sizes = (
+            pd.Series(weights)
+            .groupby(design.table[name].reset_index(drop=True), observed=True)
+            .sum()
+        )
         shown = sizes[sizes.rank(method="first", ascending=False) <= MOST_LEVELS].index.tolist()
         remark = f" (the {MOST_LEVELS} commonest of {len(sizes):,})" * (len(shown) < len(sizes))
         return [Telling(remark, shown, list(map(label_text, shown)))]
@@ -81,12 +85,16 @@ def telling_values(problem: Problem, name: str) -> list[Telling]:
         else:
             values, remark = (
                 _over_a_cycle(column, stretch),
-                f", over one {cycle_words(design, name, stretch.period)}",
+                f" (one {cycle_words(design, name, stretch.period)})",
             )
         for period in stretch.hidden:
             # At the same point of each shorter cycle, which would otherwise pass for a trend.
             values = values[0] + period * np.round((values - values[0]) / period)
-        found.append(_labelled(design, name, np.unique(values), remark, stretch.period))
+        found.append(
+            _labelled(
+                design, name, np.unique(values), remark, 7 in (stretch.period, *stretch.hidden)
+            )
+        )
     return found
 
 
@@ -137,13 +145,11 @@ def _over_a_cycle(column: Array, stretch: Stretch) -> Array:
     return np.round(values) if period >= MOST_LEVELS and not (column % 1).any() else values
 
 
-def _labelled(
-    design: Design, name: str, values: Array, remark: str, period: float | None
-) -> Telling:
+def _labelled(design: Design, name: str, values: Array, remark: str, is_weekly: bool) -> Telling:
     if name not in design.dates:
         return Telling(remark, values.tolist(), [f"{value:.10g}" for value in values])
     is_daily = not (design.frame[name] % 1).any()
     values = np.round(values) if is_daily else np.round(values * 1440) / 1440
     dates = from_days(values, design.dates[name])
-    form = "%a " * (period == 7) + "%Y-%m-%d" + " %H:%M" * (not is_daily)
+    form = "%a " * is_weekly + "%Y-%m-%d" + " %H:%M" * (not is_daily)
     return Telling(remark, list(dates), list(dates.strftime(form)))

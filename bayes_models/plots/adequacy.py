@@ -62,7 +62,7 @@ class _Check:
     @property
     def words(self) -> str:
         unit, sign = (100, "%") if self.is_share else (1, "")
-        spread = unit * (np.ptp(self.ends) or abs(self.observed - self.ends[0]))
+        spread = unit * (np.ptp(self.ends) / 4 or abs(self.observed - self.ends[0]))
         value, low, high = (
             rounded(unit * x, spread).removesuffix(".0") + sign for x in (self.observed, *self.ends)
         )
@@ -132,7 +132,7 @@ def _level_means(sample: Sample) -> Iterator[_Check]:
                 f"average where {where}",
                 seen,
                 centre + left * gaps,
-                f"Where {where}, the average {name} is {{numbers}}.",
+                f"Where {where}, the average of {name} is {{numbers}}.",
                 matters=bool(abs(seen - centre) > _LEAST_ERRORS * error),
             )
 
@@ -177,7 +177,7 @@ def _patterns(sample: Sample, residuals: list[Array]) -> Iterator[_Check]:
     if not (outcome.categories(sample.rows) or is_yes_or_no(problem)):
         values = np.vstack([sample.y, sample.simulated[outcome.name]])
         gaps = np.abs(values - values.mean(axis=0)) / np.maximum(values.std(axis=0), 1e-300)
-        sentence = f"In at least one row, {name} is further out than the model can explain."
+        sentence = f"At least one value of {name} is further out than the model can explain."
         furthest = gaps.max(axis=1)
         yield _Check("furthest row, in sds", furthest[0], furthest[1:], sentence, two_sided=False)
 

@@ -93,7 +93,7 @@ def _plot_predictive(fit: SampledPosterior, group: str, by: object, stat: str | 
             for label, at in sets
         ]
     title = titled(
-        f"{outcome_name(problem)} in the data, and simulated from the {group}",
+        f"observed {outcome_name(problem)}, beside data simulated from the {group}",
         problem,
         sample.note,
         more,

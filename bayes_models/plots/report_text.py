@@ -94,17 +94,10 @@ def sections(table: pd.DataFrame) -> list[Section]:
 
 
 def _sentences(clear: dict[str, bool]) -> list[str]:
-    starts = {
-        True: "The data show a difference with",
-        False: "They do not settle its direction for",
-    }
-    if not any(clear.values()):
-        starts[False] = "The data do not settle the direction of any difference with"
-    names = {kind: [name for name in clear if clear[name] == kind] for kind in starts}
+    yes, no = ([name for name in clear if clear[name] == kind] for kind in (True, False))
     return [
-        f"{start} {listed(names[kind], 'and' if kind else 'or')}."
-        for kind, start in starts.items()
-        if names[kind]
+        *[f"There is a clear difference by {listed(yes)}."] * bool(yes),
+        *[f"The data leave open which way it goes by {listed(no, 'or')}."] * bool(no),
     ]
 
 
@@ -116,7 +109,7 @@ def _estimate(row: pd.Series | None, kind: str, is_chance: bool) -> tuple[str, s
     unit = "%" if kind == "lift" or (is_chance and kind == "adjusted") else ""
     row = row * (100 if is_chance or kind == "lift" else 1)
     median, lower, upper = (
-        _for_readers(rounded_in(row, row[end], precision_of(row)), signed=kind != "adjusted")
+        _for_readers(rounded_in(row, row[end], 2 * precision_of(row)), signed=kind != "adjusted")
         for end in ("median", "lower", "upper")
     )
     return median + unit, f"{lower} to {upper}"

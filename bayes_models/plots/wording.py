@@ -24,14 +24,7 @@ _OF_LINK = {"identity": "", "log": "the log of ", "logit": "the log odds of "}
 def titled(what: str, problem: Problem, *notes: str) -> str:
     """A plot's title: what it shows, and on a second line any notes and the model."""
     remarks = [re.sub(r"^ \((.*)\)$", r"\1", note) for note in notes if note]
-    return f"{sentence_case(what, problem)}\n{'; '.join([*remarks, subject(problem)])}"
-
-
-def sentence_case(text: str, problem: Problem) -> str:
-    """With a capital, unless it starts with the name of a column, whose case is its own."""
-    columns = problem.design.formula.outcome_columns if problem.design else ()
-    is_name = text.startswith((outcome_name(problem), *columns)) and not problem.captions
-    return text if is_name else text[:1].upper() + text[1:]
+    return f"{what[0].upper()}{what[1:]}\n{'; '.join([*remarks, subject(problem)])}"
 
 
 def outcome_name(problem: Problem) -> str:
