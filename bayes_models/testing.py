@@ -242,7 +242,7 @@ def findings_agree(fitted: Fit, call: Call) -> Status:
     name, outcome, rows = next(iter(names)), outcome_of(problem.spec), problem.rows
     low, high = telling_values(problem, name)[0].values[:2]
     sizes = outcome.sizes(rows)
-    inputs = {outcome.size: sizes} if outcome.size else {}
+    inputs: dict[str, Any] = {outcome.size: sizes} if outcome.size else {}
     means = []
     for value in (low, high):
         table = design.table.assign(**{name: value})

@@ -91,6 +91,9 @@ def case(model, rng):
         of_zero = regression.case(best[k:], covariance[k:, k:], {}).estimates
         estimates |= {f"zero_{name}": each for name, each in of_zero.items()}
         call["formula"] = [call["formula"], call["formula"].replace("y ~", "zero ~")]
+    elif family.zeros == "hurdle":
+        estimates["zero_Intercept"] = Estimate(best[k], errors[k])
+        call["formula"] = [call["formula"], "zero ~ 1"]
     elif family.zeros:
         zero = special.expit(best[k])
         estimates["zero"] = Estimate(zero, zero * (1 - zero) * errors[k])

@@ -107,6 +107,8 @@ def by_scipy(family, matrix, eta, rng):
     width, count = matrix.shape[1], len(eta)
     eta = eta + (family.size == "exposure")
     sizes = {"exposure": rng.uniform(1, 4, count), "n": rng.integers(5, 20, count), None: 1}
+    if family.zeros == "hurdle":  # Its mean is not in proportion to the exposure.
+        sizes["exposure"] = np.full(count, 2.5)
     size, inputs = sizes[family.size], {family.size: "size"} if family.size else {}
 
     def named(others):
@@ -206,7 +208,10 @@ def test_estimates_predictions_and_effects(model, seed):
     eta = basis @ rng.normal(0, 0.6 / np.sqrt(basis.shape[1]), basis.shape[1])
     peer = PEERS[model](basis, eta, rng)
     data = table.assign(**peer.data)
-    fit = bm.fit(model, formula=f"y ~ {ours}", data=data, seed=seed, draws=500, **peer.inputs)
+    # The peer's chance of a zero is one number, which a prior for it asks for.
+    priors = {"zero": "Beta(1, 1)"} if model.startswith("hurdle") else None
+    call = {"formula": f"y ~ {ours}", "data": data, "priors": priors, **peer.inputs}
+    fit = bm.fit(model, seed=seed, draws=500, **call)
 
     def basis_on(rows):
         return np.asarray(patsy.build_design_matrices([columns.design_info], rows)[0]) @ to_basis
@@ -236,7 +241,7 @@ def test_estimates_predictions_and_effects(model, seed):
 
     def average_change(before, after, step=1.0):
         low, high = basis_on(before), basis_on(after)
-        return lambda b: np.mean((expected(high, b) - expected(low, b)) / step)
+        return lambda b: np.mean((expected(high, b) - expected(low, b)) / step) / peer.size
 
     effects = fit.average_effects()
     if "x" in fit.problem.design.covariates:

@@ -11,7 +11,7 @@ from pytest import approx
 from scipy.special import expit, softmax
 
 import bayes_models as bm
-from bayes_models.analysis import averages
+from bayes_models.analysis import averages, summing
 from bayes_models.plots.sample import Sample
 from tests.helpers_draws import with_draws
 
@@ -68,7 +68,7 @@ def test_averages_within_subgroups_and_at_set_values(cured, data):
         assert draws[:, i] == approx(np.average(expit(eta(cured, rows)), 1, rows["people"]))
     assert table["upper"].to_numpy() == approx(np.quantile(draws, 0.975, axis=0))
     assert "x set to 1.5" in repr(table)
-    assert 'groups="fitted"' in repr(table)
+    assert "each row has the effects of its own site" in repr(table)
 
 
 def test_poststratification_reads_a_census(cured, data, tmp_path):
@@ -89,8 +89,9 @@ def test_blocks_and_thinning_change_no_draw(cured, data, monkeypatch):
         "draws": True,
     }
     whole = cured.average_predictions(**call), cured.average_effects(draws=True)
-    for name, value in {"_DESIGN_CELLS": 700, "_ROWS": 17, "_CELLS": 800}.items():
+    for name, value in {"_DESIGN_CELLS": 700, "_ROWS": 17}.items():
         monkeypatch.setattr(averages, name, value)
+    monkeypatch.setattr(summing, "_CELLS", 800)
     assert cured.average_predictions(**call) == approx(whole[0])
     monkeypatch.setattr(averages, "_WORK", 1)
     monkeypatch.setattr(averages, "_FEWEST_DRAWS", 100)
@@ -102,17 +103,22 @@ def test_changes(cured, data):
     def mean(rows):
         return expit(eta(cured, rows)).mean(axis=1)
 
-    found = cured.average_effects("x", change=(-1, 2), draws=True)
+    found = cured.average_effects("x", change=(-1, 2), groups="fitted", draws=True)
     assert found[:, 0] == approx(mean(data.assign(x=2)) - mean(data.assign(x=-1)))
-    found = cured.average_effects("x", by="arm", change=-0.5)
+    found = cured.average_effects("x", by="arm", change=-0.5, groups="fitted")
     rows = data[data["arm"] == "b"]
     right = mean(rows.assign(x=rows["x"] - 0.5)) - mean(rows)
     assert found.loc[("x: -0.5", "b"), "mean"] == approx(right.mean())
     b, c = mean(data.assign(arm="b")), mean(data.assign(arm="c"))
-    assert cured.contrast("b", "c", draws=True) == approx(np.stack([b - c, b / c, b / c - 1], 1))
-    assert cured.contrast("b", "c", "arm").loc["lift", "prob_greater"] == np.mean(b > c)
+    found = cured.contrast("b", "c", groups="fitted", draws=True)
+    assert found == approx(np.stack([b - c, b / c, b / c - 1], 1))
+    assert cured.contrast("b", "c", "arm", groups="fitted").loc["lift", "prob_greater"] == np.mean(
+        b > c
+    )
     each = np.stack([mean(data.assign(arm="a")), b, c])
-    assert cured.best()["expected_loss"].to_numpy() == approx((each.max(0) - each).mean(axis=1))
+    assert cured.best(groups="fitted")["expected_loss"].to_numpy() == approx(
+        (each.max(0) - each).mean(axis=1)
+    )
 
 
 def test_effects_agree_with_statsmodels_at_its_estimates(data):
@@ -142,12 +148,13 @@ def test_which_group_effects(data):
     assert fit.average_predictions(groups="new", draws=True)[:, 0] == approx(each_row.mean(axis=1))
 
 
-def test_an_offset_stays_and_an_exposure_is_one(data):
+def test_an_offset_stays_and_an_exposure_is_a_weight(data):
     fit = with_draws("poisson_regression", formula="people ~ x + offset(log(t))", data=data)
     means = np.exp(eta(fit, data)) * data["t"].to_numpy()
     assert fit.average_effects(draws=True)[:, 0] == approx(fit.draws("x") * means.mean(axis=1))
     fit = with_draws("poisson_regression", formula="people ~ x", exposure="t", data=data)
-    assert fit.average_predictions()["mean"].item() == approx(np.exp(eta(fit, data)).mean())
+    rate = np.average(np.exp(eta(fit, data)), axis=1, weights=data["t"])
+    assert fit.average_predictions()["mean"].item() == approx(rate.mean())
     assert "per unit of t" in repr(fit.average_predictions())
 
 
@@ -258,24 +265,18 @@ def test_revenue_per_visitor_counts_who_buys(model):
         best = fit.best()
         assert list(best["prob_best"]) == [0, 1]
         assert list(best["expected_loss"]) == approx([gap["mean"], 0])
-        shared = isinstance(formula, str)
-        assert ("same chance of a zero" in repr(fit.average_effects())) == shared
-        assert ("own chance of a zero" in repr(best)) == shared
+        assert fit.average_effects()["mean"].item() == approx(gap["mean"])
 
 
 @pytest.mark.parametrize("model", REGRESSIONS)
 def test_every_family_averages_its_own_predictions(model):
     example = bm.describe(model).example
     fit = with_draws(model, data=example["data"], **example["inputs"])
-    (x,) = fit.problem.design.covariates
-    rows = pd.DataFrame({x: example["data"][x]})
-    size = {n: 1 for n in ("n", "exposure") if n in bm.describe(model).inputs}
-    if size and model.startswith("hurdle"):  # whose mean is not in proportion to the exposure
-        size = {"exposure": np.mean(example["data"][example["inputs"]["exposure"]])}
-    low, centre, high = (
-        fit.predict(rows + step, draws=True, **size).reshape(400, len(rows), -1).mean(axis=1)
-        for step in (-1e-4, 0, 1e-4)
-    )
+    (x,), rows = fit.problem.predictors, pd.DataFrame(example["data"])
+    sizes = [rows[example["inputs"][n]].sum() for n in ("n", "exposure") if n in example["inputs"]]
+    moved = (rows.assign(**{x: rows[x] + step}) for step in (-1e-4, 0, 1e-4))
+    totals = (fit.predict(each, draws=True).reshape(400, len(rows), -1).sum(1) for each in moved)
+    low, centre, high = (total / (sum(sizes) or len(rows)) for total in totals)
     assert fit.average_predictions(draws=True) == approx(centre)
     assert fit.average_effects(draws=True) == approx((high - low) / 2e-4, rel=1e-5, abs=1e-8)
     assert 0 < fit.r2()["median"].item() < 1
@@ -360,7 +361,7 @@ def test_a_counts_median_takes_a_step_and_an_offset_has_no_effect_of_its_own(dat
 def test_a_plot_counts_weights_once_though_they_are_a_predictor_too(data):
     fit = with_draws("linear", formula="t ~ x + people", frequency="people", data=data)
     sample = Sample.of(fit, 10_000, 10_000)
-    found = sample.averages(np.arange(sample.rows.count), {"x": np.zeros(1)}, every=True)
+    found = sample.averages(np.arange(sample.rows.count), {"x": np.zeros(1)})
     mean = np.average(data["people"], weights=data["people"])
     assert found.ravel() == approx(fit.draws("Intercept") + mean * fit.draws("people"))
 

@@ -81,7 +81,7 @@ def test_shifting_and_rescaling_a_predictor_moves_the_priors_with_it(model):
     moved = prepare(model, call, data=data.assign(x=2000 + x / 50)[::-1])
     for name, prior in plain.priors.items():
         *shape, scale = prior.values
-        stretch = 50 if name.replace("1_", "") in ("x", "sd(x|g)") else 1
+        stretch = 50 if name.replace("1_", "").replace("zero_", "") in ("x", "sd(x|g)") else 1
         assert moved.priors[name].values == approx((*shape, scale * stretch), rel=1e-6)
     for centre in (moved.design.main.prior_at, moved.design.terms[0].prior_at):
         assert centre == approx([0, 2000 + x.mean() / 50][-len(centre) :])

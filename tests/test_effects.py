@@ -34,8 +34,10 @@ def column(fit, label):
 
 def assert_effect(fit, label, each_row, rel=1e-6):
     right = each_row.mean(axis=1)
-    found = fit.average_effects().loc[label]
-    assert [found["mean"], found["sd"]] == approx([right.mean(), right.std(ddof=1)], rel=rel)
+    found = fit.average_effects(groups="fitted").loc[label]
+    assert list(found[["lower", "median", "upper"]]) == approx(
+        np.quantile(right, [0.025, 0.5, 0.975]), rel=rel
+    )
 
 
 @pytest.mark.parametrize("term", ["I(age >= 65)", "I(age > 64.5)", "I(age // 65)"])
@@ -146,14 +148,16 @@ def test_effects_and_ratios_without_a_mean():
     table = {"x": [0.0, 1, 2], "y": [0.3, 1.9, 1.2]}
     priors = {"Intercept": "Flat()", "x": "Flat()", "sigma2": "Power(-1)"}
     # With one degree of freedom, the slope and the line have Cauchy posteriors.
-    fit = with_draws("linear", formula="y ~ x", data=table, priors=priors)
+    fit = bm.fit("linear", formula="y ~ x", data=table, priors=priors, seed=1)
     for found in (fit.average_effects(), fit.typical_curve({"x": [5]}), fit.predict()):
-        assert found["mean"].isna().all()
+        assert not np.isfinite(found["mean"]).any()
         assert np.isfinite(found["median"]).all()
     separated = {"x": [0, 0, 1, 1], "y": [0, 1, 1, 1]}
-    fit = with_draws("logistic", formula="y ~ x", data=separated, priors={"x": "Cauchy(0, 2.5)"})
-    assert fit.ratios().loc["x", "mean"] == np.inf
-    assert np.isfinite(fit.average_effects()).all(axis=None)
+    fit = bm.fit(
+        "logistic", formula="y ~ x", data=separated, priors={"x": "Cauchy(0, 2.5)"}, seed=1
+    )
+    assert not np.isfinite(fit.ratios().loc["x", "mean"])
+    assert np.isfinite(fit.average_effects()[["lower", "median", "upper"]]).all(axis=None)
 
 
 @pytest.mark.parametrize(

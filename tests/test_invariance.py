@@ -323,9 +323,8 @@ def test_units_row_order_and_the_order_of_levels(model):
     if case.spec.family:
         slope, moved = (fit.average_effects().iloc[0] for fit in fits)
         spread = slope["upper"] - slope["lower"]
-        # An effect is per unit of the predictor, and per unit of any exposure but a hurdle's.
-        exposed = "exposure" in case.call and not model.startswith("hurdle")
-        back = moved["median"] * STRETCH / unit * (DAYS if exposed else 1)
+        # An effect is per unit of the predictor, and per unit of any exposure.
+        back = moved["median"] * STRETCH / unit * (DAYS if "exposure" in case.call else 1)
         assert back == approx(slope["median"], abs=1.5 * error * spread)
     elif "by" in case.call and not case.spec.ordered:
         best, moved = (each.exact().best()["prob_best"] for each in (case, shuffled(other)))

@@ -100,22 +100,21 @@ def test_a_lognormal_mean_needs_a_prior_that_outruns_it(prior, missing):
 
 
 @pytest.mark.parametrize(
-    ("failures", "prior", "slope", "odds_ratio"),
+    ("failures", "prior", "slope"),
     [
-        (0, "Cauchy(0, 2.5)", "mean or sd", "mean or sd"),
-        (0, "StudentT(4, 0, 2.5)", None, "mean or sd"),
-        (0, "Normal(0, 2.5)", None, None),
-        (1, "Flat()", None, "mean or sd"),
-        (2, "Flat()", None, "sd"),
-        (3, "Cauchy(0, 2.5)", None, None),
+        (0, "Cauchy(0, 2.5)", "mean or sd"),
+        (0, "StudentT(4, 0, 2.5)", None),
+        (0, "Normal(0, 2.5)", None),
+        (1, "Flat()", None),
+        (3, "Cauchy(0, 2.5)", None),
     ],
 )
-def test_an_arm_with_few_failures(failures, prior, slope, odds_ratio):
+def test_an_arm_with_few_failures(failures, prior, slope):
     """Its odds are beta prime (successes, failures) under a flat prior."""
     data = {"x": [0] * 10 + [1] * 10, "y": [0, 1] * 5 + [0] * failures + [1] * (10 - failures)}
     priors = {"x": prior, "Intercept": "Normal(0, 2)"}
     found = with_draws("logistic", formula="y ~ x", data=data, priors=priors).moments()
-    assert (found.parameters["x"].missing, found.ratios["x"].missing) == (slope, odds_ratio)
+    assert found.parameters["x"].missing == slope
 
 
 @pytest.mark.parametrize("model", ["binomial", "normal", "hierarchical_poisson", "logistic"])

@@ -110,7 +110,9 @@ def test_a_loaded_fit_never_matches_a_series_to_the_wrong_rows(order, tmp_path):
     )
     fit = fit_of("linear", "body_mass_g ~ flipper_length_mm", data, missing="drop")
     right = fit.average_predictions(by=whole["species"])["mean"]
-    assert right["Chinstrap"] == approx(3964, abs=5)
+    line = np.polyfit(*whole[["flipper_length_mm", "body_mass_g"]].dropna().T.to_numpy(), 1)
+    flipper = whole.loc[whole["species"] == "Chinstrap", "flipper_length_mm"].mean()
+    assert right["Chinstrap"] == approx(np.polyval(line, flipper), abs=5)
     loaded = bm.load(fit.save(tmp_path / "fit.nc"))
     if order == "sorted":
         assert list(loaded.average_predictions(by=data["species"])["mean"]) == approx(list(right))

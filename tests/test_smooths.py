@@ -175,9 +175,11 @@ def test_a_saved_fit_predicts_from_any_kind_of_date(by_level, tmp_path):
     days = pd.to_datetime(["2020-03-01", "2021-10-01", "2022-06-01"])
     right = by_level.predict(pd.DataFrame({"day": days, "g": "a"}))
     assert right["sd"].is_monotonic_increasing
-    for same in (days.date, days.astype(str), days.to_period("M"), days.tz_localize("UTC")):
+    for same in (days.date, days.astype(str), days.to_period("M")):
         found = loaded.predict(pd.DataFrame({"day": same, "g": "a"}))
         assert found.to_numpy() == approx(right.to_numpy())
+    with pytest.raises(bm.DataError, match="no time zone"):
+        loaded.predict(pd.DataFrame({"day": days.tz_localize("UTC"), "g": "a"}))
 
 
 @pytest.mark.parametrize(
@@ -198,7 +200,7 @@ def test_further_rows_give_the_basis_of_all_the_rows(data):
     whole = problem_of(formula, data)
     both = updated(problem_of(formula, data[:100]), {}, data[100:], "raise")
     assert both.priors == whole.priors
-    assert both.design.dates == ("day",)
+    assert both.design.dates == {"day": ""}
     few = both.design.on(data[:2])
     for one, two, three in zip(whole.design.terms, both.design.terms, few.terms, strict=True):
         assert two.matrix.values == approx(one.matrix.values)

@@ -55,9 +55,9 @@ def test_damage_and_newer_formats_are_named(fit, tmp_path):
         path.write_bytes(broken)
         with pytest.raises(bm.DataError, match="truncated or damaged"):
             bm.load(path)
-    tree.attrs["bayes_models_format"] = 4
+    tree.attrs["bayes_models_format"] = 5
     tree.to_netcdf(path)
-    with pytest.raises(bm.DataError, match="version 4.*Upgrade"):
+    with pytest.raises(bm.DataError, match="version 5.*Upgrade"):
         bm.load(path)
 
 
@@ -95,7 +95,7 @@ def test_version_1_regression():
 def test_every_format_opens_whole_and_saves_again(path, tmp_path):
     old = bm.load(path)
     fit = bm.load(old.save(tmp_path / "again.nc"))
-    assert xr.load_datatree(tmp_path / "again.nc").attrs["bayes_models_format"] == 3
+    assert xr.load_datatree(tmp_path / "again.nc").attrs["bayes_models_format"] == 4
     assert str(fit) == str(old)
     assert fit.idata.identical(old.idata)
     if recorded := RECORDED.get(path.stem):

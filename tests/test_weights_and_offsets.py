@@ -32,9 +32,8 @@ def test_weights_are_repeated_rows(model):
         assert weighted.priors[name].values == approx(prior.values, rel=1e-6), name
 
     rng = np.random.default_rng(0)
-    drawn = draw_prior(
-        prepare(model, example["inputs"], data=table, priors=example["priors"]), 5, rng
-    )
+    proper = {key: prior for key, prior in example["priors"].items() if key in repeated.priors}
+    drawn = draw_prior(prepare(model, example["inputs"], data=table, priors=proper), 5, rng)
     assert log_likelihood(weighted, drawn, raw=True) == approx(
         log_likelihood(repeated, drawn, raw=True)
     )
@@ -107,7 +106,7 @@ def test_calibration_simulates_each_counted_row():
     call = {"formula": "y ~ 1", "data": {"times": [40, 25]}, "frequency": "times", "seed": 1}
     priors = {"Intercept": "Normal(0, 1)"}
     assert bm.calibrate("logistic", priors=priors, simulations=60, **call)
-    with pytest.raises(bm.DataError, match="whole numbers"):
+    with pytest.raises(bm.DataError, match="a whole number"):
         bm.calibrate("logistic", priors=priors, **call | {"data": {"times": [1.5, 2]}})
 
 

@@ -5,9 +5,10 @@ g-formula (Hernan and Robins 2020, Causal Inference: What If, chapter 13). Avera
 of a census, by their sizes, is poststratification (Gelman and Little 1997, Survey Methodology 23).
 """
 
-from collections.abc import Callable, Iterator, Sequence
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -24,36 +25,29 @@ from bayes_models.analysis.row_values import (
     unit_rows,
     with_new_groups,
 )
+from bayes_models.analysis.summing import Change, Moved, add_rows
 from bayes_models.analysis.support import Support, gaps_of
 from bayes_models.analysis.tables import crossed, index_of, judged
 from bayes_models.errors import DataError
 from bayes_models.formatting import ESTIMATES
-from bayes_models.formula.design import Design, design_of
-from bayes_models.inputs.rows import BY, Array, Rows
+from bayes_models.formula.design import Design, RegressionRows, design_of
+from bayes_models.inputs.rows import BY, Array
 from bayes_models.inputs.settings import probability, refuse_if_too_many
-from bayes_models.parameters import Values
-from bayes_models.reference.density import count_of
 from bayes_models.results.sampled import SampledPosterior
 from bayes_models.results.table import noted
-from bayes_models.threads import for_each
 
 #: Draws are thinned, to no fewer than `_FEWEST_DRAWS`, so that draws times rows stays near this.
-_WORK = 100_000_000
+_WORK = 25_000_000
 _FEWEST_DRAWS = 500
-#: Up to this many settings count as one there, so that a mean is the same whichever come with it.
-#: An average over groups counts as this many evaluations.
-_FEW_SETTINGS, _NODES = 12, 5
+#: Up to this many settings, or changes, count as one there, so that a mean is the same whichever
+#: come with it. An average over groups counts as this many evaluations.
+_FEW_SETTINGS, _FEW_CHANGES, _NODES = 12, 4, 5
 #: The most rows times settings of their predictors.
 _MOST_ROWS = 50_000_000
 #: Rows times columns of a design that are made at once.
 _DESIGN_CELLS = 2_000_000
-#: Rows, and draws times rows, that are worked on at once: few enough for the processor's cache.
-_ROWS, _CELLS = 2048, 100_000
-#: Up to this many averages in those rows, a product for each is the quicker way.
-_FEW_AVERAGES = 8
-
-#: From the design of some rows, those rows before and after a change, and the change's size.
-type Change = Callable[[Design], tuple[Sequence[Design], Array | float]]
+#: Rows that are worked on at once.
+_ROWS = 2048
 
 
 @dataclass(frozen=True)
@@ -111,15 +105,15 @@ class Averaging:
         )
         return cls(fit, quantity, population, grid, quantity.is_linear(fit.flat())).thinned()
 
-    def thinned(self) -> Self:
-        """With as many draws as the work allows."""
+    def thinned(self, changes: int = 1) -> Self:
+        """With as many draws as the work allows, for this many changes at each setting."""
         columns, groups = predictors_of(self.design), self.asked.groups
         grouping = self.design.formula.grouping
         if self.is_linear or (set(columns) <= self.grid.given.keys() and not grouping):
             return replace(self, thinning=1)
         columns += grouping if groups == "fitted" else sorted(self.population.named)
         work = len(self.population.merged(columns).frame) * self.asked.width
-        work *= -(-self.grid.size // _FEW_SETTINGS)
+        work *= math.ceil(self.grid.size / _FEW_SETTINGS) * math.ceil(changes / _FEW_CHANGES)
         work *= _NODES if groups == "population" and grouping else 1
         return replace(
             self, thinning=max(self.fit.draw_count // max(_WORK // work, _FEWEST_DRAWS), 1)
@@ -151,28 +145,50 @@ class Averaging:
         )
         return [Averages(draws, lacking, found.notes) for draws, lacking in pieces]
 
-    def means(self, change: Change | None = None) -> Averages:
-        """Of the quantity; or of its rise with a change, for each unit of that."""
+    def means(self) -> Averages:
+        """Of the quantity."""
+        return self.under([None])[0]
+
+    def under(self, wanted: Sequence[Change | None]) -> list[Averages]:
+        """Of the quantity after each change, or of its slope. None is no change."""
         fit, quantity, cells = self.fit, self.quantity, len(self.population.parts)
         draws = len(range(0, fit.draw_count, self.thinning))
-        shape = draws, self.grid.size * cells, quantity.width
+        shape = len(wanted), draws, self.grid.size * cells, quantity.width
         refuse_if_too_many(int(np.prod(shape)), "The averages' draws", "Ask for fewer averages.")
-        totals, support = np.zeros(shape), Support.none(shape[1])
+        totals, supports = np.zeros(shape), [Support.none(shape[2]) for _ in wanted]
         for part, design, slots, shares in self.blocks():
-            values = {name: each[:: self.thinning] for name, each in fit.flat(part).items()}
-            variants, size = change(design) if change else ([design], 1.0)
-            support.add(gaps_of(fit, part, quantity), variants, slots, shares)
-            designs, shares = [quantity.with_own_groups(each) for each in variants], shares / size
+            design, gaps = quantity.with_own_groups(design), gaps_of(fit, part, quantity)
+            reading = {each.name: design.reading(each.name) for each in wanted if each}
+            after = [each.apply(reading[each.name]) if each else None for each in wanted]
+            for support, each, changed in zip(supports, wanted, after, strict=True) if gaps else ():
+                support.add(gaps, _resting_on(design, each, changed), slots, shares)
             if self.is_linear:
-                designs, slots, shares = _pooled(designs, slots, shares)
-            for start in range(0, len(slots), _ROWS):
-                some = slice(start, start + _ROWS)
-                rows = [unit_rows(fit.problem, each.take(some)) for each in designs]
-                ready = [with_new_groups(fit.problem, each, values, fit.seed) for each in rows]
-                needed, rows_ready = ready[0][1], [each for each, _ in ready]
-                _add(totals, quantity, needed, rows_ready, slots[some], shares[some])
-        lacking = support.lacking.reshape(self.grid.size, cells)
-        return Averages(totals.reshape(draws, self.grid.size, cells, -1), lacking, support.notes)
+                first, sets = alike((term.index for term in design.terms), slots)
+                slots, within, shares = slots[first], shares, np.bincount(sets, shares)
+                pooled = partial(changes.pooled, sets=sets, shares=within / shares[sets])
+                design, after = pooled(design), [pooled(each) if each else None for each in after]
+                reading = {name: pooled(each) for name, each in reading.items()}
+            values = {name: each[:: self.thinning] for name, each in fit.flat(part).items()}
+            for some in (slice(at, at + _ROWS) for at in range(0, len(slots), _ROWS)):
+                rows = unit_rows(fit.problem, design.take(some))
+                ready, needed = with_new_groups(fit.problem, rows, values, fit.seed)
+                assert isinstance(ready, RegressionRows)
+                before = {name: changes.among(ready.design, x, some) for name, x in reading.items()}
+                moves = [
+                    Moved(before[c.name], changes.among(ready.design, x, some), c.is_slope)
+                    if c and x
+                    else None
+                    for c, x in zip(wanted, after, strict=True)
+                ]
+                add_rows(totals, quantity, needed, ready, moves, slots[some], shares[some])
+        return [
+            Averages(
+                total.reshape(draws, self.grid.size, cells, -1),
+                support.lacking.reshape(self.grid.size, cells),
+                support.notes,
+            )
+            for total, support in zip(totals, supports, strict=True)
+        ]
 
     def blocks(self) -> Iterator[tuple[int, Design, Array, Array]]:
         """The rows at each combination of the grid, some at a time.
@@ -270,41 +286,14 @@ def regression_design(fit: SampledPosterior) -> Design:
     return design
 
 
-def _pooled(
-    designs: Sequence[Design], slots: Array, shares: Array
-) -> tuple[list[Design], Array, Array]:
-    """For a linear quantity: one row for all those of an average that are in the same groups."""
-    first, sets = alike((term.index for term in designs[0].terms), slots)
-    totals = np.bincount(sets, shares)
-    return [changes.pooled(d, sets, shares / totals[sets]) for d in designs], slots[first], totals
-
-
-def _add(
-    totals: Array,
-    quantity: Quantity,
-    values: Values,
-    rows: Sequence[Rows],
-    slots: Array,
-    shares: Array,
-) -> None:
-    """Add these rows' shares of the quantity, or of its rise, to their averages."""
-    filled, starts = np.unique(slots, return_index=True)
-    step = max(_CELLS // (len(slots) * totals.shape[2]), 1)
-
-    def add(start: int) -> None:
-        some = slice(start, start + step)
-        with np.errstate(invalid="ignore"):
-            own = {name: each[some] for name, each in values.items()}
-            found = quantity.for_one_unit(own, rows[-1])
-            if len(rows) > 1:
-                found = found - quantity.for_one_unit(own, rows[0])
-            if len(filled) > _FEW_AVERAGES:
-                totals[some, filled] += np.add.reduceat(found * shares[:, None], starts, axis=1)
-                return
-            for slot, first, last in zip(filled, starts, [*starts[1:], None], strict=True):
-                totals[some, slot] += shares[first:last] @ found[:, first:last]
-
-    for_each(add, range(0, count_of(values), step))
+def _resting_on(design: Design, change: Change | None, after: Design | None) -> list[Design]:
+    """The rows that an average is of; and for a slope, also those a step along it."""
+    if change is None or after is None:
+        return [design]
+    if not change.is_slope:
+        return [changes.put_back(design, after)]
+    ahead = changes.columns_of(design.reading(change.name)) + changes.columns_of(after)
+    return [design, changes.put_back(design, changes.with_columns(after, ahead))]
 
 
 def average_predictions(

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import scipy
+from pandas.api.extensions import ExtensionArray
 
 from bayes_models.analysis.row_values import predictors_of
 from bayes_models.formula.design import Design
@@ -18,9 +19,10 @@ _AGREEMENT = 1e-4
 _FIRST_STEP, _LAST_STEP = 1e-5, 1e-13
 
 
-def at_values(design: Design, name: str, values: Array) -> Design:
-    """With other numbers in one column. Rows keep their groups, even if that column names them."""
-    return _with_columns(design, _columns(design, design.frame.assign(**{name: values})))
+def at_values(design: Design, name: str, values: Array | ExtensionArray) -> Design:
+    """With other values in one column. Rows keep their groups, even if that column names them."""
+    frame = design.frame.assign(**{name: values})
+    return replace(with_columns(design, _columns(design, frame)), frame=frame)
 
 
 def with_settings(design: Design, frame: pd.DataFrame, settings: Mapping[str, object]) -> Design:
@@ -51,22 +53,29 @@ def pooled(design: Design, sets: Array, shares: Array) -> Design:
     """
     averaging = scipy.sparse.csr_array((shares, (sets, np.arange(len(sets)))))
     first = np.unique(sets, return_index=True)[1]
-    columns = np.hstack([matrix.values for matrix in _matrices(design)])
-    return _with_columns(design.take(first), averaging @ columns)
+    return with_columns(design.take(first), averaging @ columns_of(design))
 
 
-def moved_along(
-    design: Design, derivative: Design, fitted: Design, share: float
-) -> tuple[list[Design], Array]:
-    """The design a short way back and forth along its derivative, and the way between the two.
+def among(whole: Design, part: Design, some: slice) -> Design:
+    """Some rows of a `Design.reading`, with their groups numbered as ``whole`` has those rows'."""
+    indexes, predictors = {term.effects[0]: term.index for term in whole.terms}, []
+    for each in part.predictors:
+        own = each.take(some)
+        terms = tuple(replace(term, index=indexes[term.effects[0]]) for term in own.terms)
+        predictors.append(replace(own, terms=terms))
+    # Nothing reads the frame after this, and a wide one is slow to take rows from.
+    return replace(whole, frame=pd.DataFrame(index=whole.frame.index), predictors=tuple(predictors))
 
-    In each row the column that moves most does so by this ``share`` of its fitted range.
-    """
-    columns, slopes = (np.hstack([m.values for m in _matrices(d)]) for d in (design, derivative))
-    heights = np.concatenate([np.ptp(matrix.values, axis=0) for matrix in _matrices(fitted)])
-    speeds = (np.abs(slopes) / np.where(heights > 0, heights, np.inf)).max(axis=1)
-    steps = share / np.where(speeds > 0, speeds, 1.0)[:, None]
-    return [_with_columns(design, columns + s * slopes) for s in (-steps, steps)], 2 * steps[:, 0]
+
+def put_back(whole: Design, part: Design) -> Design:
+    """With the frame and the fixed columns of a `Design.reading` that has changed."""
+    changed, predictors = {each.parameter: each.fixed for each in part.predictors}, []
+    for each in whole.predictors:
+        values = each.fixed.values.copy()
+        if own := changed.get(each.parameter):
+            values[:, np.isin(each.fixed.columns, own.columns)] = own.values
+        predictors.append(replace(each, fixed=replace(each.fixed, values=values)))
+    return replace(whole, frame=part.frame, predictors=tuple(predictors))
 
 
 def differentiator(fitted: Design, name: str) -> Callable[[Design], Design | None]:
@@ -76,8 +85,7 @@ def differentiator(fitted: Design, name: str) -> Callable[[Design], Design | Non
     """
     whole = fitted.frame[name].to_numpy(np.float64)
     # What counts as a negligible slope, for a column such as x ** 2 that is flat in some row.
-    heights = np.concatenate([np.ptp(matrix.values, axis=0) for matrix in _matrices(fitted)])
-    negligible = _AGREEMENT * heights / np.ptp(whole)
+    negligible = _AGREEMENT * np.ptp(columns_of(fitted), axis=0) / np.ptp(whole)
     ends, smallest = (whole.min(), whole.max()), np.abs(whole[whole != 0]).min()
     return lambda design: _derivative(design, name, ends, smallest, negligible)
 
@@ -88,6 +96,8 @@ def _derivative(
     """No step leaves the fitted range, outside which a spline or a logarithm may be undefined."""
     lowest, highest = ends
     x = design.frame[name].to_numpy(np.float64)
+    read = {n for m in _matrices(design) for p in m.recipe.products for f in p for n in f.columns}
+    frame = design.frame[[each for each in design.frame if each in read | {name}]]
     last_step = _LAST_STEP * np.maximum(np.abs(x), smallest)
     slopes = np.empty((len(x), len(negligible)))
     # No one step suits both ends of a column that spans many decades. So each row's step shrinks
@@ -98,21 +108,20 @@ def _derivative(
         # At an end of the range both other points lie on the inner side.
         shift = 1 * (here - step < lowest) - 1 * (here + step > highest)
         a, b, c = (here + step * (shift + i) for i in (-1, 0, 1))
-        frame = design.frame.iloc[pending]
-        at_a, at_b, at_c = (_columns(design, frame.assign(**{name: each})) for each in (a, b, c))
+        thrice = frame.iloc[np.tile(pending, 3)].assign(**{name: np.concatenate([a, b, c])})
+        at_a, at_b, at_c = np.split(_columns(design, thrice), 3)
         left, right = (at_b - at_a) / (b - a)[:, None], (at_c - at_b) / (c - b)[:, None]
         slopes[pending] = left + (right - left) * (((here - a) + (here - b)) / (c - a))[:, None]
         rough = (np.abs(right - left) > _AGREEMENT * np.abs(left) + negligible).any(axis=1)
         if (rough & (step <= last_step[pending])).any():
             return None
         pending, largest = pending[rough], largest / 100
-    return _with_columns(design, slopes)
+    return with_columns(design, slopes)
 
 
 def same_columns(first: Design, second: Design) -> bool:
     """Whether two designs on the same rows give every row the same predictors."""
-    pairs = zip(_matrices(first), _matrices(second), strict=True)
-    return all(np.array_equal(one.values, other.values) for one, other in pairs)
+    return np.array_equal(columns_of(first), columns_of(second))
 
 
 def _matrices(design: Design) -> list[Matrix]:
@@ -124,13 +133,18 @@ def _matrices(design: Design) -> list[Matrix]:
     ]
 
 
+def columns_of(design: Design) -> Array:
+    """All the design's matrices, side by side."""
+    return np.hstack([matrix.values for matrix in _matrices(design)])
+
+
 def _columns(design: Design, frame: pd.DataFrame) -> Array:
-    """All the design's matrices on a typed frame, side by side."""
+    """Those columns on another typed frame."""
     return np.hstack([matrix.on(frame).values for matrix in _matrices(design)])
 
 
-def _with_columns(design: Design, columns: Array) -> Design:
-    """The way back from `_columns`."""
+def with_columns(design: Design, columns: Array) -> Design:
+    """The way back from `columns_of`."""
     ends = np.cumsum([len(matrix.columns) for matrix in _matrices(design)])
     blocks = iter(np.split(columns, ends[:-1], axis=1))
     predictors = []

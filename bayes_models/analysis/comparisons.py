@@ -83,7 +83,8 @@ def varying_predictors(problem: Problem) -> dict[str, list[object] | None]:
 def _asked(problem: Problem, groups: str) -> Iterator[_Asked]:
     """The outcome in the terms that suit it, and then each other parameter that has a formula."""
     design, names = design_of(problem.rows), list(varying_predictors(problem))[:MOST_PREDICTORS]
-    yield _Asked(*_of_outcome(problem, groups), names)
+    for quantity, titles in _of_outcome(problem, groups):
+        yield _Asked(quantity, titles, names)
     for side in design.formula.sides[1:]:
         read = {name for factor in side.factors for name in factor.columns}
         quantity = quantity_of(problem, parameter=side.parameter, groups=groups)
@@ -95,23 +96,25 @@ def _asked(problem: Problem, groups: str) -> Iterator[_Asked]:
             yield _Asked(quantity, {0: title}, own)
 
 
-def _of_outcome(problem: Problem, groups: str) -> tuple[Quantity, dict[int, str]]:
+def _of_outcome(problem: Problem, groups: str) -> list[tuple[Quantity, dict[int, str]]]:
     rows, outcome, transform = problem.rows, outcome_of(problem.spec), transform_of(problem)
     name, categories = problem.captioned(rows.columns[outcome.name]), outcome.categories(rows)
     if (censored := outcome.censored(rows)).any():
         # A mean or a median time could lie far beyond the end of follow-up.
         times = _times_of_follow_up(rows[outcome.name], censored, rows.weights)
-        titles = [f"the chance of no event by {name} = {time:g}" for time in times]
-        return quantity_of(problem, groups=groups, times=times), dict(enumerate(titles))
+        title = f"the chance of no event by {name} = "
+        return [
+            (quantity_of(problem, groups=groups, times=[t]), {0: f"{title}{t:g}"}) for t in times
+        ]
     is_ordered = design_of(rows).main.cutpoints is not None
     if categories and not (is_ordered and len(categories) > _FEW_CATEGORIES):
         commonest = np.argsort(-rows.total(rows.weights, outcome.name), kind="stable")
         shown = [len(categories) - 1, 0] if is_ordered else sorted(commonest[:_FEW_CATEGORIES])
         chances = {int(j): f"the chance that {name} is {categories[j]}" for j in shown}
-        return quantity_of(problem, groups=groups), chances
+        return [(quantity_of(problem, groups=groups), chances)]
     kind = "score" if categories else "median" if transform and not transform.is_line else "mean"
     quantity = quantity_of(problem, kind, scale="outcome" if transform else None, groups=groups)
-    return quantity, {0: quantity.name + quantity.per_unit}
+    return [(quantity, {0: quantity.name + quantity.per_unit})]
 
 
 def _times_of_follow_up(times: Array, censored: Array, weights: Array) -> list[float]:

@@ -4,8 +4,10 @@ These are the average marginal effects and average discrete changes of Long 1997
 for Categorical and Limited Dependent Variables, computed for each draw.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import islice
 from numbers import Real
 
 import numpy as np
@@ -16,6 +18,7 @@ from bayes_models.analysis.averages import Averages, Averaging
 from bayes_models.analysis.populations import column_of, levels_of
 from bayes_models.analysis.quantities import quantity_of
 from bayes_models.analysis.row_values import predictors_of
+from bayes_models.analysis.summing import Change
 from bayes_models.analysis.tables import index_of
 from bayes_models.errors import DataError
 from bayes_models.formatting import ESTIMATES
@@ -29,9 +32,6 @@ from bayes_models.problem import Problem
 from bayes_models.results.sampled import SampledPosterior
 from bayes_models.results.table import noted
 
-#: A slope is a central difference over this share of the range of the design's columns.
-_STEP = 1e-5
-
 
 @dataclass(frozen=True)
 class _Effect:
@@ -42,8 +42,16 @@ class _Effect:
     notes: list[str] = field(default_factory=list)
 
 
+@dataclass(frozen=True)
+class _Plan:
+    """The changes that one predictor needs, and how their averages make its effects."""
+
+    changes: list[Change]
+    effects: Callable[[list[Averages]], list[_Effect]]
+
+
 class _NoSlopeError(Exception):
-    """A term has no derivative at some row."""
+    """A term has no derivative by this column, at some row."""
 
 
 def average_effects(
@@ -73,11 +81,10 @@ def average_effects(
     covariates = design.covariates
     if x is None:
         names = [n for n in names if not (covariates[n] and n in averaging.grid.given)]
-    effects = [
-        effect
-        for name in names
-        for effect in _effects(averaging, name, covariates.get(name, True) is None, change)
-    ]
+    # All the slopes together cost as much as two levels.
+    averaging = averaging.thinned(2 + sum(len(covariates.get(name) or ()) for name in names))
+    amounts = {name for name in names if name in covariates and covariates[name] is None}
+    effects = _effects(averaging, names, amounts, change)
     if draws:
         size = len(range(0, fit.draw_count, averaging.thinning))
         columns = (each.averages.draws.reshape(size, -1) for each in effects)
@@ -98,48 +105,84 @@ def _predictors(problem: Problem, x: object, change: object) -> list[str]:
     return names
 
 
-def _effects(averaging: Averaging, name: str, is_amount: bool, change: object) -> list[_Effect]:
+def _effects(
+    averaging: Averaging, names: list[str], amounts: set[str], change: object
+) -> list[_Effect]:
+    """Slopes and levels are taken together, in one pass over the rows."""
+    jumping: dict[str, str] = {}
+    while True:
+        plans = [_plan(averaging, name, name in amounts, change, jumping) for name in names]
+        wanted = [each for plan in plans for each in plan.changes]
+        try:
+            found = iter(averaging.under(wanted) if wanted else ())
+        except _NoSlopeError as error:
+            jumping[str(error)] = "a term has no slope at some of its values"
+        else:
+            return [e for plan in plans for e in plan.effects([*islice(found, len(plan.changes))])]
+
+
+def _plan(
+    averaging: Averaging, name: str, is_amount: bool, change: object, jumping: Mapping[str, str]
+) -> _Plan:
     design = averaging.design
     if change is None:
         if is_amount:
-            return [_effect_of_number(averaging, name)]
-        return _effects_of_values(averaging, name, levels_of(design, name))
+            return _for_number(averaging, name, jumping.get(name))
+        return _for_values(averaging, name, levels_of(design, name))
     if (ends := as_series(change)) is not None and len(ends) == 2:
-        return _effects_of_values(averaging, name, list(ends))
+        return _for_values(averaging, name, list(ends))
     if isinstance(change, bool) or not isinstance(change, Real) or not np.isfinite(float(change)):
         raise DataError(f"change must be (from, to), or a number to add; got {change!r}.")
     if name in category_columns(design.formula, design.frame) or name not in predictors_of(design):
         raise DataError(f"{name} is a category, so it takes no step. Give change=(from, to).")
-    return [_effect_of_step(averaging, name, float(change))]
+    return _Plan([], lambda _: [_effect_of_step(averaging, name, float(change))])
 
 
-def _effects_of_values(averaging: Averaging, name: str, values: Sequence[object]) -> list[_Effect]:
+def _for_values(averaging: Averaging, name: str, values: Sequence[object]) -> _Plan:
     """Every row at each value, against every row at the first."""
     if name in averaging.grid.given:
         raise DataError(f"{name} is what changes, so at= cannot set it. Give change=(from, to).")
-    first, *others = averaging.setting(name, values).each_of(len(values))
-    return [
-        _Effect(f"{name}: {label_text(value)} vs {label_text(values[0])}", means.minus(first))
-        for value, means in zip(values[1:], others, strict=True)
-    ]
+    setting = averaging.setting(name, values)
+
+    def effects(means: list[Averages]) -> list[_Effect]:
+        first, *others = means or setting.each_of(len(values))
+        return [
+            _Effect(f"{name}: {label_text(value)} vs {label_text(values[0])}", each.minus(first))
+            for value, each in zip(values[1:], others, strict=True)
+        ]
+
+    def at(position: int, part: Design) -> Design:
+        typed = setting.grid.typed[name].array
+        return changes.at_values(part, name, typed[np.full(len(part.frame), position)])
+
+    # A column that names groups moves rows between them, which is more than a change of columns.
+    count = 0 if name in averaging.design.formula.grouping else len(values)
+    return _Plan([Change(name, partial(at, position)) for position in range(count)], effects)
 
 
-def _effect_of_number(averaging: Averaging, name: str) -> _Effect:
+def _for_number(averaging: Averaging, name: str, why_not: str | None) -> _Plan:
     """The slope where every row has one, and otherwise the effect of a step."""
-    why = "a term jumps as it changes"
-    if averaging.quantity.kind == "median" and outcome_of(averaging.fit.problem.spec).discrete:
-        why = "the median of a count moves in jumps"
-    elif not averaging.design.formula.jumps_in(name):
-        try:
-            note = "A predictor's bare name stands for its slope, per unit of the predictor."
-            days = [f"That of {name} is per day."] * (name in averaging.design.dates)
-            return _Effect(name, _average_slope(averaging, name), [note, *days])
-        except _NoSlopeError:
-            why = "a term has no slope at some of its values"
-    step = _natural_step(averaging, name)
-    effect = _effect_of_step(averaging, name, step)
-    note = f"The effect of {name} is that of adding {step:g} to it in every row, since {why}."
-    return replace(effect, notes=[note, *effect.notes])
+    design, quantity = averaging.design, averaging.quantity
+    if quantity.kind == "median" and outcome_of(averaging.fit.problem.spec).discrete:
+        why_not = "the median of a count moves in jumps"
+    elif design.formula.jumps_in(name):
+        why_not = "a term jumps as it changes"
+    if why_not:
+        step = _natural_step(averaging, name)
+        note = (
+            f"The effect of {name} is that of adding {step:g} to it in every row, since {why_not}."
+        )
+        return _Plan([], lambda _: [_effect_of_step(averaging, name, step, note)])
+    derivative_of = changes.differentiator(quantity.with_own_groups(design).reading(name), name)
+
+    def derivative(part: Design) -> Design:
+        if (found := derivative_of(part)) is None:
+            raise _NoSlopeError(name)
+        return found
+
+    notes = ["A predictor's bare name stands for its slope, per unit of the predictor."]
+    notes += [f"That of {name} is per day."] * (name in design.dates)
+    return _Plan([Change(name, derivative, True)], lambda means: [_Effect(name, means[0], notes)])
 
 
 def _natural_step(averaging: Averaging, name: str) -> float:
@@ -162,17 +205,20 @@ def _natural_step(averaging: Averaging, name: str) -> float:
     return step
 
 
-def _effect_of_step(averaging: Averaging, name: str, step: float) -> _Effect:
+def _effect_of_step(averaging: Averaging, name: str, step: float, *why: str) -> _Effect:
     """Every row one step on, against the rows as they are."""
 
-    def change(design: Design) -> tuple[list[Design], float]:
-        moved = design.frame[name].to_numpy(np.float64) + step
-        return [design, changes.at_values(design, name, moved)], 1.0
+    def moved(part: Design) -> Design:
+        return changes.at_values(part, name, part.frame[name].to_numpy(np.float64) + step)
 
-    label, population = f"{name}: {step:+g}", averaging.population
-    in_days = [f"A step in {name} is in days."] * (name in averaging.design.dates)
+    def effect(over: Averaging, *notes: str) -> _Effect:
+        before, after = over.under([Change(name, lambda part: part), Change(name, moved)])
+        in_days = [f"A step in {name} is in days."] * (name in averaging.design.dates)
+        return _Effect(f"{name}: {step:+g}", after.minus(before), [*why, *notes, *in_days])
+
+    population = averaging.population
     try:
-        return _Effect(label, averaging.means(change), in_days)
+        return effect(averaging)
     except DataError:
         # Some term, such as a B-spline, is not defined beyond the data.
         lowest, highest = averaging.design.frame[name].agg(["min", "max"])
@@ -181,22 +227,7 @@ def _effect_of_step(averaging: Averaging, name: str, step: float) -> _Effect:
             raise
     end = label_text(highest if step > 0 else lowest)
     fewer = replace(averaging, population=population.where(inside))
-    note = f"Rows that the step would take beyond {name} = {end} are left out."
-    return _Effect(label, fewer.means(change), [note, *in_days])
-
-
-def _average_slope(averaging: Averaging, name: str) -> Averages:
-    """Each row moves a little along the derivative of its columns, so no term leaves its range."""
-    derivative_of = changes.differentiator(averaging.design, name)
-
-    def change(design: Design) -> tuple[list[Design], Array]:
-        derivative = derivative_of(design)
-        if derivative is None:
-            raise _NoSlopeError
-        share = 1.0 if averaging.is_linear else _STEP
-        return changes.moved_along(design, derivative, averaging.design, share)
-
-    return averaging.means(change)
+    return effect(fewer, f"Rows that the step would take beyond {name} = {end} are left out.")
 
 
 def _table(averaging: Averaging, effects: list[_Effect], prob: float) -> pd.DataFrame:

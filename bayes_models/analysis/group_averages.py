@@ -6,15 +6,16 @@ an integral with one dimension for each predictor: the marginal mean of Zeger, L
 taken by Gauss-Hermite quadrature.
 """
 
+import operator
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import reduce
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 import scipy
 
-from bayes_models.formula.design import Design, Predictor
+from bayes_models.formula.design import Design
 from bayes_models.formula.terms.base import Term
 from bayes_models.inputs.rows import Array
 from bayes_models.parameters import Values
@@ -27,28 +28,35 @@ type Integrand = Callable[[Mapping[str, Array]], Array]
 #: The numbers of nodes to try. The first that is within `_TOLERANCE` of the last is taken.
 _ORDERS, _TOLERANCE = (3, 5, 7, 11, 17, 31, 61), 2e-4
 #: Where the product of the predictors' nodes is larger, this many Sobol points take its place.
-_MOST_NODES = 128
+_MOST_NODES = 256
+
+
+#: Whether an array is a mean or a variance, and its predictor's parameter.
+type Moment = tuple[Literal["mean", "variance"], str]
+#: Of each linear predictor, over the effects that are averaged: as (draw, row) or (draw, 1). Both
+#: moments are sums over a design's terms. A predictor without such effects has no variance.
+type Normals = dict[Moment, Array]
 
 
 @dataclass(frozen=True)
 class GroupAverage:
-    """A rule for that integral."""
+    """A rule for that integral. By default there is nothing to average over."""
 
     #: The factors whose effects are averaged over.
-    factors: frozenset[str]
-    #: The predictors in whose exponential the quantity is linear.
-    exponential: tuple[str, ...]
+    factors: frozenset[str] = frozenset()
+    #: The predictors whose exponential the quantity is proportional to, each with the power: 1, or
+    #: -1 as for the mean time from a log rate.
+    exponential: Mapping[str, int] = field(default_factory=dict)
     #: Standard normal nodes, for each predictor that needs them, and the nodes' weights.
-    nodes: Mapping[str, Array]
-    weights: Array
+    nodes: Mapping[str, Array] = field(default_factory=dict)
+    weights: Array = field(default_factory=lambda: np.ones(1))
 
     @classmethod
     def of(cls, factors: Collection[str], f: Integrand, design: Design, values: Values) -> Self:
         """The cheapest rule that suits ``f`` on a few rows and draws."""
-        rule = cls(frozenset(factors), (), {}, np.ones(1))
-        means, sds = rule._normals(design, values)
-        exponential, orders = [], {}
-        for name, sd in sds.items():
+        normals = cls(frozenset(factors)).normals(design, values)
+        means, exponential, orders = _means(normals), {}, {}
+        for name in (name for name in means if ("variance", name) in normals):
 
             def along(shift: Array | float, name: str = name) -> Array:
                 return f({**means, name: means[name] + shift})
@@ -56,54 +64,62 @@ class GroupAverage:
             below, here, above = along(-1.0), along(0.0), along(1.0)
             if np.allclose(above + below, 2 * here, 1e-10, 1e-10 * np.abs(above - below).max()):
                 continue
-            if np.allclose([above / np.e, below * np.e], here, 1e-10, 0):
-                exponential.append(name)
-            else:
-                orders[name] = _order(along, sd)
+            for power in (1, -1):
+                if np.allclose([above / np.e**power, below * np.e**power], here, 1e-10, 0):
+                    exponential[name] = power
+            if name not in exponential:
+                orders[name] = _order(along, _sd(normals, name))
         nodes, weights = _product_rule(list(orders.values()))
-        return cls(rule.factors, tuple(exponential), dict(zip(orders, nodes, strict=True)), weights)
+        return cls(frozenset(factors), exponential, dict(zip(orders, nodes, strict=True)), weights)
 
-    def __call__(self, f: Integrand, design: Design, values: Values) -> Array:
+    def __call__(self, f: Integrand, normals: Normals) -> Array:
         """The average of ``f`` for each draw and row."""
-        means, sds = self._normals(design, values)
-        for name in self.exponential:
-            means[name] += np.square(sds[name]) / 2
+        means = _means(normals)
+        for name, power in self.exponential.items():
+            means[name] = means[name] + power * normals["variance", name] / 2
         if not self.nodes:
             return f(means)
+        sds = {name: _sd(normals, name) for name in self.nodes}
         each_node = (
             weight * f(means | {n: means[n] + sds[n] * z[i] for n, z in self.nodes.items()})
             for i, weight in enumerate(self.weights)
         )
-        return reduce(np.add, each_node)
+        return reduce(operator.iadd, each_node)
 
-    def _normals(self, design: Design, values: Values) -> tuple[dict[str, Array], dict[str, Array]]:
-        """Each predictor without those effects; and for any that has them, the sd of their sum."""
-        means, sds = {}, {}
-        for predictor in design.predictors:
-            averaged = [term for term in predictor.terms if self.covers(term)]
-            means[predictor.parameter] = linear_predictor(self._without(predictor), values)
-            if averaged:
-                variance = reduce(np.add, (_variance(term, values) for term in averaged))
-                sds[predictor.parameter] = np.sqrt(np.maximum(variance, 0))
-        return means, sds
+    def normals(self, design: Design, values: Values, derivative: Design | None = None) -> Normals:
+        """Of these rows; or their derivatives, given the ``derivative`` of the design's columns."""
+        found: Normals = {}
+        for own, other in zip(design.predictors, (derivative or design).predictors, strict=True):
+            kept = tuple(term for term in other.terms if not self.covers(term))
+            found["mean", own.parameter] = linear_predictor(replace(other, terms=kept), values)
+            pairs = [(a, b) for a, b in zip(own.terms, other.terms, strict=True) if self.covers(a)]
+            if pairs:
+                total = reduce(np.add, (_covariance(a, b.matrix.values, values) for a, b in pairs))
+                found["variance", own.parameter] = 2 * total if derivative else total
+        return found
 
     def covers(self, term: Term) -> bool:
         """Whether it averages over this term's effects."""
         return not term.is_smooth and term.factor in self.factors
 
-    def _without(self, predictor: Predictor) -> Predictor:
-        return replace(predictor, terms=tuple(t for t in predictor.terms if not self.covers(t)))
+
+def _means(normals: Normals) -> dict[str, Array]:
+    return {name: each for (moment, name), each in normals.items() if moment == "mean"}
 
 
-def _variance(term: Term, values: Values) -> Array:
-    """Of the term's part in each row, ``z' covariance z``, as (draw, row) or (draw, 1)."""
+def _sd(normals: Normals, name: str) -> Array:
+    return np.sqrt(np.maximum(normals["variance", name], 0))
+
+
+def _covariance(term: Term, other: Array, values: Values) -> Array:
+    """``z' covariance w`` for the term's columns z and others w, as (draw, row) or (draw, 1)."""
     reference, columns = term_reference(term), term.matrix.values
     sds = reference.sds(values)
     if not term.correlations:
-        alike = (columns == columns[0]).all()
-        return np.square(sds) @ np.square(columns[:1] if alike else columns).T
+        products = columns * other
+        return np.square(sds) @ (products[:1] if (products == products[0]).all() else products).T
     covariance = sds[:, :, None] * reference.correlation(values) * sds[:, None]
-    products = columns[:, :, None] * columns[:, None]
+    products = columns[:, :, None] * other[:, None]
     return covariance.reshape(len(sds), -1) @ products.reshape(len(columns), -1).T
 
 
@@ -123,7 +139,7 @@ def _order(along: Callable[[Array], Array], sd: Array) -> int:
     best = average(most)
     for order in fewer:
         errors = np.abs(average(order) - best).sum(axis=(1, 2)) / np.abs(best).sum(axis=(1, 2))
-        if np.quantile(errors, 0.75) < _TOLERANCE:
+        if np.quantile(errors, 0.8) < _TOLERANCE:
             break
     return order
 
@@ -133,10 +149,13 @@ def _product_rule(orders: list[int]) -> tuple[Array, Array]:
     if not orders:
         return np.empty((0, 1)), np.ones(1)
     if np.prod(orders, dtype=float) > _MOST_NODES:
-        points = scipy.stats.qmc.Sobol(len(orders), rng=0).random(_MOST_NODES // 2)
+        count = max(_MOST_NODES, 4 << len(orders).bit_length())
+        points = scipy.stats.qmc.Sobol(len(orders), rng=0).random(count // 2)
         half = scipy.special.ndtri(points).T
         nodes = np.hstack([half, -half])
-        return nodes / nodes.std(axis=1, keepdims=True), np.full(_MOST_NODES, 1 / _MOST_NODES)
+        # Whitened, so that the rule is exact for polynomials up to the third degree.
+        root = np.linalg.cholesky(nodes @ nodes.T / count)
+        return np.linalg.solve(root, nodes), np.full(count, 1 / count)
     places, weights = zip(*map(_gauss_hermite, orders), strict=True)
     grid = np.reshape(np.meshgrid(*places, indexing="ij"), (len(orders), -1))
     return grid, np.prod(np.meshgrid(*weights, indexing="ij"), axis=0).ravel()

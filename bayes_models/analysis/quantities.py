@@ -1,13 +1,13 @@
 """What is estimated for a row. Predictions, averages, effects and contrasts all start from it."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
 
-from bayes_models.analysis.group_averages import GroupAverage
+from bayes_models.analysis.group_averages import GroupAverage, Normals
 from bayes_models.analysis.heavy_tails import FINDING, NEW_OUTCOME, tails_of
 from bayes_models.analysis.row_values import (
     GROUPS,
@@ -56,19 +56,26 @@ class Quantity:
     groups: str = "fitted"
     times: Array | None = None
     #: With ``groups="population"``, the average over the effects. See `over_groups`.
-    average: GroupAverage | None = None
+    average: GroupAverage = field(default_factory=GroupAverage)
 
-    def __call__(self, values: Values, rows: Rows, rng: np.random.Generator | None = None) -> Array:
-        """As (draw, row, `inner`)."""
+    def __call__(
+        self,
+        values: Values,
+        rows: Rows,
+        rng: np.random.Generator | None = None,
+        normals: Normals | None = None,
+    ) -> Array:
+        """As (draw, row, `inner`). ``normals`` stand in for the rows' own linear predictors."""
         # A draw far out in a heavy tail may overflow. It still counts towards the quantiles.
         with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
-            if self.average is None:
+            if normals is None and not self.averaged:
                 return self._at(values, rows, None, rng)
-            return self.average(partial(self._at, values, rows), design_of(rows), values)
+            normals = normals or self.average.normals(design_of(rows), values)
+            return self.average(partial(self._at, values, rows), normals)
 
-    def for_one_unit(self, values: Values, rows: Rows) -> Array:
+    def for_one_unit(self, values: Values, rows: Rows, normals: Normals | None = None) -> Array:
         """Per trial or unit of exposure, for `unit_rows`."""
-        found, outcome = self(values, rows), outcome_of(self.problem.spec)
+        found, outcome = self(values, rows, None, normals), outcome_of(self.problem.spec)
         if self.kind in _OF_OUTCOME and size_column(self.problem):
             return found / outcome.sizes(rows)[:, None]
         return found
@@ -84,9 +91,12 @@ class Quantity:
         written = (term.grouping for term in design.formula.terms if term.grouping)
         factors = {":".join(columns) for columns in written if not set(columns) <= set(named)}
         if not factors:
-            return replace(self, average=None)
+            return replace(self, average=GroupAverage())
         few = {name: each[:: -(-len(each) // _TRIED)] for name, each in values.items()}
-        rows = self.problem.rows.take(slice(None, None, -(-self.problem.rows.count // _TRIED)))
+        # Spread evenly over the observations, however those are gathered into rows.
+        ends = np.cumsum(self.problem.rows.weights)
+        middles = (np.arange(_TRIED) + 0.5) * ends[-1] / _TRIED
+        rows = self.problem.rows.take(ends.searchsorted(middles, side="right"))
         with np.errstate(all="ignore"):
             average = GroupAverage.of(factors, partial(self._at, few, rows), design_of(rows), few)
         return replace(self, average=average)
@@ -94,7 +104,7 @@ class Quantity:
     @property
     def averaged(self) -> frozenset[str]:
         """The factors that it is averaged over."""
-        return self.average.factors if self.average else frozenset()
+        return self.average.factors
 
     def with_own_groups(self, design: Design) -> Design:
         """The design with the group effects that are meant."""
@@ -287,6 +297,14 @@ class Quantity:
         words = [GROUPS[groups].format(" and ".join(own)) for groups, own in meant.items()]
         return [f'groups="{self.groups}": {"; ".join(words)}.'] if words else []
 
+    def _has_mean(self, values: Values) -> bool:
+        first = {name: each[:1] for name, each in values.items()}
+        try:
+            replace(self, kind="mean")._at(first, self.problem.rows.take(slice(1)), None)
+        except DataError:
+            return False
+        return True
+
     def tails(self, fit: SampledPosterior, group: int, draws: Array, new: Array) -> Tails:
         """For each row of some draws of it, in the group of ``by=`` at this position.
 
@@ -297,6 +315,8 @@ class Quantity:
         if self.problem.design is not None:
             if self.is_bounded:
                 return LIGHT
+            if is_outcome and self.transform and not self._has_mean(fit.flat(group)):
+                return Tails(1.0, 1.0, cause=f"{self.transform.column} has none on its own scale")
             found = tails_of(draws, NEW_OUTCOME if is_outcome else FINDING)
             return found.plus(moments.outcome) if is_outcome and not self.transform else found
         if self.kind == "parameter":

@@ -155,6 +155,17 @@ class Design:
             found[name] = list(distinct.sort_values()) if few else None
         return found
 
+    def reading(self, name: str) -> "Design":
+        """The part that depends on one column of the data. The rest adds to its predictors."""
+        parts = []
+        for each in self.predictors:
+            terms = tuple(term for term in each.terms if term.matrix.reads(name).any())
+            offsets = each.offsets if each.offsets and each.offsets.reads(name).any() else None
+            if terms or offsets or each.fixed.reads(name).any() or each is self.main:
+                fixed = each.fixed.reading(name)
+                parts.append(replace(each, fixed=fixed, terms=terms, offsets=offsets))
+        return replace(self, predictors=tuple(parts))
+
     def on(self, table: pd.DataFrame) -> "Design":
         """The same columns for new rows. Groups that were not fitted extend a term's levels."""
         return self.on_frame(typed_like(self.formula, self.frame, table))

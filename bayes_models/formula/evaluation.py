@@ -4,6 +4,7 @@ import math
 import re
 import warnings
 from dataclasses import dataclass
+from itertools import compress
 
 import formulaic
 import numpy as np
@@ -38,10 +39,18 @@ class SumRecipe:
     hides_intercept: bool
 
     def values_on(self, frame: pd.DataFrame) -> Array:
+        if not self.labels:
+            return np.empty((len(frame), 0))
         values, _ = _materialise(self.spec, self.terms, frame)
         values = values[:, int(self.hides_intercept) :]
         _require_finite(values, self.labels, frame)
         return values
+
+    def of_columns(self, kept: Array) -> "SumRecipe":
+        products = tuple(compress(self.products, kept))
+        terms = Sum(self.terms.text, tuple(dict.fromkeys(products)))
+        spec = self.spec.subset(list(map(_term, terms.products)), ordering="none")
+        return SumRecipe(terms, spec, tuple(compress(self.labels, kept)), products, False)
 
 
 def evaluate(

@@ -1,8 +1,10 @@
 """Named columns of a design."""
 
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import TYPE_CHECKING, Protocol
 
+import numpy as np
 import pandas as pd
 
 from bayes_models.formula.names import INTERCEPT
@@ -30,6 +32,9 @@ class Recipe(Protocol):
     def values_on(self, frame: pd.DataFrame) -> Array:
         """The columns for a typed frame, with the fitted levels, means and knots."""
 
+    def of_columns(self, kept: Array) -> "Recipe":
+        """For the columns of some of its terms, which ``kept`` marks."""
+
 
 @dataclass(frozen=True)
 class Matrix:
@@ -47,6 +52,17 @@ class Matrix:
     def take(self, index: Array | slice) -> "Matrix":
         """Some of the rows."""
         return replace(self, values=self.values[index])
+
+    def reads(self, name: str) -> Array:
+        """Which columns depend on this column of the data."""
+        products = self.recipe.products
+        return np.array([any(name in f.columns for f in each) for each in products], bool)
+
+    def reading(self, name: str) -> "Matrix":
+        """Only those columns."""
+        kept = self.reads(name)
+        columns = tuple(compress(self.columns, kept))
+        return Matrix(self.values[:, kept], columns, self.recipe.of_columns(kept))
 
     def on(self, frame: pd.DataFrame) -> "Matrix":
         """The same columns for new rows."""

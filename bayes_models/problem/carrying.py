@@ -10,6 +10,7 @@ import pandas as pd
 
 from bayes_models.errors import DataError
 from bayes_models.inputs.columns import fold, has_column, label_text
+from bayes_models.inputs.rows import CLUSTER, FREQUENCY, SAMPLING_WEIGHTS, STRATA
 from bayes_models.inputs.tables import as_table
 from bayes_models.problem.preparation import wanted_by
 from bayes_models.problem.problem import Problem
@@ -38,7 +39,8 @@ def carried(problem: Problem, name: str, table: pd.DataFrame | None) -> str | fl
     - One that it gave row by row is read from the column with exactly its name.
     """
     old = problem.rows
-    if name in old.defaulted:
+    is_weighting = name in (FREQUENCY, SAMPLING_WEIGHTS, CLUSTER, STRATA)
+    if name in old.defaulted or (is_weighting and name not in old.values):
         return None
     if name in old.columns:
         return old.columns[name] if has_column(table, old.columns[name]) else None

@@ -59,6 +59,10 @@ class SmoothRecipe:
     def products(self) -> tuple[Product, ...]:
         return (self.call.factors,) * len(self.labels)
 
+    def of_columns(self, kept: Array) -> Self:
+        assert kept.all(), "A smooth is one term."
+        return self
+
     def values_on(self, frame: pd.DataFrame) -> Array:
         x = self.x.values_on(frame)[:, 0]
         if self.call.by is None:
