@@ -12,7 +12,7 @@ from bayes_models.errors import RegistryError
 from bayes_models.formula.design import Design, Predictor
 from bayes_models.formula.terms.base import Term, itself
 from bayes_models.inputs.rows import Array
-from bayes_models.priors import make_prior
+from bayes_models.priors import Prior, make_prior
 from bayes_models.problem import Problem
 from bayes_models.targets.tape import Slot, Tape, relative_power
 
@@ -65,10 +65,20 @@ class RegressionPriors:
                 (variance,) = self._elements(str(self._problem.spec.joint))
             if not parameter.axes:
                 self.coordinate[name] = len(self.tape.coordinates)
-            for _ in range(parameter.size):
-                above = slots[-1] if slots and parameter.support == "ordered" else None
-                slots.append(self.tape.parameter(prior, variance, above))
+            if parameter.support == "ordered":
+                slots = self._ordered(prior, parameter.size)
+            else:
+                slots = [self.tape.parameter(prior, variance) for _ in range(parameter.size)]
         self._slots[name] = slots
+        return slots
+
+    def _ordered(self, prior: Prior, size: int) -> list[Slot]:
+        """From the middle outwards. The data fix that one best, and the outer gaps least."""
+        slots = [self.tape.parameter(prior)]
+        for _ in range(size // 2):
+            slots.append(self.tape.parameter(prior, beside=slots[-1]))
+        while len(slots) < size:
+            slots.insert(0, self.tape.parameter(prior, beside=slots[0], side=-1))
         return slots
 
     def _covariance_root(self, term: Term) -> covariance.Triangle[Slot]:

@@ -78,12 +78,16 @@ class Tape:
         return self._constants[number].position
 
     def parameter(
-        self, prior: Prior, variance: Slot | None = None, above: Slot | None = None
+        self,
+        prior: Prior,
+        variance: Slot | None = None,
+        beside: Slot | None = None,
+        side: float = 1,
     ) -> Slot:
         """A new coordinate, mapped to a value with this prior.
 
-        ``variance`` is that of a NormalInverseGamma prior, and ``above`` the element before this
-        one in an ordered vector.
+        ``variance`` is that of a NormalInverseGamma prior, and ``beside`` a neighbour in an ordered
+        vector, which this is above if ``side`` is 1 and below if it is -1.
         """
         coordinate = self._new()
         self.coordinates.append(coordinate.position)
@@ -93,11 +97,11 @@ class Tape:
 
             u, transform = inputs[0], priors.transform(prior, numbers)
             if prior.family == "InducedDirichlet":
-                gap, log_jacobian = priors.cutpoint_gap(numbers, u) if above else (None, 0.0)
-                value = inputs[-1] + gap if above else u
+                gap, log_jacobian = priors.cutpoint_gap(numbers, u) if beside else (None, 0.0)
+                value = u if gap is None else inputs[-1] + side * gap
                 return value, priors.log_cutpoint(numbers, value, gap) + log_jacobian
-            if above:
-                value, log_jacobian = inputs[-1] + pt.exp(u), u
+            if beside:
+                value, log_jacobian = inputs[-1] + side * pt.exp(u), u
             elif transform:
                 value, log_jacobian = transform.backward(u), transform.log_jac_det(u)
             else:
@@ -105,8 +109,8 @@ class Tape:
             variable = priors.within_bounds(prior, numbers, inputs[1] if variance else None)
             return value, pm.logp(variable, value) + log_jacobian
 
-        inputs = [each for each in (coordinate, variance, above) if each]
-        variant = f"{structure_of(prior)} {'ordered' if above else ''}"
+        inputs = [each for each in (coordinate, variance, beside) if each]
+        variant = f"{structure_of(prior)} {f'ordered {side}' if beside else ''}"
         return self._add(Tape.parameter, variant, graph, inputs, numbers_of(prior))
 
     def apply(
