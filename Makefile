@@ -2,7 +2,7 @@
 VENV := .venv
 BIN := $(VENV)/bin
 LOWEST := .venv-lowest
-CANDIDATES := $(PYTHON) python3 python3.12 python3.13 python3.14 python
+CANDIDATES := $(PYTHON) python3.14 python3 python
 PYTEST := pytest -n auto --maxprocesses 4 --dist loadfile
 
 .PHONY: demo test test-lowest lint bench study prior-study census coverage docs
@@ -43,12 +43,12 @@ docs: $(VENV)/.core
 
 $(BIN)/python $(LOWEST)/bin/python:
 	@for python in $(CANDIDATES); do \
-	  if $$python -c 'import sys; sys.exit(sys.version_info < (3, 12))' 2>/dev/null; then \
+	  if $$python -c 'import sys; sys.exit(sys.version_info < (3, 14))' 2>/dev/null; then \
 	    $$python -m venv $(@:/bin/python=) || { rm -rf $(@:/bin/python=); exit 1; }; exit 0; \
 	  fi; \
 	done; \
-	echo "bayes_models needs Python 3.12 or newer, and none was found." >&2; \
-	echo "Install one, or name it: make PYTHON=/path/to/python3.12" >&2; \
+	echo "bayes_models needs Python 3.14 or newer, and none was found." >&2; \
+	echo "Install one, or name it: make PYTHON=/path/to/python3.14" >&2; \
 	exit 1
 
 $(VENV)/.core: pyproject.toml | $(BIN)/python

@@ -2,18 +2,22 @@
 
 import math
 import textwrap
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import compress
 from typing import Any, Protocol
 
-import matplotlib.pyplot as plt
+import matplotlib as mpl
 import numpy as np
-from matplotlib.artist import Artist
+from matplotlib.artist import Artist, setp
 from matplotlib.axes import Axes
 from matplotlib.collections import PathCollection
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
+from matplotlib.font_manager import findfont, fontManager, get_font
 from matplotlib.patches import Patch
+from matplotlib.text import Text
 
 from bayes_models.formula.dates import from_days
 from bayes_models.inputs.rows import Array
@@ -33,6 +37,7 @@ MOST_PANELS = 12
 #: Where each panel is a group or a predictor, which a reader wants all of.
 MOST_SMALL_PANELS = 30
 _MOST_DOTS, _MOST_TICKS, _MOST_IN_KEY = 3000, 30, 12
+_off_screen = ContextVar("off_screen", default=False)
 
 
 class Marginal(Protocol):
@@ -50,6 +55,37 @@ def plain(text: object, longest: int = 60) -> str:
     return (text if len(text) <= longest else f"{text[: longest - 3]}...").replace("$", r"\$")
 
 
+def legible(figure: Figure) -> Figure:
+    """With installed fonts added for any letters, such as Chinese, that the chosen one lacks."""
+    texts = [text for text in figure.findobj(Text) if not text.get_text().isascii()]
+    lacking = set[str]()
+    for text in texts:
+        font = get_font(findfont(text.get_fontproperties()))
+        lacking |= {c for c in text.get_text() if not (c.isspace() or font.get_char_index(ord(c)))}
+    # Matplotlib's own Last Resort font has a box for everything.
+    installed = (each for each in fontManager.ttflist if "Last Resort" not in each.name)
+    added = []
+    for each in sorted(installed, key=lambda f: (f.weight != 400, "Sans" not in f.name, f.name)):
+        if not lacking:
+            break
+        if has := {c for c in lacking if get_font(each.fname).get_char_index(ord(c))}:
+            added.append(each.name)
+            lacking -= has
+    for text in figure.findobj(Text) if added else ():
+        text.set_fontfamily([*text.get_fontfamily(), *added])
+    return figure
+
+
+@contextmanager
+def off_screen() -> Iterator[None]:
+    """Figures made here are for files. They bypass pyplot, which may open the window system."""
+    token = _off_screen.set(True)
+    try:
+        yield
+    finally:
+        _off_screen.reset(token)
+
+
 def grid_shape(count: int) -> tuple[int, int]:
     """The rows and columns that hold this many panels."""
     columns = min(count, 2 if count == 4 else 3 if count <= MOST_PANELS else 5)
@@ -64,10 +100,13 @@ def panels(
     width, each = (3.9, 2.9) if count <= MOST_PANELS else (2.5, 2.1)
     width = max(width * columns, 7.2 if count == 1 else 8.6)
     size = (width, height or (4.6 if count == 1 else max(each * rows + 0.9, 4.2)))
-    figure, grid = plt.subplots(
-        rows, columns, figsize=size, squeeze=False, layout="constrained", sharey=share_y
-    )
-    axes = list(grid.ravel())
+    if _off_screen.get():
+        figure = Figure(size, layout="constrained")
+    else:
+        from matplotlib import pyplot
+
+        figure = pyplot.figure(figsize=size, layout="constrained")
+    axes = list(figure.subplots(rows, columns, squeeze=False, sharey=share_y).ravel())
     for axis in axes[count:]:
         axis.remove()
     for axis in axes[:count]:
@@ -96,7 +135,7 @@ def colours(count: int, ordered: bool = False) -> list[Any]:
     """The palette; or for levels with an order or too many for it, a scale from dark to light."""
     if count <= len(COLOURS) and not ordered:
         return list(COLOURS[:count])
-    return list(plt.get_cmap("viridis")(np.linspace(0, 0.88, count)))
+    return list(mpl.colormaps["viridis"](np.linspace(0, 0.88, count)))
 
 
 def colour_key(figure: Figure, name: str, labels: Sequence[str], ordered: bool = False) -> None:
@@ -147,9 +186,9 @@ def legend(figure: Figure) -> None:
     )
     if has_colour_key:
         # Colours then stand for levels, and this legend is about shapes alone.
-        for sign in made.legend_handles:
+        for sign in filter(None, made.legend_handles):
             if not isinstance(sign, PathCollection):
-                plt.setp(sign, color="#DDDDDD" if isinstance(sign, Patch) else GREY)
+                setp(sign, color="#DDDDDD" if isinstance(sign, Patch) else GREY)
             elif np.all(np.equal(sign.get_facecolor(), 1)):
                 sign.set_edgecolor(GREY)
             else:

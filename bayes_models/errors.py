@@ -41,11 +41,16 @@ def listing(names: Iterable[object], most: int = 12) -> str:
     return ", ".join(quoted[:most]) + more
 
 
-def unknown(what: str, name: object, known: Iterable[object], most: int = 12) -> str:
-    """Say that ``name`` is not one of ``known``, and suggest the nearest."""
+def unknown(
+    what: str, name: object, known: Iterable[object], most: int = 12, likeness: float = 0.6
+) -> str:
+    """Say that ``name`` is not one of ``known``, and suggest the nearest that is this much alike.
+
+    Where a near name would be another model, as "logit" is to "log", ``likeness`` is 1.
+    """
     names = [str(each) for each in known]
     folded = {each.casefold(): each for each in names}
-    nearest = get_close_matches(str(name).casefold(), folded, n=1)
+    nearest = get_close_matches(str(name).casefold(), folded, 1, likeness)
     hint = f" Did you mean {folded[nearest[0]]!r}?" if nearest else ""
     choices = f" Choose from {listing(names, most)}." if names else ""
     return f"Unknown {what} {str(name)!r}.{hint}{choices}"

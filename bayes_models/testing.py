@@ -10,6 +10,7 @@ import numpy as np
 from bayes_models.analysis.comparisons import varying_predictors
 from bayes_models.analysis.telling_values import telling_values
 from bayes_models.api.calibrate import calibrate
+from bayes_models.api.calls import public
 from bayes_models.api.fit import build, fit
 from bayes_models.api.fitted import Fit, load
 from bayes_models.api.preparing import reducers_of
@@ -36,6 +37,7 @@ type ModelCheck = Callable[[Fit, Call], Status]
 CHECKS: dict[str, ModelCheck] = {}
 
 
+@public("Checking")
 def check_model(model: str, **arguments: Any) -> dict[str, Status]:
     """Run every inherited test on a registered model.
 

@@ -36,9 +36,7 @@ def test_every_setting_of_nutpie_is_unbiased(effort):
         transport = Transport(
             target, cover(target, modes) if effort in strategies.JUMPING else modes
         )
-    outputs, _ = run_nuts(
-        transport, Settings(draws=50_000 // effort.thin), effort, 1, lambda _: None
-    )
+    outputs, _ = run_nuts(transport, Settings(draws=50_000 // effort.thin), effort, 1)
     draws = target.parameters(outputs)
     places = (
         stats.t.cdf(draws["mu"], 2, 3, stats.sem(y)),

@@ -188,7 +188,7 @@ def test_progress_goes_to_the_log_even_while_the_work_reports_none(monkeypatch, 
 
     # Importing a notebook's kernel does not make a script a notebook.
     pytest.importorskip("ipykernel")
-    monkeypatch.setattr("bayes_models.api.progress._LOG_INTERVAL", 0.01)
+    monkeypatch.setattr("bayes_models.progress._LOG_INTERVAL", 0.01)
     monkeypatch.setattr(sampler, "find_modes", slow_search)
     bm.fit("binomial", y=3, n=9)
     assert caplog.messages[0].startswith("Fitting binomial: 0% after")

@@ -13,7 +13,7 @@ from scipy import stats
 
 import bayes_models as bm
 from bayes_models.sampling.run import Probes
-from bayes_models.storage import netcdf
+from bayes_models.storage import netcdf, seal
 from tests.helpers import run_python
 from tests.helpers_draws import with_draws
 
@@ -56,23 +56,56 @@ def test_damage_and_newer_formats_are_named(fit, tmp_path):
         with pytest.raises(bm.DataError, match="truncated or damaged"):
             bm.load(path)
     tree.attrs["bayes_models_format"] = 5
-    tree.to_netcdf(path)
+    content = tree.to_netcdf(engine="h5netcdf")
+    path.write_bytes(bytes(content) + seal.of(content))
     with pytest.raises(bm.DataError, match="version 5.*Upgrade"):
         bm.load(path)
 
 
-def test_a_failed_write_leaves_the_old_file(fit, tmp_path, monkeypatch):
-    path = fit.save(tmp_path / "fit.nc")
-    before = path.read_bytes()
+def test_a_full_disk_loses_neither_the_old_file_nor_the_fit(fit, tmp_path):
+    before = fit.save(tmp_path / "fit.nc").read_bytes()
+    code = """
+import gc, resource, signal, bayes_models as bm
+fit = bm.load("fit.nc")
+signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+soft, hard = resource.getrlimit(resource.RLIMIT_FSIZE)
+for size in (100, 5_000, 100_000):
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, hard))
+    try:
+        fit.save("fit.nc")
+    except bm.DataError as error:
+        print("too large" in str(error))
+    gc.collect()
+resource.setrlimit(resource.RLIMIT_FSIZE, (soft, hard))
+print(str(bm.load(fit.save("other.nc"))) == str(fit))
+"""
+    assert run_python(code, cwd=tmp_path).split() == ["True"] * 4
+    assert sorted(each.name for each in tmp_path.iterdir()) == ["fit.nc", "other.nc"]
+    assert (tmp_path / "fit.nc").read_bytes() == before
 
-    def fail(tree, target, **_):
-        target.write_bytes(b"half")
-        raise OSError("No space left on device")
 
-    monkeypatch.setattr(xr.DataTree, "to_netcdf", fail)
-    with pytest.raises(bm.DataError, match="No space"):
-        fit.save(path)
-    assert [each.read_bytes() for each in tmp_path.iterdir()] == [before]
+def test_no_damaged_file_reaches_hdf5(tmp_path, monkeypatch):
+    fit = bm.fit("poisson", y=[3, 9, 4, 1], seed=1, draws=100)
+    fit.complete()
+    path, rng = fit.save(tmp_path / "fit.nc"), np.random.default_rng(0)
+    whole = path.read_bytes()
+    monkeypatch.setattr(xr, "load_datatree", None)
+    for trial in range(1000):
+        # A third in the header, a third in the seal, and the rest anywhere.
+        low, high = [(0, 3000), (len(whole) - 120, len(whole)), (0, len(whole))][trial % 3]
+        broken, at = bytearray(whole), rng.integers(low, high)
+        match trial % 4:
+            case 0:
+                broken[at] ^= 1 << rng.integers(8)
+            case 1:
+                broken[at : at + 512] = rng.bytes(512)
+            case 2:
+                broken[at:at] = b"\r"
+            case 3:
+                del broken[max(at, 3000) :]
+        path.write_bytes(broken)
+        with pytest.raises(bm.DataError, match="checksum does not match"):
+            bm.load(path)
 
 
 def test_version_1_with_groups():

@@ -14,6 +14,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from bayes_models import progress
 from bayes_models.analysis import changes
 from bayes_models.analysis.populations import Grid, Population, grid_of, population_of
 from bayes_models.analysis.quantities import Quantity, quantity_of
@@ -35,6 +36,7 @@ from bayes_models.inputs.rows import BY, Array
 from bayes_models.inputs.settings import probability, refuse_if_too_many
 from bayes_models.results.sampled import SampledPosterior
 from bayes_models.results.table import noted
+from bayes_models.threads import one_blas_thread
 
 #: Draws are thinned, to no fewer than `_FEWEST_DRAWS`, so that draws times rows stays near this.
 _WORK = 25_000_000
@@ -149,6 +151,7 @@ class Averaging:
         """Of the quantity."""
         return self.under([None])[0]
 
+    @one_blas_thread()
     def under(self, wanted: Sequence[Change | None]) -> list[Averages]:
         """Of the quantity after each change, or of its slope. None is no change."""
         fit, quantity, cells = self.fit, self.quantity, len(self.population.parts)
@@ -169,7 +172,8 @@ class Averaging:
                 design, after = pooled(design), [pooled(each) if each else None for each in after]
                 reading = {name: pooled(each) for name, each in reading.items()}
             values = {name: each[:: self.thinning] for name, each in fit.flat(part).items()}
-            for some in (slice(at, at + _ROWS) for at in range(0, len(slots), _ROWS)):
+            for start in progress.steps(range(0, len(slots), _ROWS)):
+                some = slice(start, start + _ROWS)
                 rows = unit_rows(fit.problem, design.take(some))
                 ready, needed = with_new_groups(fit.problem, rows, values, fit.seed)
                 assert isinstance(ready, RegressionRows)
@@ -211,7 +215,7 @@ class Averaging:
         for part in np.unique(parts):
             first, last = parts.searchsorted([part, part + 1])
             count = (last - first) * self.grid.size
-            for start in range(0, count, size):
+            for start in progress.steps(range(0, count, size)):
                 combination, row = np.divmod(
                     np.arange(start, min(start + size, count)), last - first
                 )

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from bayes_models import progress
 from bayes_models.analysis.averages import Averaging, regression_design
 from bayes_models.analysis.contrasts import contrast_of
 from bayes_models.analysis.levels import LevelMeans, LevelOptions, level_means
@@ -51,7 +52,7 @@ def comparisons(fit: SampledPosterior, groups: str, prob: float) -> pd.DataFrame
     regression_design(fit)
     probability(prob)
     problem, rows, cautions, chances = fit.problem, list[_Row](), list[str](), []
-    for asked in _asked(problem, groups):
+    for asked in progress.steps([*_asked(problem, groups)]):
         for predictor, labels, found in _means(fit, asked):
             cautions += found.cautions
             for stratum, title in _titles(problem, asked, found):
@@ -140,7 +141,7 @@ def _means(fit: SampledPosterior, asked: _Asked) -> Iterator[tuple[str, list[str
             ["all"],
             LevelMeans(labels, "", quantity, draws, lacking, None, [], averages.notes),
         )
-    for name in asked.predictors:
+    for name in progress.steps(asked.predictors):
         for each in telling_values(problem, name):
             found = level_means(fit, name, options, each.values, quantity)
             yield problem.captioned(name) + each.remark, each.labels, found

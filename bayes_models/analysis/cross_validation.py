@@ -5,6 +5,7 @@ See Vehtari, Gelman and Gabry 2017, Statistics and Computing 27.
 
 import warnings
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -129,7 +130,7 @@ def with_advice(result: Loo) -> Loo:
         f"LOO is unreliable for {bad:,} row{'s' * (bad > 1)} with a Pareto k above "
         f"{result.good_k:.2f}. refit=True fits the model again without each; or use kfold."
     )
-    warnings.warn(advice, stacklevel=3)
+    warnings.warn(advice, skip_file_prefixes=(str(Path(__file__).parents[1]),))
     return replace(result, notes=[*result.notes, advice])
 
 

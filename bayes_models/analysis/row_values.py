@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from bayes_models import progress
 from bayes_models.errors import DataError
 from bayes_models.formula.design import Design, RegressionRows
 from bayes_models.formula.terms.base import Term
@@ -187,7 +188,7 @@ def in_row_chunks(
     """A few of ``places`` at a time, with those rows and the values that they need."""
     independent = outcome_of(problem.spec).independent_rows
     step = max(CELLS // (count_of(values) * width) if independent else len(places), 1)
-    for start in range(0, len(places), step):
+    for start in progress.steps(range(0, len(places), step)):
         at = places[start : start + step]
         yield at, *with_new_groups(problem, rows.take(at), values, seed)
 

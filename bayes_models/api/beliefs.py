@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from bayes_models.api.calls import public
 from bayes_models.errors import DataError, PriorError, listing, unknown
 from bayes_models.inputs.checks import check_inputs
 from bayes_models.inputs.kinds import InputSpec
@@ -29,13 +30,18 @@ _RESCALED: dict[str, Callable[..., tuple[float, ...]]] = {
 }
 
 
+@public("Eliciting")
 def elicit(family: str, lower: float, upper: float, prob: float = 0.9) -> str:
     """The least informative prior of a family with ``prob`` of its mass between two values.
 
     It is PreliZ's maximum-entropy fit, as text for ``priors=``. The families are Beta, Gamma,
     InverseGamma, LogNormal, Normal, HalfNormal and Exponential.
     """
-    import preliz
+    import matplotlib
+
+    # On import PreliZ changes Matplotlib's settings.
+    with matplotlib.rc_context():
+        import preliz
 
     probability(prob)
     if family not in _RESCALED:

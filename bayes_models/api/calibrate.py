@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from bayes_models.api.calls import public
 from bayes_models.api.executors import run_all, seed_from
-from bayes_models.api.progress import progress_bar
 from bayes_models.errors import DataError
 from bayes_models.inputs.checks import length_of
 from bayes_models.inputs.columns import has_column
@@ -26,6 +26,7 @@ from bayes_models.validation.calibration import Calibration, judge, rank_once
 MOST_ROWS = 10_000_000
 
 
+@public("Calibrating {model}")
 def calibrate(
     model: str,
     *,
@@ -54,8 +55,7 @@ def calibrate(
         (problem.with_rows(problem.rows), each)
         for each in np.random.SeedSequence(seed).spawn(simulations)
     ]
-    with progress_bar(f"Calibrating {problem.spec.name}", progress) as report:
-        return judge(run_all(rank_once, jobs, executor, report), seed)
+    return judge(run_all(rank_once, jobs, executor), seed)
 
 
 def _template(

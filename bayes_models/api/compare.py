@@ -10,6 +10,7 @@ import pandas as pd
 
 from bayes_models.analysis.cross_validation import KFold, Loo, by_units
 from bayes_models.analysis.transformed import log_jacobians, untransformed
+from bayes_models.api.calls import public
 from bayes_models.api.executors import Executor
 from bayes_models.api.fitted import Fit
 from bayes_models.api.posterior import Posterior
@@ -23,6 +24,7 @@ from bayes_models.results.table import noted
 _QUICK_ROWS = 2000
 
 
+@public("Cross-validating")
 def compare(
     results: Mapping[str, Fit | Posterior],
     *,
@@ -100,6 +102,7 @@ def compare(
     return noted(table, dict.fromkeys(notes))
 
 
+@public("Integrating")
 def bayes_factor(first: Fit | Posterior, second: Fit | Posterior) -> float:
     """How many times likelier the data are under the first model than under the second.
 

@@ -3,10 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
+from bayes_models.api.calls import public
 from bayes_models.api.posterior import Posterior
 from bayes_models.api.preparing import problem_of
 
 
+@public("Solving {model}")
 def exact(
     model: str,
     *,

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from typing import Protocol, runtime_checkable
 
+from bayes_models import progress
 from bayes_models.errors import DataError
 from bayes_models.inputs.settings import whole
 
@@ -28,15 +29,10 @@ def run_all[T](
     function: Callable[..., T],
     jobs: Sequence[tuple[object, ...]],
     executor: Executor | None,
-    report: Callable[[float], None],
 ) -> list[T]:
     """``function(*job)`` for each job, in order. Each job carries its own seed."""
-    results: list[T] = []
     if executor is None:
-        for job in jobs:
-            results.append(function(*job))
-            report(len(results) / len(jobs))
-        return results
+        return [function(*job) for job in progress.steps(jobs)]
     if not isinstance(executor, Executor):
         raise DataError(
             f"executor must be a concurrent.futures executor; got {type(executor).__name__}."
@@ -46,14 +42,11 @@ def run_all[T](
         executor.submit(_Batch(function, jobs[i : i + size])) for i in range(0, len(jobs), size)
     ]
     try:
-        for future in futures:
-            results += future.result()
-            report(len(results) / len(jobs))
+        return [result for future in progress.steps(futures) for result in future.result()]
     except BaseException:
         for future in futures:
             future.cancel()
         raise
-    return results
 
 
 class _Batch[T]:

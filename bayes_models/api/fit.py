@@ -1,15 +1,15 @@
 """`fit` and `build`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from bayes_models.api.calls import public
 from bayes_models.api.executors import Executor, run_all, seed_from
 from bayes_models.api.preparing import problem_of
-from bayes_models.api.progress import progress_bar
 from bayes_models.errors import ConvergenceError, DataError
 from bayes_models.inputs.settings import whole
 from bayes_models.problem import Problem
@@ -28,6 +28,7 @@ MOST_ELEMENTS = 2_000
 _STATISTICS_KEPT = 8
 
 
+@public("Fitting {model}")
 def fit(
     model: str,
     *,
@@ -87,20 +88,17 @@ def fit(
         whole("chains", chains, 1, 256),
     )
     seed = seed_from(seed)
-    with progress_bar(f"Fitting {model}", progress) as report:
-        problem = _checked(
-            problem_of(model, inputs, data=data, priors=priors, by=by, missing=missing)
-        )
-        if problem.rows.survey:
-            from bayes_models.analysis import survey
+    problem = _checked(problem_of(model, inputs, data=data, priors=priors, by=by, missing=missing))
+    if problem.rows.survey:
+        from bayes_models.analysis import survey
 
-            survey.check_design(problem, settings.chains * settings.draws)
-        sampled = partial(_sampled, settings=settings, seed=seed, executor=executor, report=report)
-        result = sampled(problem)
-        if problem.design and any(term.is_smooth for term in problem.design.terms):
-            from bayes_models.api.enlarging import with_bases_large_enough
+        survey.check_design(problem, settings.chains * settings.draws)
+    sampled = partial(_sampled, settings=settings, seed=seed, executor=executor)
+    result = sampled(problem)
+    if problem.design and any(term.is_smooth for term in problem.design.terms):
+        from bayes_models.api.enlarging import with_bases_large_enough
 
-            result = with_bases_large_enough(result, sampled)
+        result = with_bases_large_enough(result, sampled)
     if not result.diagnostics.trustworthy:
         problems = " ".join(result.diagnostics.problems[:4])
         raise ConvergenceError(f"The draws cannot be trusted. {problems}", result)
@@ -113,6 +111,7 @@ def fit(
     return result
 
 
+@public("Building {model}")
 def build(
     model: str,
     *,
@@ -139,7 +138,6 @@ def _sampled(
     settings: Settings,
     seed: int,
     executor: Executor | None,
-    report: Callable[[float], None],
 ) -> "Fit":
     _refuse_if_too_large(problem, settings)
 
@@ -149,10 +147,10 @@ def _sampled(
     parts = problem.split()
     seeds = np.random.SeedSequence(seed).spawn(len(parts))
     if problem.rows.groups is None:
-        runs = [sample(problem, settings, seeds[0], report)]
+        runs = [sample(problem, settings, seeds[0])]
     else:
         jobs = [(part, settings, each) for part, each in zip(parts, seeds, strict=True)]
-        runs = run_all(sample, jobs, executor, report)
+        runs = run_all(sample, jobs, executor)
     return Fit(problem, runs, seed)
 
 

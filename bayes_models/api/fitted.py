@@ -4,17 +4,16 @@ Each method imports what it needs, so that a first fit does not wait for xarray 
 """
 
 import os
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from bayes_models.api.calls import public
 from bayes_models.api.executors import Executor, run_all
-from bayes_models.api.progress import progress_bar
 from bayes_models.results.sampled import SampledPosterior
 
 if TYPE_CHECKING:
@@ -22,7 +21,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from bayes_models.analysis.cross_validation import KFold, Loo
-    from bayes_models.analysis.refits import RunAll
     from bayes_models.api.posterior import Posterior
     from bayes_models.validation.result import Validation
 
@@ -38,18 +36,21 @@ class Fit(SampledPosterior):
         Of the libraries that made it.
     """
 
+    @public("Validating")
     def validate(self) -> "Validation":
         """Check the draws, and the density they came from, against the independent reference."""
         from bayes_models.analysis.validation import validate_fit
 
         return validate_fit(self)
 
+    @public("Integrating")
     def exact(self) -> "Posterior":
         """The exact posterior of the same problem, where there is one."""
         from bayes_models.api.posterior import Posterior
 
         return Posterior(replace(self.problem, notes=()))
 
+    @public("Comparing")
     def best(
         self,
         parameter: str | None = None,
@@ -75,6 +76,7 @@ class Fit(SampledPosterior):
         options = LevelOptions(data, by, at, weights, category, kind, times, groups, scale)
         return best(self, parameter, lower_is_better, options)
 
+    @public("Comparing")
     def contrast(
         self,
         group: object,
@@ -115,6 +117,7 @@ class Fit(SampledPosterior):
             return contrast_draws(self, group, baseline, parameter, options)
         return contrast(self, group, baseline, parameter, prob, options)
 
+    @public("Comparing")
     def hypothesis(
         self,
         claim: str,
@@ -149,6 +152,7 @@ class Fit(SampledPosterior):
         options = LevelOptions(data, by, at, weights, category, kind, times, groups, scale)
         return hypothesis(self, claim, options, prob, draws)
 
+    @public("Predicting")
     def predict(
         self,
         new_rows: object = None,
@@ -199,6 +203,7 @@ class Fit(SampledPosterior):
             prob=prob, draws=draws, seed=seed,
         )  # fmt: skip
 
+    @public("Predicting")
     def survival(
         self,
         new_rows: object = None,
@@ -217,12 +222,14 @@ class Fit(SampledPosterior):
 
         return survival(self, new_rows, times, inputs, groups=groups, prob=prob, draws=draws)
 
+    @public("Predicting")
     def typical_curve(self, new_rows: pd.DataFrame, prob: float = 0.95) -> pd.DataFrame:
         """A regression's expected outcome per trial or unit of exposure, without group effects."""
         from bayes_models.analysis.prediction import typical_curve
 
         return typical_curve(self, new_rows, prob)
 
+    @public("Averaging")
     def average_predictions(
         self,
         data: object = None,
@@ -267,6 +274,7 @@ class Fit(SampledPosterior):
             groups=groups, times=times, prob=prob, draws=draws,
         )  # fmt: skip
 
+    @public("Averaging")
     def average_effects(
         self,
         x: object = None,
@@ -303,6 +311,7 @@ class Fit(SampledPosterior):
             groups=groups, times=times, prob=prob, draws=draws,
         )  # fmt: skip
 
+    @public("Comparing")
     def comparisons(self, *, groups: str = "population", prob: float = 0.95) -> pd.DataFrame:
         """Each predictor's adjusted means, differences and lifts, at values that tell its story.
 
@@ -312,18 +321,21 @@ class Fit(SampledPosterior):
 
         return comparisons(self, groups, prob)
 
+    @public("Summarising")
     def ratios(self, prob: float = 0.95, *, draws: bool = False) -> Any:
         """``exp`` of each slope: odds, rate or time ratios; for ``log(y)``, a percent change."""
         from bayes_models.analysis.ratios import ratios
 
         return ratios(self, prob, draws)
 
+    @public("Predicting")
     def r2(self, prob: float = 0.95, *, draws: bool = False) -> Any:
         """Bayesian R squared: the share of the outcome's variance that the predictions explain."""
         from bayes_models.analysis.r_squared import r_squared
 
         return r_squared(self, prob, draws)
 
+    @public("Simulating")
     def predictive_check(self, group: str = "posterior", draws: int = 500) -> pd.DataFrame:
         """Statistics of the data beside those of data simulated from the posterior or the prior.
 
@@ -334,6 +346,7 @@ class Fit(SampledPosterior):
 
         return predictive_check(self, group, draws)
 
+    @public("Simulating")
     def checks(self) -> pd.DataFrame:
         """The report's checks of fit: a statistic of the data, its 95% range under the model, and
         whether it is a ``misfit``. Each misfit is put in words below the table.
@@ -342,6 +355,7 @@ class Fit(SampledPosterior):
 
         return checks(self)
 
+    @public("Cross-validating")
     def loo(
         self, *, refit: bool = False, scale: str | None = None, executor: Executor | None = None
     ) -> "Loo":
@@ -362,8 +376,9 @@ class Fit(SampledPosterior):
 
         result = self._loo
         if refit:
-            with _refits(executor) as run:
-                result = cross_validation.refitted(self.as_sampled, result, run)
+            result = cross_validation.refitted(
+                self.as_sampled, result, partial(run_all, executor=executor)
+            )
         return cross_validation.with_advice(cross_validation.on_scale(self.problem, result, scale))
 
     @cached_property
@@ -372,6 +387,7 @@ class Fit(SampledPosterior):
 
         return loo(self.as_sampled)
 
+    @public("Cross-validating")
     def kfold(
         self,
         k: int = 10,
@@ -395,9 +411,10 @@ class Fit(SampledPosterior):
         """
         from bayes_models.analysis.cross_validation import kfold, on_scale
 
-        with _refits(executor) as run:
-            return on_scale(self.problem, kfold(self.as_sampled, k, by, seed, run), scale)
+        run = partial(run_all, executor=executor)
+        return on_scale(self.problem, kfold(self.as_sampled, k, by, seed, run), scale)
 
+    @public("Simulating")
     def complete(self) -> "xr.DataTree":
         """`idata` with all that ArviZ's checks need, as far as it exists.
 
@@ -408,6 +425,7 @@ class Fit(SampledPosterior):
 
         return complete(self)
 
+    @public("Plotting")
     def plot(
         self, kind: str | None = None, *, labels: Mapping[str, str] | None = None, **options: object
     ) -> "Figure":
@@ -419,6 +437,7 @@ class Fit(SampledPosterior):
 
         return plot(self.with_captions(labels), kind, **options)
 
+    @public("Writing the report")
     def report(
         self,
         path: str | os.PathLike[str],
@@ -444,6 +463,7 @@ class Fit(SampledPosterior):
             temporary.write_text(page, encoding="utf-8")
         return Path(path)
 
+    @public("Saving")
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write one netCDF file, which `bm.load` and ArviZ open. It holds the data used."""
         from bayes_models.storage.netcdf import save
@@ -452,12 +472,7 @@ class Fit(SampledPosterior):
         return Path(path)
 
 
-@contextmanager
-def _refits(executor: Executor | None) -> Iterator["RunAll"]:
-    with progress_bar("Refitting", None) as report:
-        yield lambda function, jobs: run_all(function, jobs, executor, report)
-
-
+@public("Loading")
 def load(path: str | os.PathLike[str]) -> Fit:
     """Open a saved fit. No code from the file is run, so register a model of your own first."""
     from bayes_models.storage.netcdf import read

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from bayes_models.api.calls import public
 from bayes_models.api.exact import exact
 from bayes_models.api.fit import fit
 from bayes_models.errors import NoReferenceError, PriorError
@@ -53,6 +54,7 @@ class Sensitivity(Printable):
         return [*lines, summary_cells(self.table[ESTIMATES].set_axis(labels), self.prob), *notes]
 
 
+@public("Trying the priors")
 def sensitivity(
     model: str,
     *,

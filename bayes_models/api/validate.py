@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from bayes_models.api.calls import public
 from bayes_models.api.preparing import problem_of
 from bayes_models.reference.propriety import check_posterior
 from bayes_models.validation.outside import read_draws
@@ -10,6 +11,7 @@ from bayes_models.validation.result import Validation
 from bayes_models.validation.verdict import validate_draws
 
 
+@public("Validating")
 def validate(
     draws: object,
     model: str,

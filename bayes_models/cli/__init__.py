@@ -18,7 +18,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         arguments = parse(sys.argv[1:] if argv is None else argv)
-        os.environ.setdefault("MPLBACKEND", "Agg")
 
         from bayes_models.cli.commands import COMMANDS
 

@@ -192,9 +192,10 @@ def _add_inputs(parser: ArgumentParser, spec: ModelSpec) -> None:
             action="append",
             help="Such as 'y ~ x + (1 | g)'. Repeat it for another parameter: 'sigma ~ x'.",
         )
-    if spec.links:
-        default = f"By default {spec.links[0]}."
-        inputs.add_argument("--link", dest=f"{_INPUT}link", choices=spec.links, help=default)
+    if spec.family:
+        links = spec.links or (spec.family.link,)
+        default = f"By default {links[0]}."
+        inputs.add_argument("--link", dest=f"{_INPUT}link", choices=links, help=default)
     about = _KEYWORDS | {name: each.description for name, each in spec.arguments.items()}
     for name in outcome_of(spec).keywords:
         if spec.family and name == spec.outcome:

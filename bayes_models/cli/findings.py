@@ -1,6 +1,7 @@
 """The commands that work a table out from saved fits. Each calls the method of its name."""
 
 import csv
+import re
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -107,7 +108,7 @@ def run_finding(arguments: Namespace) -> int:
         from bayes_models.storage.writing import replacing
 
         with replacing(arguments.output) as temporary:
-            flat.to_csv(temporary, index=False)
+            _as_text(flat).to_csv(temporary, index=False)
         shown = [f"Wrote {arguments.output}"]
     elif not arguments.json:
         from bayes_models.results.table import NotedTable
@@ -116,6 +117,17 @@ def run_finding(arguments: Namespace) -> int:
     record = {"table": flat.to_dict("records") if arguments.json else None, "notes": notes}
     show(arguments, record, *map(inert, [] if arguments.json else [*shown, *notes]))
     return 0
+
+
+def _as_text(table: pd.DataFrame) -> pd.DataFrame:
+    """With an apostrophe before any text that a spreadsheet would run as a formula."""
+
+    def inert_cell(value: object) -> object:
+        is_live = isinstance(value, str) and re.match(r"\s*[=+@-]|[\t\r]", value)
+        return f"'{value}" if is_live and not re.fullmatch(r"[-+][\d.]+", str(value)) else value
+
+    labels = table.select_dtypes(exclude="number")
+    return table.assign(**labels.map(inert_cell)).rename(columns=inert_cell)
 
 
 def _table(arguments: Namespace) -> pd.DataFrame:

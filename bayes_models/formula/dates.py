@@ -9,8 +9,11 @@ from numpy.typing import ArrayLike
 from bayes_models.errors import DataError
 from bayes_models.inputs.columns import Column
 
-_ISO_DATE = r"\s*\d{4}-\d\d(-\d\d?.*)?"
-_OTHER_DATE = r"\s*\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}.*"
+_MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[A-Za-z]*\.?"
+_IN_DIGITS = r"\d{4}-\d\d(?:-\d\d?.*)?|\d{1,4}(?:-\d\d?-|/\d\d?/|\.\d\d?\.)\d{1,4}(?:[ T,].*)?"
+_IN_WORDS = rf"(?:\d\d?\.?[- ]?{_MONTH}|{_MONTH} \d\d?),?[- ]?\d\d+(?:[ T,].*)?"
+#: A day and a month in either order, and a year of four digits.
+_YEAR_LAST = r"^(\d\d?)[-/.](\d\d?)[-/.](\d{4})\b"
 _HAS_OFFSET = r".*[T ]\d.*(Z|[+-]\d\d(:?\d\d)?)"
 _CURE = "Write it as 2020-01-31, or convert the column with pd.to_datetime."
 #: In place of a time zone's name: times that had none, and those that each had an offset from UTC.
@@ -52,17 +55,23 @@ def from_days(days: ArrayLike, zone: str) -> pd.DatetimeIndex:
 
 
 def as_times(column: Column) -> Times | None:
-    """From times, dates, periods or ISO text. None if the column holds something else."""
+    """From times, dates, periods or text. None if the column holds something else."""
     series, zone = column.series, None
     if isinstance(series.dtype, pd.PeriodDtype):
         series = series.dt.start_time
     elif series.dtype.kind == "O":
         codes, distinct = pd.factorize(series)
         text = pd.Series(distinct.astype(str)).str.strip()
-        if not len(text) or text.str.fullmatch(f"{_ISO_DATE}|{_OTHER_DATE}").mean() < 0.5:
+        if not are_dates(text):
             return None
-        times = pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True)
+        day_first, month_first = (_read(text, order) for order in (r"\3-\2-\1", r"\3-\1-\2"))
+        times = min(day_first, month_first, key=lambda each: each.isna().sum())
         column.refuse(times.isna().to_numpy()[codes], f"which cannot be read as a date. {_CURE}")
+        if day_first.notna().all() and month_first.notna().all():
+            column.refuse(
+                (day_first != month_first).to_numpy()[codes],
+                f"which is ambiguous: no row shows whether the day or the month is first. {_CURE}",
+            )
         has_offset = text.str.fullmatch(_HAS_OFFSET).to_numpy(bool)
         if has_offset.any():
             zone = OFFSETS
@@ -73,6 +82,27 @@ def as_times(column: Column) -> Times | None:
     elif series.dtype.kind != "M":
         return None
     return Times(replace(column, series=series, written=column.series), zone or _zone_of(series))
+
+
+def are_dates(text: pd.Series) -> bool:
+    """Whether most of these distinct texts are written as dates."""
+    return bool(
+        len(text) and text.str.strip().str.fullmatch(f"{_IN_DIGITS}|{_IN_WORDS}").mean() >= 0.5
+    )
+
+
+def _read(text: pd.Series, order: str) -> pd.Series:
+    """In UTC. ``order`` puts a `_YEAR_LAST` in ISO's. A year of two digits is not read."""
+    text = text.str.replace(_YEAR_LAST, order, regex=True)
+    times = pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True)
+    # Such as a month's name, or a time in the afternoon as "2:30 PM".
+    others = text[times.isna() & text.str.match(rf"(?:{_IN_WORDS})$") & text.str.contains(r"\d{4}")]
+    twelve_hours = text[
+        times.isna() & text.str.fullmatch(r"\d{4}-(?:0?\d|1[0-2])-\d\d? .*[AaPp][Mm]")
+    ]
+    for some in (each for each in (others, twelve_hours) if len(each)):
+        times = times.combine_first(pd.to_datetime(some, format="mixed", errors="coerce", utc=True))
+    return times
 
 
 def _zone_of(series: pd.Series) -> str:

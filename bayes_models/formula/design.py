@@ -5,6 +5,7 @@ Every model imports these types, so nothing that this file imports may import fo
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
 import pandas as pd
@@ -141,7 +142,7 @@ class Design:
             found += [SavedColumns(term.matrix.columns, term.prior_at) for term in predictor.terms]
         return tuple(found)
 
-    @property
+    @cached_property
     def covariates(self) -> dict[str, list[object] | None]:
         """The columns that the terms read, each with its levels; or None for an amount.
 

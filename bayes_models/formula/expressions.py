@@ -145,7 +145,7 @@ class _Vetting:
         if name in INSTEAD:
             raise DataError(f"A formula has no {name}(). {INSTEAD[name]}")
         if name not in (*TRANSFORMS, *_OF_ONE_ARGUMENT):
-            raise DataError(f"In the formula: {unknown('transform', name, TRANSFORMS)}")
+            raise DataError(f"In the formula: {unknown('transform', name, TRANSFORMS, 20, 1)}")
         if not node.args or (name in _OF_ONE_ARGUMENT and len(node.args + node.keywords) > 1):
             raise DataError(f"In {self.source}, {name}() takes one column or expression.")
         first, *others = node.args
@@ -163,6 +163,11 @@ class _Vetting:
 
     def setting(self, node: ast.expr, function: str) -> None:
         """Any argument but the first is a constant, a list of constants, or a contrast."""
+        if _columns(node) and function == "C":
+            raise DataError(
+                f"In {self.source}, {_columns(node)[0]} is not a contrast that C() has. Those are "
+                f"{', '.join(CONTRASTS)}; give levels as numbers or quoted text."
+            )
         if _columns(node):
             raise DataError(
                 f"In {self.source}, only the first argument of {function}() may use a column. "

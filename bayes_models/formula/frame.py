@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayes_models.errors import DataError, listing
-from bayes_models.formula.dates import as_times, dates_in, like_fitted, with_dates
+from bayes_models.formula.dates import are_dates, as_times, dates_in, like_fitted, with_dates
 from bayes_models.inputs.columns import Column, fold, label_text
 from bayes_models.inputs.matching import match_labels
 from bayes_models.inputs.rows import Array, in_order
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from bayes_models.formula.parsing import Formula
 
 _LOOKS_NUMERIC = "[\u2212]?" r"[\s$€£<>+\-]*[.,]?\d[\d\s.,']*(?:[eE][+-]?\d+)?\s*[%€]?"
-_LOOKS_LIKE_A_DATE = r"\d{1,4}[-/]\d{1,2}[-/]\d{1,4}.*"
 
 
 def incomplete(columns: Iterable[Column], cure: str | None) -> Array | bool:
@@ -167,16 +166,16 @@ def _is_category(column: Column) -> bool:
     series = column.series
     if isinstance(series.dtype, pd.CategoricalDtype):
         return True
-    if series.dtype.kind == "M":
+    counts = series.value_counts() if series.dtype.kind == "O" else pd.Series()
+    text = counts.index.map(fold).astype(str)
+    if series.dtype.kind == "M" or are_dates(text.to_series()):
         raise DataError(
             f"{column.title} holds dates. Convert them to numbers, such as days since the first, "
             f"or write s({column.name}) for a curve or C({column.name}) for one effect per date."
         )
     if series.dtype.kind != "O":
         return False
-    counts = series.value_counts()
-    text = counts.index.map(fold).astype(str)
-    numeric = text.str.fullmatch(f"{_LOOKS_NUMERIC}|{_LOOKS_LIKE_A_DATE}|true|false")
+    numeric = text.str.fullmatch(f"{_LOOKS_NUMERIC}|true|false")
     # Beside plain numbers "<5" is a measurement below a limit. Without any it is a band, as of age.
     if text[numeric].str.match("[<>]").all():
         return True

@@ -30,6 +30,7 @@ INSTEAD = {
     "ifelse": "Write a comparison, which counts as 0 or 1: I(x > 3), or I(x * (x > 3)).",
     "interaction": "Write a:b.",
     "ns": "Write cr(x, df=5) for a natural cubic spline.",
+    "mi": 'Missing values cannot be imputed. Fill them in, or pass missing="drop".',
     "Q": "Put a name with spaces in `back quotes`.",
 }
 

@@ -10,6 +10,9 @@ _GENERAL = ("data", "priors", "by", "missing")
 #: Those that only `fit` takes.
 _SAMPLING = ("draws", "tune", "chains", "seed", "progress", "executor")
 
+#: A name this much like a known one is a slip of the keys, not the name of something else.
+_SLIP = 0.8
+
 #: For a model that takes no formula, the regression for the same kind of outcome.
 _REGRESSION_FOR = {
     "binomial": "logistic",
@@ -100,7 +103,8 @@ _ARGUMENT_CURES = _by_name(
             "by= over processes."
         ),
         "family": f"Leave it out. {_CHOOSE_A_REGRESSION}",
-        "link": "This model has one link. bm.describe shows it, and bm.models() lists the others.",
+        "link": "Only a regression has one. bm.models() lists the models.",
+        "entry start truncation": "Late entry is not supported: every time counts from zero.",
         "weights weight wt sample_weight": (
             "A weight has several meanings, and the wrong one can put an interval off a "
             "hundredfold. In a regression, give frequency= if a row counts that many times, or "
@@ -138,7 +142,7 @@ def unknown_argument(name: str, known: Iterable[str], model: str | None = None) 
     arguments = [each for each in (*inputs, *_GENERAL, *_SAMPLING) if each != name]
     if _OUR_NAME.get(name) in arguments:
         return f"{head} Here it is called {_OUR_NAME[name]!r}."
-    nearest = get_close_matches(name.casefold(), arguments, n=1)
+    nearest = get_close_matches(name.casefold(), arguments, 1, _SLIP)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
     return f"{head}{hint} The inputs are {listing(inputs)}." if inputs else f"{head}{hint}"
 

@@ -28,6 +28,12 @@ def length_of(arguments: Iterable[object]) -> int | None:
     return next(map(len, lists), None)
 
 
+def check_missing(missing: object) -> None:
+    """The setting of ``missing=``."""
+    if missing not in ("raise", "drop"):
+        raise DataError(f'missing must be "raise" or "drop", not {missing!r}. Nothing is imputed.')
+
+
 def check_inputs(
     specs: Mapping[str, InputSpec],
     given: Mapping[str, object],
@@ -59,8 +65,7 @@ def check_inputs(
     -------
     The rows, and which of the user's rows they are.
     """
-    if missing not in ("raise", "drop"):
-        raise DataError(f'missing must be "raise" or "drop", not {missing!r}.')
+    check_missing(missing)
     refuse_unknown_inputs(given, specs)
     given = {name: value for name, value in given.items() if value is not None}
     if by is not None:

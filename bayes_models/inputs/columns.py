@@ -185,6 +185,8 @@ class Column:
         if distinct.dtype.kind in "iu":
             return codes, tuple(map(str, distinct.tolist()))
         names = [label_text(each) for each in distinct.tolist()]
+        if holds_nul := [i for i, name in enumerate(names) if "\0" in name]:
+            self.refuse(np.isin(codes, holds_nul), "which holds a NUL character. Take that out.")
         levels = tuple(name for name in dict.fromkeys(names) if name.strip())
         if len(levels) < len(names):
             position = {name: i for i, name in enumerate(levels)}

@@ -1,56 +1,54 @@
-"""ArviZ's plots of the chains."""
+"""Plots of the chains."""
 
 import warnings
-from collections.abc import Callable
 
-import arviz_plots
-import matplotlib as mpl
-import xarray as xr
-from cycler import cycler
+import numpy as np
 from matplotlib.figure import Figure
 
-from bayes_models.drawing import COLOURS, grid_shape, plain, some_of
+from bayes_models.drawing import COLOURS, grid_shape, panels, plain, some_of
 from bayes_models.results.sampled import SampledPosterior
 
 
 def plot_trace(fit: SampledPosterior) -> Figure:
     """Each chain's draws in order. Healthy chains overlap."""
-    return _with_arviz(arviz_plots.plot_trace, fit, "Trace of each chain", "draw", None)
+    labels, title = _shown(fit, "Trace of each chain")
+    figure, axes = panels(len(labels), title)
+    for axis, label in zip(axes, labels, strict=True):
+        axis.set_prop_cycle(color=COLOURS)
+        axis.plot(fit.chains(label).T, linewidth=0.6, alpha=0.8)
+        axis.set(title=plain(label), xlabel="draw", ylabel="value")
+    return figure
 
 
 def plot_rank(fit: SampledPosterior) -> Figure:
-    """How each chain's ranks among all draws differ from uniform. Healthy ones stay near zero."""
-    title = "Ranks of each chain"
-    return _with_arviz(arviz_plots.plot_rank, fit, title, "fractional rank", "ECDF less uniform")
+    """ArviZ's plot of how each chain's ranks differ from uniform. Healthy ones stay near zero."""
+    import arviz_plots
+    import xarray as xr
 
-
-def _with_arviz(
-    function: Callable[..., arviz_plots.PlotCollection],
-    fit: SampledPosterior,
-    title: str,
-    x: str,
-    y: str | None,
-) -> Figure:
-    sampled = [x for x in fit.main_parameters if fit.problem.parameters[x].role != "derived"]
-    labels, more = some_of(fit.labels_of(sampled))
+    labels, title = _shown(fit, "Ranks of each chain")
     # Labels may hold any text, so the variables get plain names.
     draws = {f"v{i}": (("chain", "draw"), fit.chains(label)) for i, label in enumerate(labels)}
     chains, length = fit.draw_shape
     coords = {"chain": range(chains), "draw": range(length)}
-    tree = xr.DataTree.from_dict({"posterior": xr.Dataset(draws, coords)})
     rows, columns = grid_shape(len(labels))
     size = (max(3.9 * columns, 7.2), 2.6 * rows + 0.9)
-    style = mpl.rc_context({"axes.prop_cycle": cycler(color=COLOURS), "lines.linewidth": 0.9})
-    with style, warnings.catch_warnings(action="ignore", category=FutureWarning):
-        made = function(
-            tree,
+    with warnings.catch_warnings(action="ignore", category=FutureWarning):
+        made = arviz_plots.plot_rank(
+            xr.DataTree.from_dict({"posterior": xr.Dataset(draws, coords)}),
             backend="matplotlib",
             col_wrap=columns,
+            color=np.resize(COLOURS, chains).tolist(),
             figure_kwargs={"figsize": size, "layout": "constrained"},
         )
-    figure = made.viz["figure"].item()
     for name, label in zip(draws, labels, strict=True):
         axis = made.get_target(name, {})
-        axis.set(title=plain(label), xlabel=x, ylabel=y or "value")
-    figure.suptitle(f"{title}{more}; one colour for each chain")
+        axis.set(title=plain(label), xlabel="fractional rank", ylabel="ECDF less uniform")
+    figure = made.viz["figure"].item()
+    figure.suptitle(title)
     return figure
+
+
+def _shown(fit: SampledPosterior, title: str) -> tuple[list[str], str]:
+    sampled = [x for x in fit.main_parameters if fit.problem.parameters[x].role != "derived"]
+    labels, more = some_of(fit.labels_of(sampled))
+    return labels, f"{title}{more}; one colour for each chain"

@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 
 from bayes_models.analysis.comparisons import varying_predictors
 from bayes_models.analysis.validation import validate_fit
+from bayes_models.drawing import legible
 from bayes_models.errors import DataError, unknown
 from bayes_models.inputs.settings import choice
 from bayes_models.outcomes import outcome_of
@@ -106,4 +107,4 @@ def plot(result: SampledPosterior | ExactPosterior, kind: str | None, **options:
     for name in options.keys() - set(accepted):
         advice = unknown("option", name, accepted) if accepted else "It takes no options."
         raise DataError(f"The {kind} plot does not take {name}=. {advice}")
-    return functions[kind](result, **options)
+    return legible(functions[kind](result, **options))

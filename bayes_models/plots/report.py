@@ -7,11 +7,11 @@ import re
 from collections.abc import Callable
 from functools import partial
 
-import matplotlib.pyplot as plt
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
+from bayes_models import progress
 from bayes_models.analysis.compared import compared
 from bayes_models.analysis.comparisons import (
     CAUTIONS,
@@ -23,6 +23,7 @@ from bayes_models.analysis.comparisons import (
 from bayes_models.analysis.contrasts import best
 from bayes_models.analysis.r_squared import r_squared
 from bayes_models.analysis.validation import validate_fit
+from bayes_models.drawing import off_screen
 from bayes_models.formatting import number, spread_of
 from bayes_models.outcomes import outcome_of
 from bayes_models.outcomes.category import Category
@@ -47,9 +48,19 @@ def render(fit: SampledPosterior, title: str | None, groups: str = "population")
     """The page. It shows what the public calls return, and every piece of text is escaped."""
     problem, outcome = fit.problem, outcome_of(fit.problem.spec)
     can_simulate = not problem.streamed and problem.spec.reference_source is not None
-    table = comparisons(fit, groups, 0.95) if can_simulate and problem.design else None
-    checked = checks(fit) if can_simulate else None
-    predictors, validation = varying_predictors(problem), validate_fit(fit)
+    with progress.part(0, 0.2):
+        table = comparisons(fit, groups, 0.95) if can_simulate and problem.design else None
+    with progress.part(0.2, 0.3):
+        checked = checks(fit) if can_simulate else None
+    with progress.part(0.3, 0.6):
+        predictors, validation = varying_predictors(problem), validate_fit(fit)
+    pictures: dict[str, list[dict[str, str]]] = {}
+    with progress.part(0.6, 1):
+        for section, kinds in progress.steps([*_kinds(fit, can_simulate).items()]):
+            pictures[section] = [
+                _picture(partial(plot, fit, kind, **{"groups": groups} if kind == "curve" else {}))
+                for kind in kinds
+            ]
     has_r2 = can_simulate and predictors and isinstance(outcome, Count | Measurement)
     about = outcome_name(problem) if problem.design else problem.spec.name.replace("_", " ")
     templates = Environment(
@@ -80,13 +91,7 @@ def render(fit: SampledPosterior, title: str | None, groups: str = "population")
         comparison=next(
             (block for block in validation.blocks() if not isinstance(block, str)), None
         ),
-        pictures={
-            section: [
-                _picture(partial(plot, fit, kind, **{"groups": groups} if kind == "curve" else {}))
-                for kind in kinds
-            ]
-            for section, kinds in _kinds(fit, can_simulate).items()
-        },
+        pictures=pictures,
         validation_pictures=[_picture(validation.plot)] if validation.pairs else [],
     )
 
@@ -148,11 +153,7 @@ def _estimates(fit: SampledPosterior) -> list[str]:
 
 
 def _picture(make: Callable[[], Figure]) -> dict[str, str]:
-    with plt.ioff():
-        figure = make()
-    try:
-        buffer = io.BytesIO()
-        figure.savefig(buffer, format="png", dpi=110)
-    finally:
-        plt.close(figure)
+    with off_screen():
+        figure, buffer = make(), io.BytesIO()
+    figure.savefig(buffer, format="png", dpi=110)
     return {"alt": figure.get_suptitle(), "png": base64.b64encode(buffer.getvalue()).decode()}

@@ -24,7 +24,7 @@ def refuse_unknown_arguments(spec: ModelSpec, names: Iterable[str]) -> None:
     """Refuse a keyword argument that is not one of the model's inputs."""
     known = outcome_of(spec).keywords
     if spec.family is not None:
-        known = ["formula", *known[1:], *([LINK] if spec.links else [])]
+        known = ["formula", *known[1:], LINK]
     for name in names:
         if name not in known:
             raise DataError(unknown_argument(name, known, spec.name))
@@ -54,7 +54,7 @@ def prepare(
     """
     spec = lookup(model)
     refuse_unknown_arguments(spec, inputs)
-    if spec.links:
+    if spec.family:
         inputs = dict(inputs)
         spec = spec.with_link(inputs.pop(LINK, None))
     given, wanted = read_priors(priors), wanted_by(spec, inputs, by)

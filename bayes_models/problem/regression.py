@@ -18,6 +18,7 @@ from bayes_models.formula.matrix import Matrix
 from bayes_models.formula.names import ALL_SLOPES
 from bayes_models.formula.parsing import Formula, parse
 from bayes_models.formula.terms.base import Term
+from bayes_models.inputs.checks import check_missing
 from bayes_models.inputs.columns import Column
 from bayes_models.inputs.rows import Array, Rows
 from bayes_models.outcomes import outcome_of
@@ -63,6 +64,7 @@ def regression_rows(
     """
     if table is None or inputs.get("formula") is None:
         raise DataError(f'{spec.name} needs formula="y ~ x" and its columns as data=.')
+    check_missing(missing)
     inputs = dict(inputs)
     formula = parse(inputs.pop("formula"))
     check_parameters(spec, formula)

@@ -27,7 +27,7 @@ def extended(
     outcome = outcome_of(spec)
     refuse_unknown_arguments(spec, (name for name in inputs if name != BY))
     inputs = {name: value for name, value in inputs.items() if value is not None}
-    if spec.links and spec.with_link(inputs.pop(LINK, None)) is not spec:
+    if spec.family and spec.with_link(inputs.pop(LINK, None)) is not spec:
         raise DataError(f"Further rows keep the link of the first. Leave out {LINK}=.")
     # A regression's outcome is named by its formula.
     names = [name for name in spec.arguments if design is None or name != outcome.name]

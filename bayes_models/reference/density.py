@@ -15,9 +15,12 @@ from bayes_models.problem import Problem
 from bayes_models.reference import Summary, regression
 from bayes_models.reference.distributions.base import Closed, Distribution
 from bayes_models.reference.interface import reference_of
+from bayes_models.threads import for_each
 
 #: The size of the arrays, such as points times rows, that are worked on at one time.
 CELLS = 1_000_000
+#: Few enough to stay in the processor's cache.
+_CACHED_CELLS = 120_000
 
 
 def summary_of(problem: Problem) -> Summary | None:
@@ -124,8 +127,14 @@ def log_likelihood(problem: Problem, values: Values, *, raw: bool = False) -> Ar
     if summary and from_summary:
         chunks = in_chunks(values, cost_of(problem))
         return np.concatenate([from_summary(summary, chunk) for chunk in chunks])
-    chunks = in_chunks(values, problem.rows.count)
-    return np.concatenate([weighted_pointwise(problem, chunk).sum(axis=1) for chunk in chunks])
+    total, step = np.empty(count_of(values)), max(_CACHED_CELLS // problem.rows.count, 1)
+
+    def add_up(start: int) -> None:
+        some = {name: each[start : start + step] for name, each in values.items()}
+        total[start : start + step] = weighted_pointwise(problem, some).sum(axis=1)
+
+    for_each(add_up, range(0, len(total), step))
+    return total
 
 
 def log_prior(problem: Problem, values: Values) -> Array:

@@ -44,6 +44,15 @@ class Simulate(Protocol):
         """Each input that is random (the outcome, and any censoring), as (point, row)."""
 
 
+class Scores(Protocol):
+    def __call__(self, rows: Rows, values: Values, /) -> Values | None:
+        """The derivatives of the weighted log likelihood, where only ``eta`` has a formula.
+
+        That by ``eta`` is for each row, and those by the family's parameters are of the total, as
+        (point, element). With None, differences of ``pointwise`` are taken instead.
+        """
+
+
 class Summarise(Protocol):
     def __call__(self, rows: Rows, /) -> Summary:
         """All that the likelihood needs of the rows. Empty if these rows cannot be reduced."""
@@ -128,6 +137,7 @@ class Reference:
     simulate: Simulate | None = None
     #: Where the outcome is a category, the chance of each, as (point, row, category).
     probabilities: RowFunction | None = None
+    scores: Scores | None = None
 
     # The likelihood at a cost that does not grow with the rows.
     summarise: Summarise | None = None

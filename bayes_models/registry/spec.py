@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from bayes_models.errors import DataError, NoReferenceError, RegistryError, unknown
+from bayes_models.errors import DataError, NoReferenceError, RegistryError, listing
 from bayes_models.formatting import Block, Printable
 from bayes_models.inputs.kinds import InputSpec
 from bayes_models.inputs.rows import WEIGHTS
@@ -108,7 +108,8 @@ class ModelSpec(Printable):
         if link is None or (self.family and link == self.family.link):
             return self
         if self.family is None or link not in self.links:
-            raise DataError(f"For {self.name}: {unknown('link', link, self.links)}")
+            own = self.links or ((self.family.link,) if self.family else ())
+            raise DataError(f"{self.name} has no link {link!r}. It has {listing(own) or 'none'}.")
         family = replace(self.family, link=str(link))
         return replace(self, family=family, token=f"{self.token} {link}")
 

@@ -29,7 +29,8 @@ class ExactPosterior(Result):
 
     def __init__(self, problem: Problem) -> None:
         refuse_survey(problem.rows, "An exact posterior")
-        self.problem = replace(problem, notes=(*problem.notes, *check_posterior(problem)))
+        notes = dict.fromkeys([*problem.notes, *check_posterior(problem)])
+        self.problem = replace(problem, notes=tuple(notes))
         grouped = problem.rows.groups is not None
         together = solving.closed_form(problem) if grouped and solves_together(problem) else None
         solutions = [together] if together else [solution for _, solution in self.parts]
@@ -39,6 +40,10 @@ class ExactPosterior(Result):
             self._marginals = {
                 n: Stack([s.marginals[n] for s in solutions]) for n in problem.parameters
             }
+
+    def __reduce__(self) -> tuple[type[Self], tuple[Problem]]:
+        """A pickle holds the problem alone, since solutions hold functions."""
+        return type(self), (self.problem,)
 
     @cached_property
     def parts(self) -> Sequence[tuple[Problem, Solution]]:

@@ -6,7 +6,6 @@ run than on sampling it.
 
 import importlib.machinery
 import importlib.util
-import os
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -15,11 +14,13 @@ from types import ModuleType
 import numpy as np
 import pyarrow as pa
 
+from bayes_models import progress
 from bayes_models.errors import ConvergenceError
 from bayes_models.inputs.rows import Array
 from bayes_models.sampling.run import Settings
 from bayes_models.sampling.transport import Transport
 from bayes_models.sampling.transport_code import nutpie_code
+from bayes_models.threads import core_count
 
 #: ArviZ's name for each of nutpie's statistics.
 STATISTICS = {
@@ -67,7 +68,6 @@ def run_nuts(
     settings: Settings,
     effort: Effort,
     seed: int,
-    report: Callable[[float], None],
 ) -> tuple[Array, dict[str, Array]]:
     """The target's outputs as (chain, draw, output), and the sampler's statistics."""
     chains, draws, tune = settings.chains, settings.draws, effort.tune
@@ -88,14 +88,13 @@ def run_nuts(
         transport.start,
         None,
     )
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     quiet, storage = _lib.ProgressType.none(), _lib.PyStorage.arrow()
     sampler = _lib.PySampler.from_pymc(
-        options, min(cores or 1, chains), model, quiet, None, 100, storage
+        options, min(core_count(), chains), model, quiet, None, 100, storage
     )
     try:
         while not _finished(sampler.wait):
-            report(int(record.drawn[0]) / len(record.rows))
+            progress.report(int(record.drawn[0]) / len(record.rows))
     except RuntimeError as error:
         raise ConvergenceError(
             f"NUTS could not run: {str(error).partition('Stack')[0].strip()}"

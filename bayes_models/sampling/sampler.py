@@ -2,7 +2,6 @@
 
 import logging
 import time
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -40,15 +39,14 @@ def sample(
     problem: Problem,
     settings: Settings,
     seed: np.random.SeedSequence,
-    report: Callable[[float], None] = lambda done: None,
     *,
     probes: bool = True,
 ) -> Run:
-    """Sample a problem without ``by=``. ``report`` hears what share of a run is done."""
+    """Sample a problem without ``by=``."""
     with np.errstate(all="ignore"):
         target = target_of(problem)
         *seeds, last_seed = seed.generate_state(5, np.uint64).tolist()
-        attempts, count = _attempts(target, settings, seeds, report)
+        attempts, count = _attempts(target, settings, seeds)
         best = min(reversed(attempts), key=_badness)
         run = replace(
             best.run,
@@ -58,9 +56,7 @@ def sample(
         return _with_recovered(target, run, np.random.default_rng(last_seed))
 
 
-def _attempts(
-    target: Target, settings: Settings, seeds: list[int], report: Callable[[float], None]
-) -> tuple[list[_Attempt], int]:
+def _attempts(target: Target, settings: Settings, seeds: list[int]) -> tuple[list[_Attempt], int]:
     """The whole runs made, and the number of strategies tried. With ``tune`` given, that is one."""
     started, modes = time.monotonic(), find_modes(target)
     if not modes:
@@ -72,9 +68,7 @@ def _attempts(
     count, trouble = 0, ""
     for seed, (transport, effort) in zip(seeds, strategies(target, modes), strict=False):
         if settings.tune is not None:
-            return [
-                _attempt(transport, settings, replace(effort, tune=settings.tune), seed, report)
-            ], 1
+            return [_attempt(transport, settings, replace(effort, tune=settings.tune), seed)], 1
         if attempts and settings.values_held(target.outputs.width, effort.thin) > MOST_HELD:
             break
         if trouble:
@@ -91,7 +85,7 @@ def _attempts(
         if doubtful and (hopeless := _trial(transport, settings, effort, seed)):
             trouble = hopeless
             continue
-        attempts.append(_attempt(transport, settings, effort, seed, report))
+        attempts.append(_attempt(transport, settings, effort, seed))
         if not attempts[-1].improvable:
             break
         trouble = attempts[-1].run.diagnostics.problems[0]
@@ -107,9 +101,7 @@ def _attempts(
 def _trial(transport: Transport, settings: Settings, effort: Effort, seed: int) -> str:
     """Why a whole run would be hopeless, from a short warm-up and a few draws; else nothing."""
     short = replace(effort, tune=min(effort.tune, 200), thin=1)
-    outputs, statistics = run_nuts(
-        transport, replace(settings, draws=_TRIAL_DRAWS), short, seed, lambda done: None
-    )
+    outputs, statistics = run_nuts(transport, replace(settings, draws=_TRIAL_DRAWS), short, seed)
     if not np.ptp(outputs, axis=1).any(axis=1).all():
         return "A chain froze in the warm-up."
     if statistics["diverging"].mean() > 0.5:
@@ -124,10 +116,9 @@ def _attempt(
     settings: Settings,
     effort: Effort,
     seed: int,
-    report: Callable[[float], None],
 ) -> _Attempt:
     target = transport.target
-    outputs, statistics = run_nuts(transport, settings, effort, seed, report)
+    outputs, statistics = run_nuts(transport, settings, effort, seed)
     draws = dict(target.parameters(outputs))
     logs = {n: x for n, x in target.unconstrained(outputs).items() if np.isfinite(x).all()}
     diagnostics, mixing, improvable = diagnose(target.problem, draws | logs, statistics)

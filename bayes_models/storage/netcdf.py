@@ -14,7 +14,7 @@ import xarray as xr
 from bayes_models.errors import BayesModelsError, DataError
 from bayes_models.results import trees
 from bayes_models.results.sampled import SampledPosterior
-from bayes_models.storage import format_v1, format_v2, format_v3, restoring
+from bayes_models.storage import format_v1, format_v2, format_v3, restoring, seal
 from bayes_models.storage.pools import PoolReader, PoolWriter
 from bayes_models.storage.recording import record_of
 from bayes_models.storage.schema import FORMAT, Record
@@ -33,9 +33,11 @@ def save(fit: SampledPosterior, path: str | os.PathLike[str]) -> None:
     _copy_added_groups(fit.idata, tree)
     arrays = {"record": np.frombuffer(text, np.uint8), **pools.pools()}
     tree[GROUP] = xr.Dataset({name: (f"{name}_index", each) for name, each in arrays.items()})
-    tree.attrs = {_VERSION: FORMAT, _CHECKSUM: _checksum(tree)}
-    with replacing(path) as temporary:
-        tree.to_netcdf(temporary, engine="h5netcdf")
+    tree.attrs = {_VERSION: FORMAT, seal.ATTRIBUTE: seal.MARK}
+    # Made in memory, since HDF5 crashes the process some time after a write has failed.
+    content = bytes(tree.to_netcdf(engine="h5netcdf"))
+    with replacing(path) as temporary, temporary.open("wb") as file:
+        file.writelines([content, seal.of(content)])
 
 
 def read[Kind: SampledPosterior](path: str | os.PathLike[str], kind: type[Kind]) -> Kind:
@@ -45,13 +47,15 @@ def read[Kind: SampledPosterior](path: str | os.PathLike[str], kind: type[Kind])
         raise DataError(f"There is no file {name}.")
     damaged = f"{name} is not a saved fit, or is truncated or damaged"
     try:
+        if seal.is_broken(file):
+            raise DataError(f"{damaged}: its checksum does not match.")
         tree = xr.load_datatree(file, engine="h5netcdf")
         if (version := int(tree.attrs[_VERSION])) > FORMAT:
             raise DataError(
                 f"{name} has format version {version}, which is newer than this release reads "
                 f"({FORMAT}). Upgrade bayes_models."
             )
-        if tree.attrs[_CHECKSUM] != _checksum(tree):
+        if version <= 3 and tree.attrs[_CHECKSUM] != _checksum(tree):
             raise DataError(f"{damaged}: its checksum does not match.")
         record, pools = _record(tree, version)
         problem = restoring.problem_from(record, pools, tree)
@@ -85,7 +89,7 @@ def _copy_added_groups(source: xr.DataTree, target: xr.DataTree) -> None:
 
 
 def _checksum(tree: xr.DataTree) -> str:
-    """Of the draws, the data and the record: each variable as float64, in order of name."""
+    """What formats 1 to 3 have in place of a seal: of the draws, the data and the record."""
     digest = hashlib.sha256()
     for group in ("posterior", "observed_data", "constant_data", GROUP):
         for name in sorted(map(str, tree[group].data_vars)) if group in tree.children else ():

@@ -28,7 +28,7 @@ from bayes_models.reference.solving import with_all_marginals
 from bayes_models.validation.draws import Draws
 from bayes_models.validation.evidence import WeightedSample
 
-WORST_K_HAT = 0.7
+WORST_K_HAT, _GOOD_K_HAT = 0.7, 0.5
 LEAST_WEIGHTED_ESS = 1500
 #: The number of points in each round.
 _SIZES = (4000, 4000, 12000, 24000)
@@ -78,11 +78,14 @@ def by_importance(draws: Draws) -> tuple[Solution, WeightedSample]:
     space, rng = Coordinates(draws.problem), np.random.default_rng(0)
     components = _first_proposal(space, draws.flat)
     shares = np.full(len(components), 1 / len(components))
+    batches: list[tuple[Array, Array, Array]] = []
+    lacking = 0.0
     for size in _SIZES:
-        counts = np.ceil(size * shares).astype(int)
-        points = np.vstack([c.draw(n, rng) for c, n in zip(components, counts, strict=True)])
-        each = np.log(counts)[:, None] + [c.log_density(points) for c in components]
-        log_ratios = space.log_posterior(points) - logsumexp(each, axis=0)
+        counts = np.ceil((lacking or size) * shares).astype(int)
+        new = np.vstack([c.draw(n, rng) for c, n in zip(components, counts, strict=True)])
+        densities = np.log(counts / counts.sum()) + np.transpose([c.log_density(new) for c in components])
+        batches.append((new, densities, space.log_posterior(new) - logsumexp(densities, axis=1)))
+        points, each, log_ratios = map(np.concatenate, zip(*batches, strict=True))
         if not np.isfinite(log_ratios).any():
             raise NoReferenceError("The reference density is zero wherever the draws are.")
         log_ratios = np.maximum(log_ratios - log_ratios.max(), -1e300)
@@ -91,8 +94,13 @@ def by_importance(draws: Draws) -> tuple[Solution, WeightedSample]:
             sample = WeightedSample(space.values(points), weights, random=True)
             return with_all_marginals(draws.problem, _solution(sample)), sample
         failure = f"k-hat {k_hat:.2f}, ESS {_ess(weights):.0f}"
+        if k_hat < _GOOD_K_HAT and _ess(weights) > LEAST_WEIGHTED_ESS / 2:
+            # The proposal will do, and in many dimensions a refit would be a noisier one.
+            lacking = len(points) * (1.15 * LEAST_WEIGHTED_ESS / _ess(weights) - 1)
+            continue
+        batches, lacking = [], 0.0
         # Each component takes its share of each point's weight. None is starved of points.
-        belongs = softmax(each, axis=0)
+        belongs = softmax(each.T, axis=0)
         components = [
             _Student.fitted(points, _tempered(log_ratios, own, points.shape[1])) for own in belongs
         ]

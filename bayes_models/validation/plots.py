@@ -13,6 +13,7 @@ from bayes_models.drawing import (
     curve,
     histogram,
     legend,
+    legible,
     panels,
     plain,
     some_of,
@@ -38,7 +39,7 @@ def plot_validation(
         curve(axis, marginal, ends, color="black", label="reference")
         axis.set_xlabel(plain(label))
     legend(figure)
-    return figure
+    return legible(figure)
 
 
 def plot_calibration(
@@ -61,4 +62,4 @@ def plot_calibration(
             )
         axis.set(title=plain(label), xlabel="fractional rank", ylabel="ECDF less uniform")
     legend(figure)
-    return figure
+    return legible(figure)

@@ -51,6 +51,8 @@ class Validation(Printable):
     #: For the plot: the draws and the reference marginal of the first few parameters.
     pairs: Mapping[str, tuple[Array, Distribution]] = field(default_factory=dict)
     effects_threshold: float | None = None
+    #: On what was compared.
+    notes: tuple[str, ...] = ()
 
     def __bool__(self) -> bool:
         return self.verdict == "pass"
@@ -96,4 +98,4 @@ class Validation(Printable):
             more = len(self.table) - MOST_ROWS // 2
             lines += [cells, *([f"({more:,} more in .table)"] if more > 0 else [])]
             lines.append(self.scale_of_gaps)
-        return [*lines, *(f"- {reason}" for reason in self.reasons)]
+        return [*lines, *self.notes, *(f"- {reason}" for reason in self.reasons)]

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
+from bayes_models import progress
 from bayes_models.errors import NoReferenceError
 from bayes_models.parameters import SUPPORTS
 from bayes_models.reference.density import summary_of
@@ -14,6 +15,7 @@ from bayes_models.reference.integration.quadrature import MOST_PARAMETERS
 from bayes_models.reference.interface import reference_of
 from bayes_models.reference.solution import Solution
 from bayes_models.reference.solving import solve
+from bayes_models.threads import one_blas_thread
 from bayes_models.validation.density import density_mismatch
 from bayes_models.validation.draws import Draws
 from bayes_models.validation.evidence import ENOUGH_ESS, Check, Estimates, Evidence, WeightedSample
@@ -34,8 +36,8 @@ _MOST_REASONS = 8
 def validate_draws(parts: Sequence[Draws]) -> Validation:
     """One verdict for all the groups of ``by=``, corrected for the number of comparisons."""
     found, methods, mismatches = Evidence(), [], []
-    with np.errstate(all="ignore"):
-        for draws in parts:
+    with np.errstate(all="ignore"), one_blas_thread():
+        for draws in progress.steps(parts):
             mismatches.append(_check_density(draws, found))
             found.faults += _impossible(draws)
             methods.append(_compare(draws, found, density_matches=mismatches[-1] == 0))

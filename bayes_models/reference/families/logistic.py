@@ -2,7 +2,7 @@
 
 import numpy as np
 import scipy
-from scipy.special import betaln, log_expit
+from scipy.special import betaln
 
 from bayes_models.inputs.rows import Array, Rows
 from bayes_models.parameters import Values
@@ -19,10 +19,16 @@ def pointwise(rows: Rows, values: Values, link: str) -> Array:
     y, n, eta = rows["y"], rows["n"], values["eta"]
     ways = -np.log1p(n) - betaln(y + 1, n - y + 1)
     if link == "logit":
-        return n * log_expit(eta) - (n - y) * eta + ways
+        return n * log_below(link, eta) - (n - y) * eta + ways
     with np.errstate(over="ignore"):
         failures = (n - y) * np.where(y < n, log_above(link, eta), 0)
         return y * log_below(link, eta) + failures + ways
+
+
+def scores(rows: Rows, values: Values, link: str) -> Values | None:
+    if link != "logit":
+        return None
+    return {"eta": rows.weights * (rows["y"] - expected(rows, values, link))}
 
 
 def expected(rows: Rows, values: Values, link: str) -> Array:

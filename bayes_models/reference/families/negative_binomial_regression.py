@@ -2,7 +2,7 @@
 
 import numpy as np
 import scipy
-from scipy.special import betaln, xlogy
+from scipy.special import betaln, digamma, xlogy
 
 from bayes_models.inputs.rows import Array, Rows
 from bayes_models.parameters import Values
@@ -23,4 +23,19 @@ def pointwise(rows: Rows, values: Values) -> Array:
     # The binomial coefficient is costly. If all rows share alpha, each count needs it only once.
     counts, which = np.unique(y, return_inverse=True) if alpha.shape[1] == 1 else (y, slice(None))
     ways = -np.log(alpha + counts) - betaln(alpha, counts + 1)
-    return ways[:, which] + xlogy(y, mean / (alpha + mean)) - alpha * np.log1p(mean / alpha)
+    log_odds = values["eta"] - np.log(alpha)
+    return (
+        ways[:, which]
+        + xlogy(y, rows["exposure"])
+        + y * log_odds
+        - (alpha + y) * np.log1p(mean / alpha)
+    )
+
+
+def scores(rows: Rows, values: Values) -> Values:
+    y, alpha, mean = rows["y"], values["alpha"], expected(rows, values)
+    excess = (y - mean) / (alpha + mean)
+    counts, which = np.unique(y, return_inverse=True)
+    of_ways = (digamma(alpha + counts) - digamma(alpha)) @ np.bincount(which, rows.weights)
+    of_alpha = of_ways - (np.log1p(mean / alpha) + excess) @ rows.weights
+    return {"eta": alpha * excess * rows.weights, "alpha": of_alpha[:, None]}

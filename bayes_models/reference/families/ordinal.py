@@ -42,7 +42,25 @@ def outcome(rows: Rows, values: Values, link: str) -> Categories:
 
 def pointwise(rows: Rows, values: Values, link: str) -> Array:
     edges, y, eta = _edges(values), rows["y"].astype(int), values["eta"]
-    return _log_within(edges.take(y, axis=1) - eta, edges.take(y + 1, axis=1) - eta, link)
+    lower, upper = edges.take(y, axis=1) - eta, edges.take(y + 1, axis=1) - eta
+    if link != "logit":
+        return _log_within(lower, upper, link)
+    # The logistic's chance between them is F(upper) (1 - F(lower)) (1 - exp(lower - upper)).
+    with np.errstate(all="ignore"):
+        of_gap = np.log(-np.expm1(-np.diff(edges))).take(y, axis=1)
+        return log_below(link, upper) + log_above(link, lower) + of_gap
+
+
+def scores(rows: Rows, values: Values, link: str) -> Values | None:
+    if link != "logit":
+        return None
+    edges, y, eta = _edges(values), rows["y"].astype(int), values["eta"]
+    of_upper = chance_below(link, eta - edges.take(y + 1, axis=1)) * rows.weights
+    of_lower = chance_below(link, edges.take(y, axis=1) - eta) * rows.weights
+    is_in = y[:, None] == np.arange(edges.shape[1] - 1)
+    of_gap = (rows.weights @ is_in) / np.expm1(np.diff(edges))
+    of_cutpoints = (of_upper @ is_in + of_gap)[:, :-1] - (of_lower @ is_in + of_gap)[:, 1:]
+    return {"eta": of_lower - of_upper, "cutpoint": of_cutpoints}
 
 
 def limits(rows: Rows) -> Array:

@@ -18,8 +18,14 @@ def outcome(rows: Rows, values: Values) -> Closed:
 
 
 def pointwise(rows: Rows, values: Values) -> Array:
-    y, mean = rows["y"], expected(rows, values)
-    return xlogy(y, mean) - mean - gammaln(y + 1)
+    y = rows["y"]
+    return (
+        y * values["eta"] - expected(rows, values) + (xlogy(y, rows["exposure"]) - gammaln(y + 1))
+    )
+
+
+def scores(rows: Rows, values: Values) -> Values:
+    return {"eta": rows.weights * (rows["y"] - expected(rows, values))}
 
 
 def limits(rows: Rows) -> Array:

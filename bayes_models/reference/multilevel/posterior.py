@@ -1,23 +1,25 @@
 """The reference's log density of a regression with terms, and its gradient (the score).
 
-A family gives only each row's log likelihood. Its derivatives with respect to a linear predictor
-are finite differences, taken for all the rows at once, and the chain rule does the rest.
+A family need give only each row's log likelihood. Unless it has ``scores``, the derivatives with
+respect to a linear predictor are finite differences, taken for all the rows at once. The chain rule
+does the rest.
 """
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, product
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from bayes_models.formula.design import Predictor, design_of
+from bayes_models.formula.design import MAIN, Predictor, design_of
 from bayes_models.inputs.rows import Array
 from bayes_models.parameters import Values
 from bayes_models.problem import Problem
-from bayes_models.reference.density import log_prior_of, weighted_pointwise
+from bayes_models.reference.density import for_rows, log_prior_of, weighted_pointwise
 from bayes_models.reference.integration.coordinates import Coordinates
+from bayes_models.reference.interface import reference_of
 from bayes_models.reference.multilevel.blocks import Block, covariance_root, inverse, times
 from bayes_models.reference.regression import with_centred_intercepts, with_centred_terms
 from bayes_models.reference.terms import term_reference
@@ -130,6 +132,10 @@ class MultilevelPosterior:
             yield some, _at(values, some), self._linear(x[some])
 
     def _pointwise(self, values: Values, linear: dict[str, Array]) -> Array:
+        return weighted_pointwise(self.problem, values, self._whole(values, linear))
+
+    def _whole(self, values: Values, linear: dict[str, Array]) -> dict[str, Array]:
+        """The predictors with their offsets, and any coefficients that are hyperparameters."""
         linear = dict(linear)
         for each in self.design.predictors:
             if each.offset is not None:
@@ -138,7 +144,7 @@ class MultilevelPosterior:
                 if name in values:
                     bounded = values[name][:, None] * _columns(each)[:, j]
                     linear[each.parameter] = linear[each.parameter] + bounded
-        return weighted_pointwise(self.problem, values, linear)
+        return linear
 
     def pointwise(self, h: Array, x: Array) -> Array:
         """Each row's log likelihood at a single point."""
@@ -184,6 +190,12 @@ class MultilevelPosterior:
 
         def differentiate(some: slice) -> None:
             values, linear = _at(unmoved, some), self._linear(x[some])
+            if scores := self._by_formula(values, linear):
+                of_x[some] = scores.pop(MAIN) @ self._quickest[MAIN]
+                for (k, end), (name, score) in product(moved.items(), scores.items()):
+                    rise = (end[name][some] - values[name]).reshape(score.shape)
+                    of_h[some, k] += (score * rise).sum(axis=1) / steps[k, k]
+                return
             here = self._pointwise(values, linear)
             for name, scale in scales.predictors.items():
                 step = _exact_step(1e-5 * scale, linear[name])
@@ -195,6 +207,14 @@ class MultilevelPosterior:
 
         for_each(differentiate, self._chunks(len(h)))
         return of_h, of_x
+
+    def _by_formula(self, values: Values, linear: dict[str, Array]) -> dict[str, Array]:
+        """The family's own ``scores``, if they are all that is needed."""
+        problem, scores = self.problem, reference_of(self.problem.spec).scores
+        if not scores or list(linear) != [MAIN] or values.keys() & self.design.main.coefficients:
+            return {}
+        shaped = for_rows(problem, problem.rows, values, self._whole(values, linear))
+        return dict(scores(problem.rows, shaped) or {})
 
     # The priors
 
