@@ -1,7 +1,6 @@
 """Independent pieces of array arithmetic on all the cores. NumPy lets other threads run."""
 
 import os
-import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -49,17 +48,12 @@ class Shared:
 one_blas_thread = Shared(lambda: _thread_pools().limit(limits=1, user_api="blas"))
 
 
-def core_count() -> int:
-    """The cores that this process may use."""
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-
-
 def for_each[T](work: Callable[[T], None], pieces: Sequence[T]) -> None:
     """Each piece must write to a place of its own, so that no result depends on the cores."""
     # Once glibc has freed a block this large, it keeps smaller ones for the next piece. Otherwise
     # it hands their pages back each time, which costs more than the arithmetic (see mallopt(3)).
     np.empty(_BLOCK_BYTES, np.uint8)
-    threads = min(core_count(), _MOST_THREADS, len(pieces) // 4)
+    threads = min(os.process_cpu_count() or 1, _MOST_THREADS, len(pieces) // 4)
     if threads < 2 or not _cores.acquire(blocking=False):
         for piece in progress.steps(pieces):
             work(piece)

@@ -39,7 +39,9 @@ def ordinal(rng):
     back = linalg.block_diag(regression.back[1:, 1:], np.eye(len(cutpoints)))
     back[slopes:, :slopes] = -regression.back[0, 1:]
     labels = [*table, *(f"cutpoint[{k}|{k + 1}]" for k in range(len(cutpoints)))]
-    estimates = map(Estimate, back @ best, np.sqrt(np.diag(back @ covariance @ back.T)))
+    estimates = map(
+        Estimate, back @ best, np.sqrt(np.diag(back @ covariance @ back.T)), strict=True
+    )
     call = {"formula": f"y ~ {' + '.join(table)}", "data": table.assign(y=y)}
     return Case(call, dict(zip(labels, estimates, strict=True)))
 

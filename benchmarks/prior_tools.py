@@ -117,7 +117,7 @@ class Regression:
         values = self.back @ best[:k]
         errors = np.sqrt(np.diag(self.back @ covariance[:k, :k] @ self.back.T))
         labels = ["Intercept", *self.table]
-        estimates = dict(zip(labels, map(Estimate, values, errors), strict=True))
+        estimates = dict(zip(labels, map(Estimate, values, errors, strict=True), strict=True))
         for i, name in enumerate(positive, k):
             estimates[name] = Estimate(best[i], np.sqrt(covariance[i, i]), logged=True)
         call = {"formula": f"y ~ {' + '.join(self.table)}", "data": self.table.assign(**data)}

@@ -40,7 +40,7 @@ def plain_density(model, problem):
         return value.ravel()[: -1 if problem.parameters[name].support == "simplex" else None]
 
     named = model.replace_rvs_by_values([model[variable_name(name)] for name in problem.sampled])
-    flat = pt.concatenate(list(map(elements, problem.sampled, named)))
+    flat = pt.concatenate(list(map(elements, problem.sampled, named, strict=True)))
     at = pytensor.function(free, flat, mode=INTERPRET)
     given = [model[name] for name in recovered]
     log_density = pytensor.function(

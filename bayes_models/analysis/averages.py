@@ -62,7 +62,7 @@ class Averages:
     lacking: Array
     notes: list[str]
 
-    def minus(self, other: "Averages") -> "Averages":
+    def minus(self, other: Averages) -> Averages:
         """The differences."""
         notes = [*other.notes, *self.notes]
         return Averages(self.draws - other.draws, self.lacking | other.lacking, notes)

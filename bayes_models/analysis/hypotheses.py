@@ -110,7 +110,7 @@ def _parsed(text: object) -> tuple[ast.expr, Callable[..., Array], ast.expr]:
             match ast.parse(with_aliases(text).strip(), mode="eval").body:
                 case ast.Compare(left, [relation], [right]) if type(relation) in _OPERATORS:
                     return left, _OPERATORS[type(relation)], right
-        except (SyntaxError, ValueError, RecursionError, MemoryError):
+        except SyntaxError, ValueError, RecursionError, MemoryError:
             pass
     raise DataError(f"Cannot read the hypothesis {str(text)[:200]!r}. {_FORM}")
 

@@ -68,7 +68,7 @@ class LevelMeans:
     notes: list[str]
     cautions: list[str]
 
-    def within(self, stratum: int) -> "LevelMeans":
+    def within(self, stratum: int) -> LevelMeans:
         """In the stratum at this position alone."""
         one = slice(stratum, stratum + 1)
         return replace(self, draws=self.draws[..., one], lacking=self.lacking[:, one], strata=None)

@@ -33,7 +33,7 @@ class Observations:
     weights: Array
 
     @classmethod
-    def of(cls, rows: Rows) -> "Observations":
+    def of(cls, rows: Rows) -> Observations:
         """In the order of the rows."""
         frequency = rows.frequency
         if (total := frequency.sum()) > max(MOST_OBSERVATIONS, rows.count):

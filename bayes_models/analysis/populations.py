@@ -74,7 +74,7 @@ class Grid:
         ]
         return f", with {' and '.join(each)} in every row" if each else ""
 
-    def within(self, outer: "Grid") -> "Grid":
+    def within(self, outer: Grid) -> Grid:
         """This whole grid at each combination of another."""
         given, typed = {**outer.given, **self.given}, {**outer.typed, **self.typed}
         return Grid(given, typed, outer.held + self.held)

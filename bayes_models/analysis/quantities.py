@@ -80,7 +80,7 @@ class Quantity:
             return found / outcome.sizes(rows)[:, None]
         return found
 
-    def over_groups(self, values: Values, named: Collection[str] = ()) -> "Quantity":
+    def over_groups(self, values: Values, named: Collection[str] = ()) -> Quantity:
         """With ``groups="population"``: averaged over each factor whose columns are not all named.
 
         ``values`` are the fit's draws, on which the rule of integration is tried.

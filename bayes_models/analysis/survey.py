@@ -170,7 +170,7 @@ class _Units:
     observations: float
 
     @classmethod
-    def of(cls, rows: Rows) -> "_Units":
+    def of(cls, rows: Rows) -> _Units:
         given = rows[STRATA] if STRATA in rows.survey else np.zeros(rows.count, int)
         used, strata = np.unique(given, return_inverse=True)
         frequency = rows.frequency

@@ -125,7 +125,7 @@ def _log_evidence_or_nan(result: Fit | Posterior, scale: str | None) -> float:
     proper = all(prior.proper for prior in result.problem.priors.values())
     try:
         return _log_evidence(result, scale) if proper else np.nan
-    except (NoReferenceError, PriorError):
+    except NoReferenceError, PriorError:
         return np.nan
 
 

@@ -58,48 +58,48 @@ class Number:
     code: ir.IRBuilder
     value: ir.Value
 
-    def like(self, other: "Number | float") -> "Number":
+    def like(self, other: Number | float) -> Number:
         """A constant as a number in the same function."""
         return other if isinstance(other, Number) else Number(self.code, DOUBLE(float(other)))
 
-    def _apply(self, instruction: str, other: "Number | float") -> "Number":
+    def _apply(self, instruction: str, other: Number | float) -> Number:
         operands = self.value, self.like(other).value
         return Number(self.code, getattr(self.code, instruction)(*operands, flags=("contract",)))
 
-    def __add__(self, other: "Number | float") -> "Number":
+    def __add__(self, other: Number | float) -> Number:
         return self._apply("fadd", other)
 
-    def __sub__(self, other: "Number | float") -> "Number":
+    def __sub__(self, other: Number | float) -> Number:
         return self._apply("fsub", other)
 
-    def __mul__(self, other: "Number | float") -> "Number":
+    def __mul__(self, other: Number | float) -> Number:
         return self._apply("fmul", other)
 
-    def __truediv__(self, other: "Number | float") -> "Number":
+    def __truediv__(self, other: Number | float) -> Number:
         return self._apply("fdiv", other)
 
-    def __neg__(self) -> "Number":
+    def __neg__(self) -> Number:
         return Number(self.code, self.code.fneg(self.value))
 
-    def compare(self, sign: str, other: "Number | float") -> "Number":
+    def compare(self, sign: str, other: Number | float) -> Number:
         """Such as ``x.compare("<", 0)``. With NaN, only "!=" holds."""
         compare = self.code.fcmp_unordered if sign == "!=" else self.code.fcmp_ordered
         holds = compare(sign, self.value, self.like(other).value)
         return Number(self.code, self.code.uitofp(holds, DOUBLE))
 
-    def choose(self, if_true: "Number | float", if_false: "Number | float") -> "Number":
+    def choose(self, if_true: Number | float, if_false: Number | float) -> Number:
         """``if_true if self else if_false``"""
         holds = self.code.fcmp_unordered("!=", self.value, DOUBLE(0))
         choices = self.like(if_true).value, self.like(if_false).value
         return Number(self.code, self.code.select(holds, *choices))
 
-    def call(self, name: str, *others: "Number") -> "Number":
+    def call(self, name: str, *others: Number) -> Number:
         """A function of the C library, or of LLVM."""
         module, kind = self.code.module, ir.FunctionType(DOUBLE, [DOUBLE] * (1 + len(others)))
         function = module.globals.get(name) or ir.Function(module, kind, name)
         return Number(self.code, self.code.call(function, [x.value for x in (self, *others)]))
 
-    def __abs__(self) -> "Number":
+    def __abs__(self) -> Number:
         return self.call("llvm.fabs.f64")
 
 

@@ -49,7 +49,7 @@ class Routine:
     @classmethod
     def of_graph(
         cls, code: Code, lengths: Sequence[int], data: Mapping[str, ArrayLike], width: int
-    ) -> "Routine":
+    ) -> Routine:
         """Attach data to a compiled graph whose free inputs have these lengths."""
         arrays = [as_data(data[name]) for name in code.data]
         words = [*lengths, *(word for x in arrays for word in (x.ctypes.data, *x.shape))]

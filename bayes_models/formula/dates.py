@@ -110,7 +110,7 @@ def _zone_of(series: pd.Series) -> str:
         return NO_ZONE
     try:
         return str(pd.Timestamp(0, tz=str(series.dt.tz)).tz)
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         return OFFSETS
 
 

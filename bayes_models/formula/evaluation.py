@@ -46,7 +46,7 @@ class SumRecipe:
         _require_finite(values, self.labels, frame)
         return values
 
-    def of_columns(self, kept: Array) -> "SumRecipe":
+    def of_columns(self, kept: Array) -> SumRecipe:
         products = tuple(compress(self.products, kept))
         terms = Sum(self.terms.text, tuple(dict.fromkeys(products)))
         spec = self.spec.subset(list(map(_term, terms.products)), ordering="none")

@@ -39,7 +39,7 @@ class Expression:
     code: str
     columns: tuple[str, ...]
     #: In ``C(x)``, the ``x``.
-    coded: "Expression | None" = None
+    coded: Expression | None = None
     #: How many columns a basis makes of it.
     width: int = 1
     #: Whether a row's value depends on the other fitted rows, as in ``center(x)``.

@@ -23,7 +23,7 @@ class Geometry:
     cosines: Array
 
     @classmethod
-    def of(cls, matrix: Array, intercept: bool, weights: Array | None = None) -> "Geometry":
+    def of(cls, matrix: Array, intercept: bool, weights: Array | None = None) -> Geometry:
         """Measure a matrix whose first column is ones if ``intercept``."""
         shares = np.ones(len(matrix)) if weights is None else weights / weights.mean()
         means = np.zeros(matrix.shape[1])
@@ -41,7 +41,7 @@ class Geometry:
         return cls(means, spread, gram / len(matrix) * np.outer(inverse, inverse))
 
     @classmethod
-    def of_matrix(cls, matrix: Matrix, weights: Array | None = None) -> "Geometry":
+    def of_matrix(cls, matrix: Matrix, weights: Array | None = None) -> Geometry:
         """Measure the fixed part of a predictor."""
         if not matrix.recipe.hides_intercept:
             return cls.of(matrix.values, matrix.has_intercept, weights)

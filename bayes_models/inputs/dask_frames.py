@@ -27,7 +27,7 @@ def partitions(frame: DataFrame, wanted: Wanted) -> Iterator[pd.DataFrame]:
     elif _runs_here():
         with TemporaryDirectory() as folder:
             paths = [Path(folder, str(i)) for i in range(len(parts))]
-            dask.compute(*map(dask.delayed(pd.to_pickle), parts, paths))
+            dask.compute(*map(dask.delayed(pd.to_pickle), parts, paths, strict=True))
             yield from map(pd.read_pickle, paths)
     else:
         yield from (part.compute() for part in dask.persist(*parts))

@@ -226,7 +226,7 @@ class Outcome(ABC):
 
     # Comparing models
 
-    def difference(self, rows: Rows, other: "Outcome", other_rows: Rows) -> str | None:
+    def difference(self, rows: Rows, other: Outcome, other_rows: Rows) -> str | None:
         """Why the likelihoods of two data sets cannot be compared; None if they can.
 
         Call it both ways round, since each outcome checks only what it knows of.

@@ -50,7 +50,7 @@ class Sample:
     note: str
 
     @classmethod
-    def of(cls, fit: SampledPosterior, most_rows: int, most_draws: int) -> "Sample":
+    def of(cls, fit: SampledPosterior, most_rows: int, most_draws: int) -> Sample:
         """All the rows, or ``most_rows`` of them; fewer if each has many categories' chances."""
         problem, rows = fit.problem, fit.problem.rows
         require_rows(problem, "A plot of the data")
@@ -181,7 +181,7 @@ class Sample:
         )
         return np.reshape(found, (len(found), settings, -1))
 
-    def without_cycles(self, periods: Collection[float]) -> "Sample":
+    def without_cycles(self, periods: Collection[float]) -> Sample:
         """The same, as if the model had no smooths with these periods. They average zero."""
         fit, design = self.whole, design_of(self.whole.problem.rows)
         if not periods:

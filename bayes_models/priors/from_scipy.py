@@ -154,7 +154,7 @@ def _same_quantiles(prior: Prior, variable: Any) -> bool:
         return bool(np.allclose(ours, theirs, rtol=1e-9, atol=1e-7 * (theirs[4] - theirs[2])))
 
 
-def _shape_names(family: "scipy.stats.rv_continuous") -> list[str]:
+def _shape_names(family: scipy.stats.rv_continuous) -> list[str]:
     return (family.shapes or "").replace(",", " ").split()
 
 

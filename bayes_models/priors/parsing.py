@@ -26,7 +26,7 @@ def as_prior(given: object) -> Prior:
         prior = _read(ast.parse(given.strip(), mode="eval").body)
     except PriorError:
         raise
-    except (SyntaxError, ValueError, TypeError, ArithmeticError, RecursionError, MemoryError):
+    except SyntaxError, ValueError, TypeError, ArithmeticError, RecursionError, MemoryError:
         prior = None
     if not isinstance(prior, Prior):
         raise PriorError(f"Cannot read {given[:200]!r}. {_FORM}")

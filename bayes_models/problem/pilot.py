@@ -39,7 +39,7 @@ class Response:
     known_variance: float = 0.0
 
     @classmethod
-    def of_times(cls, times: Array, events: Array, weights: Array) -> "Response":
+    def of_times(cls, times: Array, events: Array, weights: Array) -> Response:
         """For a predictor of the log time. A Weibull time to the power of its shape is exponential.
 
         The shape is that of all the times together, and at most 1. Its inverse is then about the

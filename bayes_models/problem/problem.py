@@ -83,11 +83,11 @@ class Problem:
         names = "|".join(map(re.escape, sorted(self.captions, key=len, reverse=True)))
         return re.sub(rf"(?<![\w.])({names})(?![\w.(])", lambda x: self.captions[x[0]], text)
 
-    def with_rows(self, rows: Rows) -> "Problem":
+    def with_rows(self, rows: Rows) -> Problem:
         """The same model and priors on other rows with the same levels."""
         return replace(self, rows=rows, reduced={})
 
-    def split(self) -> list["Problem"]:
+    def split(self) -> list[Problem]:
         """One problem for each group of ``by=``; without ``by=``, just this one."""
         groups = self.rows.groups
         if groups is None:

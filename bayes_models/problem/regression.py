@@ -162,7 +162,9 @@ def _with_priors(
     design = rows.design
     each_given = _for_each_parameter(spec, design, given)
     weights = [informative_weights(spec, rows, each) for each in design.predictors]
-    geometries = list(map(Geometry.of_matrix, (p.fixed for p in design.predictors), weights))
+    geometries = list(
+        map(Geometry.of_matrix, (p.fixed for p in design.predictors), weights, strict=True)
+    )
     defaults = regression_priors(spec, rows, geometries, each_given)
     predictors = [
         _centred(predictor, geometry, each_given, own)
@@ -170,7 +172,9 @@ def _with_priors(
     ]
     if kept is not None:
         defaults |= {name: kept.priors[name] for name in defaults if name in kept.priors}
-        predictors = list(map(_centred_as, predictors, design_of(kept.rows).predictors))
+        predictors = list(
+            map(_centred_as, predictors, design_of(kept.rows).predictors, strict=True)
+        )
     rows = replace(rows, design=replace(design, predictors=tuple(predictors)))
 
     parameters = {each.name: each for predictor in predictors for each in predictor.parameters}

@@ -39,12 +39,12 @@ class Reduced:
     sides: dict[str, Reduction]
 
     @classmethod
-    def of(cls, rows: Rows, reducers: Reducers) -> "Reduced":
+    def of(cls, rows: Rows, reducers: Reducers) -> Reduced:
         """Reduce one batch."""
         sides = {side: each.reduce(rows) for side, each in reducers.items()} if rows.count else {}
         return cls(replace(rows, values={}), sides)
 
-    def merged(self, other: "Reduced", reducers: Reducers) -> "Reduced":
+    def merged(self, other: Reduced, reducers: Reducers) -> Reduced:
         """Two batches as one, matching the groups of ``by=`` by their labels."""
         rows = concatenate([self.rows, other.rows])
         if not (self.sides and other.sides):

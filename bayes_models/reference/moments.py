@@ -236,5 +236,5 @@ class WithTails(Distribution):
     def var(self) -> Array:
         return self.tails.sd(np.sqrt(self._moments[1])) ** 2
 
-    def __getitem__(self, index: Selection) -> "WithTails":
+    def __getitem__(self, index: Selection) -> WithTails:
         return WithTails(self.base[index], self.tails.at(index))

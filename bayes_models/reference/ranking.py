@@ -51,7 +51,7 @@ class Rescaled(Distribution):
     def var(self) -> Array:
         return self._moments[1]
 
-    def __getitem__(self, index: Index) -> "Rescaled":
+    def __getitem__(self, index: Index) -> Rescaled:
         return Rescaled(self.base[index], self.shift, self.scale, reciprocal=self.reciprocal)
 
 

@@ -51,12 +51,12 @@ class Tails:
         least = self.index.min()
         return "mean or sd" if least <= 1 else "sd" if least <= 2 else None
 
-    def power(self, exponent: float) -> "Tails":
+    def power(self, exponent: float) -> Tails:
         """Of ``x ** exponent``, for a positive x."""
         upper, zero = (self.upper, self.zero) if exponent > 0 else (self.zero, self.upper)
         return replace(self, upper=upper / abs(exponent), zero=zero / abs(exponent))
 
-    def plus(self, other: "Tails") -> "Tails":
+    def plus(self, other: Tails) -> Tails:
         """Of a sum, or of a mixture: the heavier tail wins on each side."""
         return Tails(
             np.minimum(self.lower, other.lower),
@@ -65,19 +65,19 @@ class Tails:
             min(self, other, key=lambda each: each.index.min()).cause,
         )
 
-    def negated(self) -> "Tails":
+    def negated(self) -> Tails:
         """Of ``-x``."""
         return Tails(self.upper, self.lower, cause=self.cause)
 
-    def minus(self, other: "Tails") -> "Tails":
+    def minus(self, other: Tails) -> Tails:
         """Of a difference."""
         return self.plus(other.negated())
 
-    def times_noise(self) -> "Tails":
+    def times_noise(self) -> Tails:
         """Of this scale times a standard normal."""
         return Tails(self.upper, self.upper, cause=self.cause)
 
-    def at(self, position: Selection) -> "Tails":
+    def at(self, position: Selection) -> Tails:
         """Of some of the groups or levels."""
         ends = (self.lower, self.upper, self.zero)
         lower, upper, zero = (np.asarray(end)[position] if np.ndim(end) else end for end in ends)
@@ -141,7 +141,7 @@ class Moments:
     new_expected: Tails = LIGHT
     new_outcome: Tails = LIGHT
 
-    def at(self, group: int) -> "Moments":
+    def at(self, group: int) -> Moments:
         """Of one group, if the indexes run over groups."""
         outcomes = (self.expected, self.outcome, self.new_expected, self.new_outcome)
         parameters = {name: tails.at(group) for name, tails in self.parameters.items()}

@@ -103,7 +103,7 @@ class ModelSpec(Printable):
         """What ``link=`` may be."""
         return self.family.links if self.family else ()
 
-    def with_link(self, link: object) -> "ModelSpec":
+    def with_link(self, link: object) -> ModelSpec:
         """The same model with another of its `links`. None keeps the one that it has."""
         if link is None or (self.family and link == self.family.link):
             return self

@@ -6,6 +6,7 @@ run than on sampling it.
 
 import importlib.machinery
 import importlib.util
+import os
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -20,7 +21,6 @@ from bayes_models.inputs.rows import Array
 from bayes_models.sampling.run import Settings
 from bayes_models.sampling.transport import Transport
 from bayes_models.sampling.transport_code import nutpie_code
-from bayes_models.threads import core_count
 
 #: ArviZ's name for each of nutpie's statistics.
 STATISTICS = {
@@ -90,7 +90,7 @@ def run_nuts(
     )
     quiet, storage = _lib.ProgressType.none(), _lib.PyStorage.arrow()
     sampler = _lib.PySampler.from_pymc(
-        options, min(core_count(), chains), model, quiet, None, 100, storage
+        options, min(os.process_cpu_count() or 1, chains), model, quiet, None, 100, storage
     )
     try:
         while not _finished(sampler.wait):

@@ -55,7 +55,7 @@ def normal_points(dimension: int) -> Array:
     return np.vstack([half, -half])
 
 
-def fit_ridge(path: "Path", own: int, shared: int) -> tuple[splines.Knots, Ridge]:
+def fit_ridge(path: Path, own: int, shared: int) -> tuple[splines.Knots, Ridge]:
     """The spline and the ridge of an axis that belongs to the coordinate ``own``."""
     middle = path.improved(path.node(0.0))
     nodes = [*reversed(path.outwards(middle, -1)), middle, *path.outwards(middle, 1)]

@@ -59,7 +59,7 @@ class Layout:
     @classmethod
     def of(
         cls, problem: Problem, design: Design, priors: RegressionPriors, latent: list[str]
-    ) -> tuple["Layout", Likelihood]:
+    ) -> tuple[Layout, Likelihood]:
         """With the likelihood, whose family may have merged rows."""
         predictors = {each.parameter: each for each in design.predictors}
         centres = {name: centre_of(each, latent) for name, each in predictors.items()}

@@ -49,7 +49,7 @@ class _Student:
     axes: Array
 
     @classmethod
-    def fitted(cls, points: Array, weights: Array) -> "_Student":
+    def fitted(cls, points: Array, weights: Array) -> _Student:
         weights = weights / weights.sum()
         centre = weights @ points
         return cls(centre, np.linalg.qr((points - centre) * np.sqrt(weights)[:, None], mode="r").T)
@@ -83,7 +83,9 @@ def by_importance(draws: Draws) -> tuple[Solution, WeightedSample]:
     for size in _SIZES:
         counts = np.ceil((lacking or size) * shares).astype(int)
         new = np.vstack([c.draw(n, rng) for c, n in zip(components, counts, strict=True)])
-        densities = np.log(counts / counts.sum()) + np.transpose([c.log_density(new) for c in components])
+        densities = np.log(counts / counts.sum()) + np.transpose(
+            [c.log_density(new) for c in components]
+        )
         batches.append((new, densities, space.log_posterior(new) - logsumexp(densities, axis=1)))
         points, each, log_ratios = map(np.concatenate, zip(*batches, strict=True))
         if not np.isfinite(log_ratios).any():

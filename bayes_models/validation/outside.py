@@ -122,7 +122,7 @@ def _array(
     try:
         array = np.asarray(given)
         array = array if array.dtype.kind == "f" else array.astype(np.float64)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise DataError(f"The draws of {name} must be an array of numbers.") from None
     shape = tuple(len(each.axis.levels) for each in dimensions)
     if array.ndim == 1 + len(flat) and array.shape[1:] == flat:

@@ -177,7 +177,7 @@ class _Series:
     third_moments: Array
 
     @classmethod
-    def of(cls, posterior: MultilevelPosterior, draws: Draws) -> "_Series":
+    def of(cls, posterior: MultilevelPosterior, draws: Draws) -> _Series:
         flat, count = draws.flat, int(np.prod(draws.shape))
         first, step = posterior.first_coefficient, max(_CELLS // posterior.size, 1)
 
@@ -341,7 +341,7 @@ def _mean_and_sd(label: str, x: Array, identities: Array, shape: tuple[int, int]
         return z, r**2 * ess, fitted.mean() / fitted.std() / r * target.std()
 
     targets = np.column_stack([value, value**2])
-    of_mean, of_sd = map(test, targets.T, _fitted(targets, identities).T)
+    of_mean, of_sd = map(test, targets.T, _fitted(targets, identities).T, strict=True)
     (z_mean, ess_mean, shift), (z_sd, ess_sd, excess) = of_mean, of_sd
     ratio = np.exp(np.clip(excess / _SQUARE_SLOPE, -3, 3))
     return [

@@ -58,7 +58,7 @@ class SmoothCall:
         """x, or with a period the share of it that has gone by since the least x."""
         return x if self.period is None else np.round((x - x.min()) / self.period % 1, 9) % 1
 
-    def is_like(self, other: "SmoothCall") -> bool:
+    def is_like(self, other: SmoothCall) -> bool:
         """Whether the two would give their parameters the same names."""
         return (self.name, self.by) == (other.name, other.by)
 

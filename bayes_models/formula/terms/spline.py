@@ -41,13 +41,13 @@ class NaturalBasis:
     start: float
     span: float
     #: These are of x as a share of the span, from the start.
-    splines: "scipy.interpolate.CubicSpline"
+    splines: scipy.interpolate.CubicSpline
     #: The intercepts and the slopes.
     lines: Array
     scale: float
 
     @classmethod
-    def of(cls, x: Array, k: int) -> "NaturalBasis":
+    def of(cls, x: Array, k: int) -> NaturalBasis:
         """Scaled so that with weights of sd 1, the curve's variance over the rows averages 1."""
         start, span = x.min(), np.ptp(x)
         share = (x - start) / span
@@ -78,11 +78,11 @@ class PeriodicBasis:
     start: float
     period: float
     #: Of x in periods from the start.
-    splines: "scipy.interpolate.CubicSpline"
+    splines: scipy.interpolate.CubicSpline
     scale: float
 
     @classmethod
-    def of(cls, x: Array, k: int, period: float) -> "PeriodicBasis":
+    def of(cls, x: Array, k: int, period: float) -> PeriodicBasis:
         """Scaled so that with weights of sd 1, the curve's variance over the knots is 1."""
         knots, order = np.linspace(0, 1, k + 1), np.arange(k - 1)
         # A cosine and a sine of each frequency in turn.
@@ -106,7 +106,7 @@ def _knots(distinct: Array, k: int) -> Array:
     return np.interp(np.linspace(0, 1, k), position, distinct)
 
 
-def _with_unit_penalty(knots: Array, values: Array, ends: str) -> "scipy.interpolate.CubicSpline":
+def _with_unit_penalty(knots: Array, values: Array, ends: str) -> scipy.interpolate.CubicSpline:
     """The splines through ``values``, combined so that their second derivatives are orthonormal.
 
     That is Gram-Schmidt. Two Gauss points between each pair of knots give the integrals exactly.

@@ -31,7 +31,7 @@ LEVELS, WEIGHTS = special.ndtr(_SCORES), _WEIGHTS / _WEIGHTS.sum()
 class Frozen(Protocol):
     """What SciPy returns for ``scipy.stats.norm(0, 1)``: a family with its arguments."""
 
-    dist: "scipy.stats.rv_continuous | scipy.stats.rv_discrete"
+    dist: scipy.stats.rv_continuous | scipy.stats.rv_discrete
     args: tuple[ArrayLike, ...]
     kwds: dict[str, ArrayLike]
 
@@ -66,7 +66,7 @@ class Distribution:
         """The variance."""
         raise NotImplementedError
 
-    def __getitem__(self, index: Index) -> "Distribution":
+    def __getitem__(self, index: Index) -> Distribution:
         """Some of an array of distributions."""
         raise TypeError("This is one distribution, not an array of them.")
 
@@ -129,7 +129,7 @@ class Distribution:
         """The distribution function of log(x), or of logit(x)."""
         return self.cdf(special.expit(u) if logit else np.exp(u))
 
-    def power(self, exponent: float) -> "Distribution":
+    def power(self, exponent: float) -> Distribution:
         """The distribution of ``x ** exponent``, for positive x and exponent."""
         return Powered(self, exponent)
 
@@ -151,7 +151,7 @@ class Closed(Distribution):
 
     def __init__(
         self,
-        family: "scipy.stats.rv_continuous | scipy.stats.rv_discrete",
+        family: scipy.stats.rv_continuous | scipy.stats.rv_discrete,
         *args: ArrayLike,
         **kwds: ArrayLike,
     ) -> None:
@@ -162,7 +162,7 @@ class Closed(Distribution):
         self.discrete = isinstance(family, scipy.stats.rv_discrete)
 
     @classmethod
-    def of[Other](cls, given: Frozen | Other) -> "Closed | Other":
+    def of[Other](cls, given: Frozen | Other) -> Closed | Other:
         """A frozen SciPy distribution as a `Distribution`. Anything else is left as it is."""
         if isinstance(given, Distribution) or not isinstance(given, Frozen):
             return given
@@ -200,7 +200,7 @@ class Closed(Distribution):
         rng = np.random.default_rng(random_state)
         return self.dist.rvs(*args, **self.kwds, size=size, random_state=rng)
 
-    def __getitem__(self, index: Index) -> "Closed":
+    def __getitem__(self, index: Index) -> Closed:
         shape = np.broadcast_shapes(*map(np.shape, [*self.args, *self.kwds.values()]))
         args = (np.broadcast_to(each, shape)[index] for each in self.args)
         kwds = {name: np.broadcast_to(each, shape)[index] for name, each in self.kwds.items()}
@@ -269,7 +269,7 @@ class Powered(Distribution):
     def var(self) -> Numbers:
         return self._moments[1]
 
-    def __getitem__(self, index: Index) -> "Powered":
+    def __getitem__(self, index: Index) -> Powered:
         return Powered(self.base[index], self.exponent)
 
 

@@ -34,5 +34,5 @@ class Categories(Distribution):
     def var(self) -> Numbers:
         return self.chances @ self._positions**2 - self.mean() ** 2
 
-    def __getitem__(self, index: Index) -> "Categories":
+    def __getitem__(self, index: Index) -> Categories:
         return Categories(self.chances[index])

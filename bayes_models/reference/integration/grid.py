@@ -153,7 +153,7 @@ class Grid:
     heights: Array
 
     @classmethod
-    def of(cls, log_density: LogDensity, axes: list[Panels], known: "Grid | None" = None) -> "Grid":
+    def of(cls, log_density: LogDensity, axes: list[Panels], known: Grid | None = None) -> Grid:
         """Evaluate at the nodes that a ``known`` grid does not have."""
         nodes = [axis.nodes.ravel() for axis in axes]
         heights = np.full([len(each) for each in nodes], np.nan)
