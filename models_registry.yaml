@@ -267,6 +267,7 @@ linear:
   description: Regression for a measurement with normal errors.
   likelihood: y ~ Normal(eta, sqrt(sigma ** 2 + se ** 2)), where eta is the formula's right-hand side
   link: identity
+  least_squares: true
   inputs:
     y: *measurements
     se: &known_errors

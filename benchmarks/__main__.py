@@ -15,6 +15,8 @@ SECTIONS = (
     "multilevel",
     "large",
     "results",
+    "after_fit",
+    "streamed",
     "sweep",
 )
 

@@ -162,8 +162,8 @@ LABELS = ["low", "high", "mid", "low"]
         ("categorical", ["a"] * 4, {}, "'a' in every row"),
         ("categorical", LABELS, {"formula": "y ~ offset(x)"}, "offset has no one meaning"),
         ("ordinal", np.arange(500) / 7, {}, "500 categories; the limit is 101"),
-        ("ordinal", [1, 2, 3, 1], {"link": "log"}, "Unknown link 'log'.*'probit'"),
-        ("linear", [1, 2, 3, 1], {"link": "probit"}, "one link"),
+        ("ordinal", [1, 2, 3, 1], {"link": "log"}, "no link 'log'.*'probit'"),
+        ("linear", [1, 2, 3, 1], {"link": "probit"}, "no link 'probit'. It has 'identity'"),
     ],
 )
 def test_bad_input(model, y, options, words):

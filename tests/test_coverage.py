@@ -1,12 +1,13 @@
 """A small, seeded version of the coverage study. ``make coverage`` runs all of it."""
 
 import pkgutil
+from pathlib import Path
 
 import numpy as np
 import pytest
+import yaml
 from scipy import stats
 
-import bayes_models as bm
 from bayes_models.reference import terms
 from benchmarks.coverage import DESIGNS, LARGE, one_run
 from benchmarks.populations import FAMILIES
@@ -16,7 +17,8 @@ QUICK = [each for each in DESIGNS if each.categories < 20]
 
 
 def test_every_family_and_term_has_a_design():
-    assert {name for name in bm.models() if bm.describe(name).family} == set(FAMILIES)
+    built_in = yaml.safe_load((Path(__file__).parents[1] / "models_registry.yaml").read_text())
+    assert {name for name, entry in built_in.items() if "link" in entry} == set(FAMILIES)
     formulas = " ".join(each.draw(np.random.default_rng(0))[1]["formula"] for each in DESIGNS)
     written = {"group": "| g)", "spline": " s(x)", "gp": " gp(x)"}
     for kind in {module.name for module in pkgutil.iter_modules(terms.__path__)} - {"base"}:

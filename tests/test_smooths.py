@@ -187,7 +187,7 @@ def test_a_saved_fit_predicts_from_any_kind_of_date(by_level, tmp_path):
     [
         ({"day": ["2020-03-01"], "g": ["c"]}, "'c' at row 0, a level that was not fitted"),
         ({"day": [2021], "g": ["a"]}, "2021 at row 0, but it was fitted as dates"),
-        ({"day": ["03/04/2020"], "g": ["a"]}, "cannot be read as a date.*pd.to_datetime"),
+        ({"day": ["03/04/2020"], "g": ["a"]}, "ambiguous.*pd.to_datetime"),
     ],
 )
 def test_bad_new_rows_get_their_cure(by_level, new, message):

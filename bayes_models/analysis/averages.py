@@ -16,10 +16,9 @@ import pandas as pd
 
 from bayes_models import progress
 from bayes_models.analysis import changes
-from bayes_models.analysis.populations import Grid, Population, grid_of, population_of
+from bayes_models.analysis.populations import Grid, Population, grid_of, levels_of, population_of
 from bayes_models.analysis.quantities import Quantity, quantity_of
 from bayes_models.analysis.row_values import (
-    alike,
     in_new_group,
     predictors_of,
     size_column,
@@ -27,13 +26,15 @@ from bayes_models.analysis.row_values import (
     with_new_groups,
 )
 from bayes_models.analysis.summing import Change, Moved, add_rows
-from bayes_models.analysis.support import Support, gaps_of
+from bayes_models.analysis.support import NotEstimable, gaps_of
 from bayes_models.analysis.tables import crossed, index_of, judged
 from bayes_models.errors import DataError
 from bayes_models.formatting import ESTIMATES
 from bayes_models.formula.design import Design, RegressionRows, design_of
+from bayes_models.inputs.columns import label_text
+from bayes_models.inputs.merging import alike
 from bayes_models.inputs.rows import BY, Array
-from bayes_models.inputs.settings import probability, refuse_if_too_many
+from bayes_models.inputs.settings import choice, probability, refuse_if_too_many
 from bayes_models.results.sampled import SampledPosterior
 from bayes_models.results.table import noted
 from bayes_models.threads import one_blas_thread
@@ -41,9 +42,11 @@ from bayes_models.threads import one_blas_thread
 #: Draws are thinned, to no fewer than `_FEWEST_DRAWS`, so that draws times rows stays near this.
 _WORK = 25_000_000
 _FEWEST_DRAWS = 500
-#: Up to this many settings, or changes, count as one there, so that a mean is the same whichever
-#: come with it. An average over groups counts as this many evaluations.
-_FEW_SETTINGS, _FEW_CHANGES, _NODES = 12, 4, 5
+#: The work steps up only at every so many settings or changes, so that a mean has the same draws
+#: whether it is asked for alone or with a few others.
+_FEW_SETTINGS, _FEW_CHANGES = 12, 4
+#: Integrating over group effects costs about this many plain evaluations.
+_QUADRATURE_COST = 5
 #: The most rows times settings of their predictors.
 _MOST_ROWS = 50_000_000
 #: Rows times columns of a design that are made at once.
@@ -58,7 +61,7 @@ class Averages:
 
     #: As (draw, combination of the grid, cell, category).
     draws: Array
-    #: Which are the prior's making, as (combination, cell).
+    #: Which are not estimable from the data, as (combination, cell).
     lacking: Array
     notes: list[str]
 
@@ -116,10 +119,15 @@ class Averaging:
         columns += grouping if groups == "fitted" else sorted(self.population.named)
         work = len(self.population.merged(columns).frame) * self.asked.width
         work *= math.ceil(self.grid.size / _FEW_SETTINGS) * math.ceil(changes / _FEW_CHANGES)
-        work *= _NODES if groups == "population" and grouping else 1
+        work *= _QUADRATURE_COST if groups == "population" and grouping else 1
         return replace(
             self, thinning=max(self.fit.draw_count // max(_WORK // work, _FEWEST_DRAWS), 1)
         )
+
+    @property
+    def draw_count(self) -> int:
+        """After thinning."""
+        return len(range(0, self.fit.draw_count, self.thinning))
 
     @property
     def design(self) -> Design:
@@ -128,7 +136,10 @@ class Averaging:
 
     @cached_property
     def quantity(self) -> Quantity:
-        """Averaged over the groups that the call does not name. To set an amount names none."""
+        """Integrated over the group effects of each factor that the call does not name.
+
+        Setting a numeric predictor in ``at=`` does not name it, though it may also define groups.
+        """
         amounts = {name for name, levels in self.design.covariates.items() if not levels}
         named = self.population.named | (self.grid.given.keys() - amounts)
         return self.asked.over_groups(self.fit.flat(), named)
@@ -137,7 +148,19 @@ class Averaging:
         """With one more column set to each of some values, which varies slowest."""
         if name in self.grid.given:
             raise DataError(f"{name} is what is compared, so at= cannot set it too. Leave it out.")
-        return replace(self, grid=self.grid.within(grid_of(self.design, {name: list(values)})))
+        grid = grid_of(self.design, {name: list(values)})
+        if name not in self.design.covariates:
+            self._require_fitted_groups(name, grid.typed[name])
+        return replace(self, grid=self.grid.within(grid))
+
+    def _require_fitted_groups(self, name: str, groups: pd.Series) -> None:
+        if self.asked.groups in ("zero", "new"):
+            raise DataError(
+                f"The groups of {name} differ only by their fitted effects. Leave out groups=."
+            )
+        known = [label_text(each) for each in levels_of(self.design, name)]
+        for label in map(label_text, groups):
+            choice(name, label, known)
 
     def each_of(self, count: int) -> list[Averages]:
         """The `means` at each of the values of a `setting`."""
@@ -148,17 +171,21 @@ class Averaging:
         return [Averages(draws, lacking, found.notes) for draws, lacking in pieces]
 
     def means(self) -> Averages:
-        """Of the quantity."""
+        """Average the quantity over the rows."""
         return self.under([None])[0]
 
     @one_blas_thread()
     def under(self, wanted: Sequence[Change | None]) -> list[Averages]:
-        """Of the quantity after each change, or of its slope. None is no change."""
+        """Average the quantity, or its slope, under each change. None is no change.
+
+        A change recomputes only the terms that read its column: ``reading`` holds those terms as
+        they are, and ``after`` as they become.
+        """
         fit, quantity, cells = self.fit, self.quantity, len(self.population.parts)
-        draws = len(range(0, fit.draw_count, self.thinning))
+        draws = self.draw_count
         shape = len(wanted), draws, self.grid.size * cells, quantity.width
         refuse_if_too_many(int(np.prod(shape)), "The averages' draws", "Ask for fewer averages.")
-        totals, supports = np.zeros(shape), [Support.none(shape[2]) for _ in wanted]
+        totals, supports = np.zeros(shape), [NotEstimable.none(shape[2]) for _ in wanted]
         for part, design, slots, shares in self.blocks():
             design, gaps = quantity.with_own_groups(design), gaps_of(fit, part, quantity)
             reading = {each.name: design.reading(each.name) for each in wanted if each}
@@ -166,6 +193,7 @@ class Averaging:
             for support, each, changed in zip(supports, wanted, after, strict=True) if gaps else ():
                 support.add(gaps, _resting_on(design, each, changed), slots, shares)
             if self.is_linear:
+                # The mean of a linear function is its value at the mean, so rows are pooled first.
                 first, sets = alike((term.index for term in design.terms), slots)
                 slots, within, shares = slots[first], shares, np.bincount(sets, shares)
                 pooled = partial(changes.pooled, sets=sets, shares=within / shares[sets])
@@ -259,15 +287,17 @@ class Averaging:
         designs = (self.quantity.with_own_groups(design) for _, design, _, _ in few.blocks())
         return any(in_new_group(problem, unit_rows(problem, each)).any() for each in designs)
 
+    @property
+    def words(self) -> str:
+        """Whom it is averaged over, as the end of a sentence."""
+        is_own = self.fit.problem.rows.groups and not self.population.in_every_part
+        own = " of each group" if is_own else ""
+        return f"averaged over {self.population.words}{own}{self.grid.words}"
+
     def notes(self, subject: str) -> list[str]:
         """What was estimated, in a sentence that starts with ``subject``."""
         quantity, total = self.quantity, self.fit.draw_count
-        is_own = self.fit.problem.rows.groups and "all the groups" not in self.population.words
-        own = " of each group" if is_own else ""
-        first = (
-            f"{subject}{quantity.name}{quantity.per_unit}, averaged over "
-            f"{self.population.words}{own}{self.grid.words}."
-        )
+        first = f"{subject}{quantity.name}{quantity.per_unit}, {self.words}."
         notes = [first[0].upper() + first[1:], *quantity.group_notes]
         has_effects = quantity.groups == "fitted" or self.population.named or self.grid.given
         if (
@@ -278,8 +308,9 @@ class Averaging:
         ):
             notes.append("Groups that were not fitted are drawn from the population of groups.")
         if self.thinning > 1:
-            used = len(range(0, total, self.thinning))
-            notes.append(f"With this many rows, {used:,} of the {total:,} draws are used.")
+            notes.append(
+                f"With this many rows, {self.draw_count:,} of the {total:,} draws are used."
+            )
         return notes
 
 
@@ -324,6 +355,6 @@ def average_predictions(
     if draws:
         return means.draws.reshape(len(means.draws), -1)
     found, notes = means.estimates(prob, "this average", quantity.is_bounded)
-    index = crossed(crossed(averaging.grid.index, averaging.cells), quantity.inner)
+    index = crossed(crossed(averaging.grid.index, averaging.cells), quantity.categories_or_times)
     table = pd.DataFrame(found, pd.Index(["average"]) if index is None else index, ESTIMATES)
     return noted(table, dict.fromkeys([*averaging.notes(""), *notes]))

@@ -66,11 +66,29 @@ def comparisons(fit: SampledPosterior, groups: str, prob: float) -> pd.DataFrame
         "An adjusted value is the prediction with the predictor set alike in all the observations, "
         "averaged over them. A difference or a lift is against the predictor's first value.",
         *first.group_notes,
+        *_left_out(problem),
         *dict.fromkeys(cautions),
     ]
     table = noted(pd.DataFrame([values for _, values in rows], index, _COLUMNS), notes)
     table.attrs |= {CHANCES: list(dict.fromkeys(chances)), CAUTIONS: list(dict.fromkeys(cautions))}
     return table
+
+
+def _left_out(problem: Problem) -> list[str]:
+    """A note on what the table has no room for."""
+    groups, categories = (
+        problem.rows.groups or (),
+        outcome_of(problem.spec).categories(problem.rows),
+    )
+    is_ordered = design_of(problem.rows).main.cutpoints is not None
+    limits = [
+        ("first", MOST_PREDICTORS, len(varying_predictors(problem)), "predictors"),
+        ("first", MOST_LEVELS, len(groups), "groups"),
+        ("commonest", _FEW_CATEGORIES, 0 if is_ordered else len(categories or ()), "categories"),
+        ("predictors in the first", MOST_PARTS, len(groups) * bool(problem.predictors), "groups"),
+    ]
+    cut = [f"the {a} {most} of {n:,} {what}" for a, most, n, what in limits if n > most]
+    return [f"It shows {' and '.join(cut)}. contrast gives any other."] if cut else []
 
 
 def varying_predictors(problem: Problem) -> dict[str, list[object] | None]:

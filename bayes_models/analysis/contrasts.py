@@ -52,11 +52,11 @@ class _Comparison:
     #: Whether the quantity could be negative, whatever the posterior says.
     signed: bool
     notes: Sequence[str] = ()
-    #: Why a ratio would mean nothing, if it would not.
+    #: Why no ratio is given; empty if one is.
     no_ratio: str = ""
     #: Whether the quantity has every moment.
     bounded: bool = False
-    #: The labels whose values are the prior's making.
+    #: The labels whose values are not estimable from the data.
     lacking: frozenset[str] = frozenset()
 
 
@@ -247,9 +247,8 @@ def _contrast(
     gap, tails = _tails_of_contrast(comparison, pair, at)
     difference, causes = gap.corrected(pair.difference(prob)), gap.notes("the difference")
     ratio = np.full(len(ESTIMATES), np.nan)
-    if why := _why_no_ratio(comparison, pair):
-        causes.append(f"There is no ratio or lift, since {why}.")
-    else:
+    why = _why_no_ratio(comparison, pair)
+    if not why:
         floor = pair.quantiles(0.5)[1] / 10 if comparison.signed else 0.0
         ratio = tails.corrected(pair.ratio(prob, floor))
         if (tails.missing, tails.cause) == (gap.missing, gap.cause):
@@ -262,6 +261,7 @@ def _contrast(
     table["prob_greater"] = np.where(table["median"].isna(), np.nan, pair.chance_above())
     if comparison.lacking & {first, second}:
         table[["mean", "sd", "prob_greater"]], causes = np.nan, []
+    causes += [f"There is no ratio or lift, since {why}."] if why else []
     return noted(table, [*notes, *causes, *pair.notes])
 
 

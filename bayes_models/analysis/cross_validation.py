@@ -18,9 +18,10 @@ from bayes_models.analysis import psis
 from bayes_models.analysis.log_likelihoods import Observations, distinct_rows, for_row_blocks
 from bayes_models.analysis.populations import subgroup_columns
 from bayes_models.analysis.refits import RunAll, held_out, predictive_densities
-from bayes_models.analysis.row_values import alike, in_row_order, places_by_group
+from bayes_models.analysis.row_values import in_row_order, places_by_group
 from bayes_models.analysis.transformed import log_jacobians, required_transform
 from bayes_models.errors import DataError
+from bayes_models.inputs.merging import alike
 from bayes_models.inputs.rows import BY, CLUSTER, Array
 from bayes_models.inputs.settings import choice, whole
 from bayes_models.parameters import Values

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from bayes_models.analysis import changes
-from bayes_models.analysis.averages import Averages, Averaging
+from bayes_models.analysis.averages import Averages, Averaging, regression_design
 from bayes_models.analysis.populations import column_of, levels_of
 from bayes_models.analysis.quantities import quantity_of
 from bayes_models.analysis.row_values import predictors_of
@@ -44,7 +44,10 @@ class _Effect:
 
 @dataclass(frozen=True)
 class _Plan:
-    """The changes that one predictor needs, and how their averages make its effects."""
+    """The changes that one predictor needs, and how their averages make its effects.
+
+    One that cannot share the common pass over the rows has no changes, and makes its own pass.
+    """
 
     changes: list[Change]
     effects: Callable[[list[Averages]], list[_Effect]]
@@ -72,8 +75,7 @@ def average_effects(
     draws: bool = False,
 ) -> pd.DataFrame | Array:
     """See `Fit.average_effects`."""
-    if (design := fit.problem.design) is None:
-        raise DataError(f"An average effect needs a regression, not {fit.model}.")
+    design = regression_design(fit)
     probability(prob)
     names = _predictors(fit.problem, x, change)
     quantity = quantity_of(fit.problem, kind, parameter, scale, groups, times)
@@ -81,12 +83,14 @@ def average_effects(
     covariates = design.covariates
     if x is None:
         names = [n for n in names if not (covariates[n] and n in averaging.grid.given)]
+    named = averaging.population.named | (set(names) - covariates.keys())
+    averaging = replace(averaging, population=replace(averaging.population, named=named))
     # All the slopes together cost as much as two levels.
     averaging = averaging.thinned(2 + sum(len(covariates.get(name) or ()) for name in names))
     amounts = {name for name in names if name in covariates and covariates[name] is None}
     effects = _effects(averaging, names, amounts, change)
     if draws:
-        size = len(range(0, fit.draw_count, averaging.thinning))
+        size = averaging.draw_count
         columns = (each.averages.draws.reshape(size, -1) for each in effects)
         return np.hstack([np.empty((size, 0)), *columns])
     return _table(averaging, effects, prob)
@@ -235,7 +239,11 @@ def _table(averaging: Averaging, effects: list[_Effect], prob: float) -> pd.Data
     quantity, parts, notes = averaging.quantity, averaging.parts, averaging.notes("The change in ")
     found, labels = [np.empty((0, len(ESTIMATES)))], []
     groups = [""] * len(averaging.population.parts) if parts is None else [f" [{p}]" for p in parts]
-    inner = [""] if quantity.inner is None else [f" on {label_text(x)}" for x in quantity.inner]
+    inner = (
+        [""]
+        if quantity.categories_or_times is None
+        else [f" on {label_text(x)}" for x in quantity.categories_or_times]
+    )
     if quantity.times is not None:
         inner = [f" at {time:g}" for time in quantity.times]
     for effect in effects:

@@ -25,7 +25,7 @@ _ROUNDING = 1e-6
 
 
 @dataclass(frozen=True)
-class Gap:
+class OpenDirections:
     """Directions of one predictor's coefficients in which the data set no limit."""
 
     problem: Problem
@@ -94,7 +94,7 @@ def _have_default_priors(problem: Problem, predictor: Predictor) -> Array:
 
 
 def _null_space(predictor: Predictor, rows: Array, free: Array) -> Array:
-    """See `Gap.directions`: those that move none of these rows."""
+    """See `OpenDirections.directions`: those that move none of these rows."""
     matrix = predictor.fixed.values
     matrix = matrix if rows.all() and free.all() else matrix[rows][:, free]
     hidden = predictor.fixed.recipe.hides_intercept

@@ -26,7 +26,7 @@ from bayes_models.reference.terms import term_reference
 type Integrand = Callable[[Mapping[str, Array]], Array]
 
 #: The numbers of nodes to try. The first that is within `_TOLERANCE` of the last is taken.
-_ORDERS, _TOLERANCE = (3, 5, 7, 11, 17, 31, 61), 2e-4
+_ORDERS, _TOLERANCE = (3, 5, 7, 11, 17, 31, 61, 121), 2e-4
 #: Where the product of the predictors' nodes is larger, this many Sobol points take its place.
 _MOST_NODES = 256
 
@@ -35,7 +35,7 @@ _MOST_NODES = 256
 type Moment = tuple[Literal["mean", "variance"], str]
 #: Of each linear predictor, over the effects that are averaged: as (draw, row) or (draw, 1). Both
 #: moments are sums over a design's terms. A predictor without such effects has no variance.
-type Normals = dict[Moment, Array]
+type PredictorMoments = dict[Moment, Array]
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ class GroupAverage:
         nodes, weights = _product_rule(list(orders.values()))
         return cls(frozenset(factors), exponential, dict(zip(orders, nodes, strict=True)), weights)
 
-    def __call__(self, f: Integrand, normals: Normals) -> Array:
+    def __call__(self, f: Integrand, normals: PredictorMoments) -> Array:
         """The average of ``f`` for each draw and row."""
         means = _means(normals)
         for name, power in self.exponential.items():
@@ -86,9 +86,11 @@ class GroupAverage:
         )
         return reduce(operator.iadd, each_node)
 
-    def normals(self, design: Design, values: Values, derivative: Design | None = None) -> Normals:
+    def normals(
+        self, design: Design, values: Values, derivative: Design | None = None
+    ) -> PredictorMoments:
         """Of these rows; or their derivatives, given the ``derivative`` of the design's columns."""
-        found: Normals = {}
+        found: PredictorMoments = {}
         for own, other in zip(design.predictors, (derivative or design).predictors, strict=True):
             kept = tuple(term for term in other.terms if not self.covers(term))
             found["mean", own.parameter] = linear_predictor(replace(other, terms=kept), values)
@@ -103,11 +105,11 @@ class GroupAverage:
         return not term.is_smooth and term.factor in self.factors
 
 
-def _means(normals: Normals) -> dict[str, Array]:
+def _means(normals: PredictorMoments) -> dict[str, Array]:
     return {name: each for (moment, name), each in normals.items() if moment == "mean"}
 
 
-def _sd(normals: Normals, name: str) -> Array:
+def _sd(normals: PredictorMoments, name: str) -> Array:
     return np.sqrt(np.maximum(normals["variance", name], 0))
 
 
@@ -140,8 +142,8 @@ def _order(along: Callable[[Array], Array], sd: Array) -> int:
     for order in fewer:
         errors = np.abs(average(order) - best).sum(axis=(1, 2)) / np.abs(best).sum(axis=(1, 2))
         if np.quantile(errors, 0.8) < _TOLERANCE:
-            break
-    return order
+            return order
+    return most
 
 
 def _product_rule(orders: list[int]) -> tuple[Array, Array]:

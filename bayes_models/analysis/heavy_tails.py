@@ -11,14 +11,14 @@ from bayes_models.reference.tails import Tails
 
 #: The k beyond which there is no mean, and no sd. A new outcome's own noise may be as skewed as a
 #: lognormal's, which looks heavier than it is, so it loses its moments only where it surely has to.
-FINDING, NEW_OUTCOME = (0.7, 0.5), (1.0, 1.0)
+K_OF_A_FINDING, K_OF_A_NEW_OUTCOME = (0.7, 0.5), (1.0, 1.0)
 #: A tail is fitted if it reaches this many times as far from the median as its 97.5% point does.
 #: A normal's reaches about twice as far, and one with k = 0.5 ten times.
 _FAR = 3.0
 _CAUSE = "a few extreme draws would decide it (their Pareto k is high)"
 
 
-def tails_of(draws: Array, limits: tuple[float, float] = FINDING) -> Tails:
+def tails_of(draws: Array, limits: tuple[float, float] = K_OF_A_FINDING) -> Tails:
     """With an element for each quantity. The first axis runs over draws."""
     columns = draws.reshape(len(draws), -1)
     # Some of the draws are enough to place the bulk.
@@ -32,6 +32,7 @@ def tails_of(draws: Array, limits: tuple[float, float] = FINDING) -> Tails:
                 np.isinf(far) | (abs(far - median) > _FAR * abs(near - median))
             ):
                 k = _pareto_k(sign * (columns[:, j] - median[j]))
+                # The order of the first moment that is missing.
                 indexes[side, j] = 1 if k > limits[0] else 2 if k > limits[1] else np.inf
     lower, upper = indexes.reshape(2, *draws.shape[1:])
     return Tails(lower, upper, cause=_CAUSE)

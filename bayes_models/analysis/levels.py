@@ -60,7 +60,7 @@ class LevelMeans:
     quantity: Quantity
     #: As (draw, level, stratum).
     draws: Array
-    #: Which are the prior's making, as (level, stratum).
+    #: Which are not estimable from the data, as (level, stratum).
     lacking: Array
     #: The settings of ``at=``, the subgroups of ``by=``, and any categories or times.
     strata: pd.Index | None
@@ -75,9 +75,11 @@ class LevelMeans:
 
     @property
     def no_ratio(self) -> str:
-        """Why a ratio of two would mean nothing, if it would not."""
+        """Why no ratio of two is given; empty if one is."""
         if self.quantity.kind == "linear":
             return "a linear predictor has no natural zero"
+        if self.quantity.is_rank:
+            return "a rank has no natural zero"
         is_as_fitted = self.quantity.transform is None and self.quantity.kind in ("mean", "median")
         return why_no_ratio(self.quantity.problem) if is_as_fitted else ""
 
@@ -92,7 +94,8 @@ def is_of_levels(problem: Problem, name: str | None) -> bool:
 
 
 def what_to_compare(problem: Problem, name: str | None, labels: Sequence[object]) -> str | None:
-    """By default a regression's one predictor with these levels, or else its one grouping column.
+    """By default a regression's one predictor that has these levels. Failing that it is the
+    parameter that holds the first group term's effects, which are compared on the link's scale.
 
     None stands for the groups of the fit's own ``by=``.
     """
@@ -149,14 +152,12 @@ def level_means(
         name = column_of(design, name, "A comparison")
         values = list(values) or levels_of(design, name)
         averaging, cells = whole.setting(name, values).thinned(), whole.cells
-        if name not in design.covariates:
-            _require_fitted_groups(averaging, name)
         labels = pd.Index([label_text(value) for value in values], name=name)
         each = averaging.each_of(len(values))
     inner, kept, words = _categories(quantity, options.category)
     draws = np.stack([level.draws[..., kept] for level in each], axis=1)
     lacking = np.stack([level.lacking for level in each])[..., None]
-    first, *notes = averaging.notes("")
+    _, *notes = averaging.notes("")
     return LevelMeans(
         labels,
         words or quantity.name.removeprefix("the ") + quantity.per_unit,
@@ -164,7 +165,7 @@ def level_means(
         draws.reshape(*draws.shape[:2], -1),
         np.broadcast_to(lacking, draws.shape[1:]).reshape(len(each), -1),
         crossed(crossed(whole.grid.index, cells), inner),
-        [f"It is averaged over {first.partition(', averaged over ')[2]}", *notes],
+        [f"It is {averaging.words}.", *notes],
         each[0].notes,
     )
 
@@ -183,27 +184,23 @@ def _categories(quantity: Quantity, category: object) -> tuple[pd.Index | None, 
     """The labels and places of the categories or times that are kept; and words for just one."""
     problem = quantity.problem
     if category is None:
-        return quantity.inner, slice(None), ""
-    if quantity.inner is None or not outcome_of(problem.spec).categories(problem.rows):
+        return quantity.categories_or_times, slice(None), ""
+    if quantity.categories_or_times is None or not outcome_of(problem.spec).categories(
+        problem.rows
+    ):
         raise DataError(f"category= is for the chances of categories, not {quantity.name}.")
-    label = choice("category", label_text(category), list(quantity.inner))
-    place = list(quantity.inner).index(label)
-    return None, slice(place, place + 1), f"probability that {quantity.inner.name} is {label}"
+    label = choice("category", label_text(category), list(quantity.categories_or_times))
+    place = list(quantity.categories_or_times).index(label)
+    return (
+        None,
+        slice(place, place + 1),
+        f"probability that {quantity.categories_or_times.name} is {label}",
+    )
 
 
 def why_no_ratio(problem: Problem) -> str:
-    """Why a ratio of expected outcomes, as they were fitted, would mean nothing; if it would."""
+    """Why no ratio of expected outcomes, as they were fitted, is given; empty if one is."""
     transform = transform_of(problem)
     if transform is None or transform.is_line:
         return ""
     return f'the outcome is transformed; scale="outcome" compares {transform.column} itself'
-
-
-def _require_fitted_groups(averaging: Averaging, name: str) -> None:
-    if averaging.asked.groups in ("zero", "new"):
-        raise DataError(
-            f"The groups of {name} differ only by their fitted effects. Leave out groups=."
-        )
-    known = [label_text(each) for each in levels_of(averaging.design, name)]
-    for label in map(label_text, averaging.grid.typed[name]):
-        choice(name, label, known)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayes_models.analysis.row_values import alike
 from bayes_models.errors import DataError
+from bayes_models.inputs.merging import alike
 from bayes_models.inputs.rows import Array, Rows
 from bayes_models.outcomes import outcome_of
 from bayes_models.parameters import Values

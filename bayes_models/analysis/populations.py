@@ -11,11 +11,11 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from bayes_models.analysis.row_values import alike, size_column, with_any_group
+from bayes_models.analysis.row_values import size_column, with_any_group
 from bayes_models.analysis.tables import index_of
 from bayes_models.errors import DataError, listing
 from bayes_models.formula.design import Design, design_of
-from bayes_models.formula.frame import incomplete, typed_like
+from bayes_models.formula.frame import incomplete, typed_column, typed_like
 from bayes_models.inputs.columns import (
     Column,
     as_series,
@@ -26,11 +26,13 @@ from bayes_models.inputs.columns import (
     label_text,
 )
 from bayes_models.inputs.matching import match_labels
+from bayes_models.inputs.merging import alike
 from bayes_models.inputs.rows import BY, FREQUENCY, SAMPLING_WEIGHTS, WEIGHTS, Array
 from bayes_models.inputs.settings import refuse_if_too_many
 from bayes_models.inputs.tables import Wanted, as_table
 from bayes_models.outcomes import outcome_of
 from bayes_models.problem import Problem
+from bayes_models.problem.problem import require_rows
 
 #: The most combinations that ``at=`` may ask for.
 _MOST_SETTINGS = 100_000
@@ -97,9 +99,8 @@ def grid_of(design: Design, at: object) -> Grid:
             raise DataError(f"at needs one value of {name}, or a flat list of some.")
         held += [name] if pd.api.types.is_scalar(values) else []
         given[name] = series.rename(name).reset_index(drop=True)
-        table = design.take(np.zeros(len(series), int)).table.reset_index(drop=True)
-        table = table.assign(**{name: given[name]}).rename_axis("position")
-        typed[name] = typed_like(design.formula, design.frame, table)[name]
+        column = Column.of(name, name, given[name].to_frame().rename_axis("position"))
+        typed[name] = pd.Series(typed_column(design.formula, design.frame, name, column), name=name)
     grid = Grid(given, typed, tuple(held))
     if grid.size > _MOST_SETTINGS:
         raise DataError(
@@ -145,8 +146,11 @@ class Population:
     subgroups: tuple[pd.Series, ...]
     #: Which rows these are, as a part of a sentence.
     words: str
-    #: The grouping columns that the call names, whose fitted effects it is therefore about.
+    #: The grouping columns that the call names, in ``by=`` or as a column of ``data=``. The average
+    #: is conditional on their fitted effects, and integrates over those of any others.
     named: frozenset[str]
+    #: Whether each group of the fit's own ``by=`` gets all the rows, and not only its own.
+    in_every_part: bool
 
     def where(self, kept: Array) -> Self:
         """Some of the rows."""
@@ -179,6 +183,7 @@ def population_of(
     design, own_by = design_of(problem.rows), problem.rows.columns.get(BY)
     grouping, part = design.formula.grouping, None
     if data is None:
+        require_rows(problem, "An average with no data=")
         frame, table, digest = fitted_frame(problem), design.table, problem.index_digest
         named = set[str]()
         if not in_every_part:
@@ -230,6 +235,7 @@ def population_of(
         labels,
         words,
         frozenset(named),
+        in_every_part,
     )
 
 

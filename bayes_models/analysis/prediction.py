@@ -16,7 +16,7 @@ from bayes_models.analysis.row_values import (
     with_any_group,
     with_groups,
 )
-from bayes_models.analysis.support import Support, gaps_of
+from bayes_models.analysis.support import NotEstimable, gaps_of
 from bayes_models.analysis.tables import crossed, summarised
 from bayes_models.errors import DataError
 from bayes_models.formatting import ESTIMATES
@@ -160,7 +160,7 @@ def _table(
     refuse_if_too_many(count, "The table", "Predict fewer rows at a time.")
     result = np.empty((rows.count, quantity.width, len(ESTIMATES)))
     notes = [f"For each row, {quantity.name}{quantity.per_unit * per_unit}.", *quantity.group_notes]
-    support = Support.none(rows.count)
+    support = NotEstimable.none(rows.count)
     for group, at, predicted in _predictions(fit, quantity, rows, seed, per_unit):
         tails, result[at] = (
             quantity.tails(fit, group, predicted, new[at]),
@@ -175,7 +175,7 @@ def _table(
     result[support.lacking, :, :2] = np.nan
     notes += support.notes
     cells = result.reshape(-1, len(ESTIMATES))
-    table = pd.DataFrame(cells, crossed(index, quantity.inner), ESTIMATES)
+    table = pd.DataFrame(cells, crossed(index, quantity.categories_or_times), ESTIMATES)
     if new.any() and quantity.groups == "fitted":
         table[NEW_GROUP_COLUMN] = np.repeat(new, quantity.width)
         notes.append(

@@ -7,8 +7,8 @@ from functools import cached_property, partial
 import numpy as np
 import pandas as pd
 
-from bayes_models.analysis.group_averages import GroupAverage, Normals
-from bayes_models.analysis.heavy_tails import FINDING, NEW_OUTCOME, tails_of
+from bayes_models.analysis.group_averages import GroupAverage, PredictorMoments
+from bayes_models.analysis.heavy_tails import K_OF_A_FINDING, K_OF_A_NEW_OUTCOME, tails_of
 from bayes_models.analysis.row_values import (
     GROUPS,
     mean_outcomes,
@@ -63,7 +63,7 @@ class Quantity:
         values: Values,
         rows: Rows,
         rng: np.random.Generator | None = None,
-        normals: Normals | None = None,
+        normals: PredictorMoments | None = None,
     ) -> Array:
         """As (draw, row, `inner`). ``normals`` stand in for the rows' own linear predictors."""
         # A draw far out in a heavy tail may overflow. It still counts towards the quantiles.
@@ -73,7 +73,9 @@ class Quantity:
             normals = normals or self.average.normals(design_of(rows), values)
             return self.average(partial(self._at, values, rows), normals)
 
-    def for_one_unit(self, values: Values, rows: Rows, normals: Normals | None = None) -> Array:
+    def for_one_unit(
+        self, values: Values, rows: Rows, normals: PredictorMoments | None = None
+    ) -> Array:
         """Per trial or unit of exposure, for `unit_rows`."""
         found, outcome = self(values, rows, None, normals), outcome_of(self.problem.spec)
         if self.kind in _OF_OUTCOME and size_column(self.problem):
@@ -170,8 +172,16 @@ class Quantity:
         terms = zip(WEIGHTS, map(self.transform.inverse, nodes), strict=True)
         return np.asarray(sum(weight * value for weight, value in terms))
 
+    @property
+    def is_rank(self) -> bool:
+        """Whether it is the score of ordered categories that are not numbers themselves."""
+        if self.kind != "score":
+            return False
+        first, *_, last = self.problem.rows.levels[self.problem.spec.outcome]
+        return (label_text(self.scores[0]), label_text(self.scores[-1])) != (first, last)
+
     @cached_property
-    def inner(self) -> pd.Index | None:
+    def categories_or_times(self) -> pd.Index | None:
         """The categories or times, if a row has several values."""
         if self.times is not None:
             return pd.Index(self.times, name="time")
@@ -194,7 +204,7 @@ class Quantity:
     @property
     def width(self) -> int:
         """How many values a row has."""
-        return 1 if self.inner is None else len(self.inner)
+        return 1 if self.categories_or_times is None else len(self.categories_or_times)
 
     @property
     def predictors(self) -> tuple[Predictor, ...]:
@@ -220,7 +230,7 @@ class Quantity:
         design = self.problem.design
         if self.kind != "mean" or design is None or design.main.link != "identity":
             return self.kind == "linear"
-        if self.inner is not None or (self.transform and not self.transform.is_line):
+        if self.categories_or_times is not None or (self.transform and not self.transform.is_line):
             return False
         eta = np.array([[-1e9, -30, -1, 0, 0.5, 30, 1e9]])
         rows = self.problem.rows.take(np.zeros(eta.size, int))
@@ -248,11 +258,11 @@ class Quantity:
         if self.kind == "survival":
             return "the chance of lasting beyond each time"
         if self.kind == "score":
-            first, *_, last = self.problem.rows.levels[self.problem.spec.outcome]
-            if label_text(self.scores[-1]) == last and label_text(self.scores[0]) == first:
+            if not self.is_rank:
                 return f"the expected {outcome}"
+            first = self.problem.rows.levels[self.problem.spec.outcome][0]
             return f"the expected rank of {outcome}, from 1 for {first} to {len(self.scores)}"
-        if self.inner is not None:
+        if self.categories_or_times is not None:
             which = "probability" if self.kind == "mean" else "0/1 indicator, in a new row,"
             return f"the {which} of each category of {outcome}"
         if self.kind == "mean" and (success := self.problem.rows.success) is not None:
@@ -317,12 +327,12 @@ class Quantity:
                 return LIGHT
             if is_outcome and self.transform and not self._has_mean(fit.flat(group)):
                 return Tails(1.0, 1.0, cause=f"{self.transform.column} has none on its own scale")
-            found = tails_of(draws, NEW_OUTCOME if is_outcome else FINDING)
+            found = tails_of(draws, K_OF_A_NEW_OUTCOME if is_outcome else K_OF_A_FINDING)
             return found.plus(moments.outcome) if is_outcome and not self.transform else found
         if self.kind == "parameter":
             own = moments.parameters.get(str(self.parameter), LIGHT)
             return Tails(float(np.min(own.lower)), float(np.min(own.upper)), cause=own.cause)
-        if self.inner is not None:
+        if self.categories_or_times is not None:
             return LIGHT
         fitted = moments.outcome if is_outcome else moments.expected
         unseen = moments.new_outcome if is_outcome else moments.new_expected

@@ -23,12 +23,13 @@ from bayes_models.inputs.settings import probability
 from bayes_models.outcomes import outcome_of
 from bayes_models.parameters import Values
 from bayes_models.problem import Problem
+from bayes_models.problem.problem import require_rows
 from bayes_models.reference.density import in_chunks, outcome
 from bayes_models.results.sampled import SampledPosterior
 from bayes_models.results.table import noted
 
 #: Draws are thinned, to no fewer than `_FEWEST_DRAWS`, so that draws times rows stays near this.
-_WORK = 40_000_000
+_WORK = 15_000_000
 _FEWEST_DRAWS = 200
 
 
@@ -39,6 +40,7 @@ def r_squared(
     problem, design = fit.problem, fit.problem.design
     if design is None:
         raise DataError(f"R squared needs a regression, not {fit.model}.")
+    require_rows(problem, "R squared")
     probability(prob)
     total = fit.draw_count
     step = max(total // max(_WORK // problem.rows.count, _FEWEST_DRAWS), 1)

@@ -1,7 +1,7 @@
 """From a fit's draws to values for its rows, or for new ones, a few rows at a time."""
 
 import zlib
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -29,20 +29,6 @@ GROUPS = {
     "zero": "the effects of {} are zero, so this is about the population's typical group",
     "new": "all rows are in one new group, with effects of {} drawn from the population",
 }
-
-
-def alike(columns: Iterable[Array | pd.Series], within: Array) -> tuple[Array, Array]:
-    """The first row of each set that agrees in ``within`` and in every column; and each row's set.
-
-    Sets are numbered in the order in which they first occur.
-    """
-    sets = pd.factorize(within)[0]
-    for column in columns:
-        codes, distinct = pd.factorize(column)
-        sets, found = pd.factorize(sets * len(distinct) + codes)
-        if len(found) == len(sets):
-            return sets, sets
-    return np.unique(sets, return_index=True)[1], sets
 
 
 def predictors_of(design: Design) -> list[str]:

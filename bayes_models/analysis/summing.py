@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from bayes_models.analysis.changes import columns_of
-from bayes_models.analysis.group_averages import Moment, Normals
+from bayes_models.analysis.group_averages import Moment, PredictorMoments
 from bayes_models.analysis.quantities import Quantity
 from bayes_models.formula.design import Design, RegressionRows
 from bayes_models.inputs.rows import Array
@@ -83,7 +83,7 @@ def add_rows(
         own = {name: each[some] for name, each in values.items()}
         here, gradient = average.normals(rows.design, own), dict[Moment, tuple[Array, Array]]()
 
-        def at(changed: Normals) -> Array:
+        def at(changed: PredictorMoments) -> Array:
             return quantity.for_one_unit(own, rows, here | changed)
 
         def slope_along(moment: Moment, rate: Array) -> Array:
@@ -114,7 +114,7 @@ def add_rows(
         for_each(add, range(0, count_of(values), step))
 
 
-def _partial(at: Callable[[Normals], Array], moment: Moment, here: Array) -> Array:
+def _partial(at: Callable[[PredictorMoments], Array], moment: Moment, here: Array) -> Array:
     """The derivative by one predictor's mean or variance."""
     if moment[0] == "variance":
         step = 10 * _STEP * here + 1e-300

@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from bayes_models.analysis.estimability import Gap
+from bayes_models.analysis.estimability import OpenDirections
 from bayes_models.analysis.quantities import Quantity
 from bayes_models.formula.design import Design
 from bayes_models.inputs.rows import Array
@@ -16,39 +16,47 @@ from bayes_models.results.sampled import SampledPosterior
 #: An average loses its mean if more than this share of it is not estimable.
 _NEGLIGIBLE = 0.01
 _MOST_NOTES = 3
-_gaps: WeakKeyDictionary[SampledPosterior, dict[int, list[Gap]]] = WeakKeyDictionary()
+_gaps: WeakKeyDictionary[SampledPosterior, dict[int, list[OpenDirections]]] = WeakKeyDictionary()
 
 
-def gaps_of(fit: SampledPosterior, group: int, quantity: Quantity | None = None) -> list[Gap]:
+def gaps_of(
+    fit: SampledPosterior, group: int, quantity: Quantity | None = None
+) -> list[OpenDirections]:
     """Those that bear on a quantity, in the group of ``by=`` at this position."""
     known = _gaps.setdefault(fit, {})
     if group not in known:
         has_reference = fit.problem.spec.reference_source is not None
-        known[group] = Gap.all_of(fit.parts[group][1]) if has_reference else []
+        known[group] = OpenDirections.all_of(fit.parts[group][1]) if has_reference else []
     read = None if quantity is None else [each.parameter for each in quantity.predictors]
     return [gap for gap in known[group] if read is None or gap.predictor.parameter in read]
 
 
 @dataclass(frozen=True)
-class Support:
-    """Of some averages, or of single rows."""
+class NotEstimable:
+    """The part of each of some averages, or single rows, that the data do not determine."""
 
     #: The share of each that is not estimable.
     shares: Array
-    notes: list[str]
+    on_empty_cells: list[str]
+    on_separation: list[str]
 
     @classmethod
     def none(cls, count: int) -> Self:
         """Before any rows are added."""
-        return cls(np.zeros(count), [])
+        return cls(np.zeros(count), [], [])
+
+    @property
+    def notes(self) -> list[str]:
+        """On a few rows of each kind."""
+        return [*self.on_empty_cells, *self.on_separation]
 
     @property
     def lacking(self) -> Array:
-        """Which are the prior's making."""
+        """Which are not estimable from the data."""
         return self.shares > _NEGLIGIBLE
 
     def add(
-        self, gaps: Sequence[Gap], designs: Sequence[Design], slots: Array, shares: Array
+        self, gaps: Sequence[OpenDirections], designs: Sequence[Design], slots: Array, shares: Array
     ) -> None:
         """Rows, each with its share in the average at its slot. Two designs are a change."""
         lacking = np.zeros(len(slots), bool)
@@ -65,6 +73,7 @@ class Support:
             rows = np.flatnonzero(reached)
             for row in rows[np.unique(slots[rows], return_index=True)[1][:_MOST_NOTES]]:
                 note = gap.note(designs[0], row)
-                if note not in self.notes and len(self.notes) < _MOST_NOTES:
-                    self.notes.append(note)
+                own = self.on_separation if gap.separated else self.on_empty_cells
+                if note not in own and len(own) < _MOST_NOTES:
+                    own.append(note)
         np.add.at(self.shares, slots[lacking], shares[lacking])

@@ -53,7 +53,7 @@ def check_design(problem: Problem, draws: int) -> None:
     """Refuse, before sampling, a design that gives no variance or that the model cannot follow."""
     for part in problem.split():
         rows = part.rows.take(part.rows.weights > 0)
-        units = _Units.of(_observations(part.with_rows(rows)).rows)
+        units = _Units.of(_observations(part.with_rows(rows)).rows, problem.rows)
         if (lonely := units.counts < 2).any() and STRATA in rows.survey:
             raise DataError(
                 f"The stratum {listing(np.array(rows.levels[STRATA])[units.strata_used[lonely]])} "
@@ -66,7 +66,7 @@ def check_design(problem: Problem, draws: int) -> None:
                 "It takes at least two more clusters or rows than strata."
             )
         _refuse_weighted_groups(rows)
-    if draws < (needed := _DRAWS_EACH * sum(each.size for each in _rescaled(problem))):
+    if draws < (needed := _DRAWS_EACH * sum(each.size for each in _parameters_to_rescale(problem))):
         raise DataError(f"A survey's covariance needs {needed:,} draws in all here. Ask for more.")
 
 
@@ -86,10 +86,10 @@ def _refuse_weighted_groups(rows: Rows) -> None:
             )
 
 
-def rescaled(problem: Problem, run: Run, seed: np.random.SeedSequence) -> Run:
-    """For a problem without ``by=``. The draws as sampled stay with it, for validation."""
+def rescaled(problem: Problem, run: Run, seed: np.random.SeedSequence, sample: Rows) -> Run:
+    """For one group of ``by=``, of the whole ``sample``. The run keeps its draws for validation."""
     flat = {name: each.reshape(-1, *each.shape[2:]) for name, each in run.draws.items()}
-    own = _rescaled(problem)
+    own = _parameters_to_rescale(problem)
     effects = [problem.parameters[n] for t in design_of(problem.rows).terms for n in t.effects]
     # Group effects are not rescaled themselves, but follow the others by regression on them.
     moved = [*own, *(each for each in effects if each not in own)]
@@ -103,7 +103,7 @@ def rescaled(problem: Problem, run: Run, seed: np.random.SeedSequence) -> Run:
     }
 
     observed = _observations(problem.with_rows(problem.rows.take(problem.rows.weights > 0)))
-    units = _Units.of(observed.rows)
+    units = _Units.of(observed.rows, sample)
     totals, curvature = _scores_and_curvature(observed, means, axes, units)
     stretch = _stretch(units.variance(totals), curvature, len(z))
     tails = np.sqrt(units.freedom / np.random.default_rng(seed).chisquare(units.freedom, len(z)))
@@ -117,7 +117,7 @@ def rescaled(problem: Problem, run: Run, seed: np.random.SeedSequence) -> Run:
     return replace(run, draws={**run.draws, **draws}, sampled={n: run.draws[n] for n in draws})
 
 
-def _rescaled(problem: Problem) -> list[Parameter]:
+def _parameters_to_rescale(problem: Problem) -> list[Parameter]:
     """The coefficients, the weights of smooths, and the family's own parameters."""
     design = design_of(problem.rows)
     names = [name for each in design.predictors for name in each.coefficients]
@@ -157,7 +157,11 @@ def _observations(problem: Problem) -> Problem:
 
 @dataclass(frozen=True)
 class _Units:
-    """What was sampled independently: clusters, or else observations."""
+    """What was sampled independently: clusters, or else observations.
+
+    A group of ``by=``, or the rows that have a weight above zero, are a domain. Clusters that have
+    none of its rows still count, with a score of zero (Cochran 1977, Sampling Techniques, 5A.14).
+    """
 
     #: Each row's unit, and what its score is multiplied by there.
     index: Array
@@ -167,29 +171,30 @@ class _Units:
     strata: Array
     #: For each stratum, its position among the levels of ``strata=``.
     strata_used: Array
+    #: For each stratum, its units in the whole sample.
+    counts: Array
     observations: float
 
     @classmethod
-    def of(cls, rows: Rows) -> _Units:
-        given = rows[STRATA] if STRATA in rows.survey else np.zeros(rows.count, int)
-        used, strata = np.unique(given, return_inverse=True)
+    def of(cls, rows: Rows, sample: Rows) -> _Units:
+        used, strata = np.unique(_strata_of(rows), return_inverse=True)
         frequency = rows.frequency
         if CLUSTER not in rows.survey:
             index, weights = np.arange(rows.count), rows.weights / frequency
-            return cls(index, weights, frequency, strata, used, frequency.sum())
+            counts = np.bincount(strata, frequency)
+            return cls(index, weights, frequency, strata, used, counts, frequency.sum())
         # Clusters are often numbered afresh in each stratum. A label counts within its own.
         pairs = strata * len(rows.levels[CLUSTER]) + rows[CLUSTER]
         _, first, index = np.unique(pairs, return_index=True, return_inverse=True)
-        return cls(index, rows.weights, np.ones(len(first)), strata[first], used, frequency.sum())
-
-    @property
-    def counts(self) -> Array:
-        """The units in each stratum."""
-        return np.bincount(self.strata, self.copies)
+        seen = np.broadcast_to(sample.values.get(FREQUENCY, 1.0) > 0, sample.count)
+        clusters = pd.Series(sample[CLUSTER][seen]).groupby(_strata_of(sample)[seen]).nunique()
+        copies, counts = np.ones(len(first)), clusters[used].to_numpy(float)
+        return cls(index, rows.weights, copies, strata[first], used, counts, frequency.sum())
 
     @property
     def freedom(self) -> float:
-        return float((self.counts - 1).sum())
+        """The domain's own units less its strata (Korn and Graubard 1999, section 5.4)."""
+        return float(self.copies.sum() - len(self.counts))
 
     def variance(self, totals: Array) -> Array:
         """Of the sum of the units' scores, as if they were drawn with replacement."""
@@ -197,10 +202,16 @@ class _Units:
         averaging = scipy.sparse.csr_array(
             (self.copies / counts, (self.strata, np.arange(len(counts))))
         )
-        gaps = totals - (averaging @ totals)[self.strata]
+        means, absent = averaging @ totals, self.counts - np.bincount(self.strata, self.copies)
+        gaps = np.vstack([totals - means[self.strata], -means])
+        copies, counts = np.append(self.copies, absent), np.append(counts, self.counts)
         # Residuals are smaller than errors, by the parameters that were fitted to them.
         fitted = (self.observations - 1) / max(self.observations - size, self.observations / 2)
-        return fitted * gaps.T @ (gaps * (self.copies * counts / (counts - 1))[:, None])
+        return fitted * gaps.T @ (gaps * (copies * counts / (counts - 1))[:, None])
+
+
+def _strata_of(rows: Rows) -> Array:
+    return rows[STRATA] if STRATA in rows.survey else np.zeros(rows.count, int)
 
 
 def _scores_and_curvature(
@@ -273,5 +284,7 @@ def _stretch(score_variance: Array, curvature: Array, draws: int) -> Array:
     lowest = max(1 - np.sqrt(2 * len(values) / draws), 0.1) ** 2
     prior = np.maximum(1 - values / lowest, 0)
     root = vectors / np.sqrt(values + prior) @ vectors.T
-    effects, axes = np.linalg.eigh(root @ (score_variance + vectors * prior @ vectors.T) @ root)
-    return axes * np.sqrt(np.where(effects < _LEAST_EFFECT, 1, effects)) @ axes.T
+    design_effects, axes = np.linalg.eigh(
+        root @ (score_variance + vectors * prior @ vectors.T) @ root
+    )
+    return axes * np.sqrt(np.where(design_effects < _LEAST_EFFECT, 1, design_effects)) @ axes.T

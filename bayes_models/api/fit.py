@@ -105,7 +105,8 @@ def fit(
     if problem.rows.survey:
         seeds = np.random.SeedSequence([seed, 6]).spawn(len(result.runs))
         runs = [
-            survey.rescaled(p, run, s) for (_, p, run), s in zip(result.parts, seeds, strict=True)
+            survey.rescaled(part, run, own, problem.rows)
+            for (_, part, run), own in zip(result.parts, seeds, strict=True)
         ]
         return type(result)(result.problem, runs, seed)
     return result

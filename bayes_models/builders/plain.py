@@ -12,6 +12,7 @@ from bayes_models.builders.interface import Distribution, builder_of, family_bui
 from bayes_models.builders.model import PlainModel
 from bayes_models.builders.values import family_values, statistics_of
 from bayes_models.problem import Problem
+from bayes_models.problem.problem import require_rows
 
 if TYPE_CHECKING:
     from bayes_models.formula.design import Predictor
@@ -23,6 +24,7 @@ def plain_model(problem: Problem) -> pm.Model:
     model, data = PlainModel(problem), _constants(problem.rows.values)
     with model.pymc:
         if design := problem.design:
+            require_rows(problem, "A PyMC model")
             predictors = {each.parameter: _predictor(model, each) for each in design.predictors}
             declared = [name for name in problem.spec.parameters if name in problem.parameters]
             constant = {name: model.parameter(name) for name in declared}

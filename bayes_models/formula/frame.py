@@ -77,31 +77,36 @@ def typed_like(
 
     A grouping column may bring new labels, and with ``new_levels`` a category may too.
     """
-    categories, grouping = category_columns(formula, fitted), formula.grouping
-    typed = {}
-    for name in formula.columns:
-        column, old = Column.of(name, name, table), fitted[name]
-        incomplete([column], "Fill it in or leave the row out.")
-        if name in _may_be_dates(formula):
-            column = like_fitted(column, fitted)
-        if name not in categories and name not in grouping:
-            typed[name] = _as_type(_finite(column), old.dtype)
-            continue
-        is_text = isinstance(old.dtype, pd.CategoricalDtype)
-        known = old.cat.categories if is_text else np.sort(old.unique())
-        codes, levels = match_labels(column, [label_text(each) for each in known.tolist()])
-        new = codes >= len(known)
-        if name in categories and not new_levels:
-            choices = listing(levels[: len(known)])
-            column.refuse(new, f"a level that was not fitted. Use one of {choices}.")
-        if is_text:
-            typed[name] = pd.Categorical.from_codes(codes, levels)
-        elif new.any():
-            values = np.where(new, _finite(column), known[np.where(new, 0, codes)])
-            typed[name] = _as_type(values, old.dtype)
-        else:
-            typed[name] = known[codes]
+    typed = {
+        name: typed_column(formula, fitted, name, Column.of(name, name, table), new_levels)
+        for name in formula.columns
+    }
     return with_dates(pd.DataFrame(typed, index=table.index, copy=False), dates_in(fitted))
+
+
+def typed_column(
+    formula: "Formula", fitted: pd.DataFrame, name: str, column: Column, new_levels: bool = False
+) -> Array | pd.Categorical:
+    """One column of `typed_like`."""
+    old = fitted[name]
+    is_category = name in category_columns(formula, old.to_frame())
+    incomplete([column], "Fill it in or leave the row out.")
+    if name in _may_be_dates(formula):
+        column = like_fitted(column, fitted)
+    if not is_category and name not in formula.grouping:
+        return _as_type(_finite(column), old.dtype)
+    is_text = isinstance(old.dtype, pd.CategoricalDtype)
+    known = old.cat.categories if is_text else np.sort(old.unique())
+    codes, levels = match_labels(column, [label_text(each) for each in known.tolist()])
+    new = codes >= len(known)
+    if is_category and not new_levels:
+        choices = listing(levels[: len(known)])
+        column.refuse(new, f"a level that was not fitted. Use one of {choices}.")
+    if is_text:
+        return pd.Categorical.from_codes(codes, levels)
+    if new.any():
+        return _as_type(np.where(new, _finite(column), known[np.where(new, 0, codes)]), old.dtype)
+    return known[codes]
 
 
 def category_columns(formula: "Formula", frame: pd.DataFrame) -> set[str]:
@@ -110,7 +115,8 @@ def category_columns(formula: "Formula", frame: pd.DataFrame) -> set[str]:
         name
         for factor in formula.factors
         for name in factor.columns
-        if frame[name].dtype.kind == "O" or (factor.coded and factor.coded.is_column)
+        if name in frame
+        and (frame[name].dtype.kind == "O" or (factor.coded and factor.coded.is_column))
     }
 
 

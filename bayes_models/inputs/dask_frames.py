@@ -11,6 +11,7 @@ from dask.core import get_deps
 from dask.dataframe import DataFrame
 from dask.delayed import Delayed
 
+from bayes_models import progress
 from bayes_models.inputs.wanted import Wanted
 
 
@@ -23,14 +24,20 @@ def partitions(frame: DataFrame, wanted: Wanted) -> Iterator[pd.DataFrame]:
     frame = frame[wanted.to_read(frame.columns)]
     parts = frame.to_delayed()
     if not _share_tasks(parts):
-        yield from (part.compute() for part in parts)
+        yield from _one_by_one(parts)
     elif _runs_here():
         with TemporaryDirectory() as folder:
             paths = [Path(folder, str(i)) for i in range(len(parts))]
             dask.compute(*map(dask.delayed(pd.to_pickle), parts, paths, strict=True))
             yield from map(pd.read_pickle, paths)
     else:
-        yield from (part.compute() for part in dask.persist(*parts))
+        yield from _one_by_one(dask.persist(*parts))
+
+
+def _one_by_one(parts: Sequence[Delayed]) -> Iterator[pd.DataFrame]:
+    for done, part in enumerate(parts):
+        progress.report(done / len(parts))
+        yield part.compute()
 
 
 def _share_tasks(parts: Sequence[Delayed]) -> bool:

@@ -7,6 +7,7 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import dataset, parquet
 
+from bayes_models import progress
 from bayes_models.errors import DataError
 from bayes_models.inputs.arrow import from_arrow
 from bayes_models.inputs.cells import numbers_if_exact
@@ -22,7 +23,9 @@ def parquet_batches(path: Path, wanted: Wanted, rows: int) -> Iterator[pd.DataFr
         for i, name in enumerate(found.files):
             with parquet.ParquetFile(name, buffer_size=1 << 20, pre_buffer=False) as file:
                 stored = [column for column in columns if column in file.schema_arrow.names]
-                for batch in file.iter_batches(rows, columns=stored):
+                for done, batch in enumerate(file.iter_batches(rows, columns=stored)):
+                    within = done * rows / max(file.metadata.num_rows, 1)
+                    progress.report((i + min(within, 1)) / len(found.files))
                     from_path = keys.iloc[i : i + 1].reindex(
                         columns=[column for column in columns if column not in stored]
                     )

@@ -12,7 +12,7 @@ from bayes_models.inputs.arrow import foreign_frame, plain_frame
 from bayes_models.inputs.columns import as_series
 from bayes_models.inputs.wanted import Wanted
 
-__all__ = ["Wanted", "as_table", "batches", "can_stream"]
+__all__ = ["Wanted", "as_table", "batches", "can_stream", "end_to_end"]
 
 BATCH_ROWS = 1_000_000
 _PARQUET = (".parquet", ".pq", ".parq")
@@ -38,7 +38,7 @@ def as_table(data: object, wanted: Wanted) -> pd.DataFrame | None:
     if isinstance(data, pd.DataFrame):
         return plain_frame(data)
     if can_stream(data):
-        return _joined(list(batches(data, wanted)))
+        return end_to_end(list(batches(data, wanted)))
     if isinstance(data, str | os.PathLike):
         from bayes_models.inputs.files import read_file
 
@@ -73,7 +73,7 @@ def batches(data: object, wanted: Wanted) -> Iterator[pd.DataFrame]:
         raise DataError("data has no rows. Give at least one observation.")
 
 
-def _joined(frames: list[pd.DataFrame]) -> pd.DataFrame:
+def end_to_end(frames: list[pd.DataFrame]) -> pd.DataFrame:
     """Batches end to end. A category keeps its order even if some batches lack some levels."""
     table = pd.concat(frames)
     for i in range(table.shape[1]):

@@ -72,7 +72,7 @@ _OTHER_NAMES = {
 def default_kind(result: SampledPosterior | ExactPosterior) -> str:
     """The plot that says most about this result."""
     problem, sampled = result.problem, isinstance(result, SampledPosterior)
-    if problem.design and sampled:
+    if problem.design and sampled and not problem.streamed:
         if outcome_of(problem.spec).censored(problem.rows).any():
             return "survival"
         if varying_predictors(problem):

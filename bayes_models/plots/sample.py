@@ -13,7 +13,6 @@ from bayes_models.analysis.averages import average_predictions
 from bayes_models.analysis.log_likelihoods import rows_stand_alone
 from bayes_models.analysis.model_checks import simulate_repeated
 from bayes_models.analysis.row_values import (
-    alike,
     mean_outcomes,
     places_by_group,
     predictors_of,
@@ -23,6 +22,7 @@ from bayes_models.formula.dates import from_days
 from bayes_models.formula.design import RegressionRows, design_of
 from bayes_models.formula.terms.base import Term
 from bayes_models.formula.terms.smooth import Smooth
+from bayes_models.inputs.merging import alike
 from bayes_models.inputs.rows import BY, Array, Rows, repeats, repeats_exactly
 from bayes_models.outcomes import Outcome, outcome_of
 from bayes_models.outcomes.base import DataSets

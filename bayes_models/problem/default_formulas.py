@@ -76,9 +76,7 @@ def _log_of(column: str, formula: Formula, parameter: str) -> list[str]:
 
 def refuse_confounded_exposure(problem: Problem) -> None:
     """Zeros that come of short exposure must be told from those that come of the predictors."""
-    design, size = design_of(problem.rows), outcome_of(problem.spec).size
-    sizes = {name for each in design.formula.sides[0].offsets for name in each.columns}
-    sizes |= {problem.rows.columns.get(size or "", "")}
+    design, sizes = design_of(problem.rows), problem.exposure_columns
     for predictor in design.predictors:
         declared = problem.spec.parameters.get(predictor.parameter)
         if declared is None or not declared.follows_outcome:

@@ -38,6 +38,12 @@ def wanted_by(spec: ModelSpec, inputs: Mapping[str, object], by: object = None) 
     return Wanted.of(values, labels, inputs.get("formula"))
 
 
+def _name_columns(inputs: Mapping[str, object], by: object) -> bool:
+    """Whether there is a formula, and no argument has a value of its own for each row."""
+    each_row = [by, *(x for name, x in inputs.items() if name not in ("formula", "levels"))]
+    return inputs.get("formula") is not None and all(map(pd.api.types.is_scalar, each_row))
+
+
 def prepare(
     model: str | ModelSpec,
     inputs: Mapping[str, object],
@@ -50,7 +56,7 @@ def prepare(
 ) -> Problem:
     """Check everything that can be checked without model maths.
 
-    With ``reducers``, data that come in batches are streamed. Without, they are read whole.
+    Data that come in batches are streamed for a regression, and for a model with ``reducers``.
     """
     spec = lookup(model)
     refuse_unknown_arguments(spec, inputs)
@@ -62,6 +68,10 @@ def prepare(
         tables = batches(data, wanted)
         rows, reduced = stream(outcome_of(spec), reducers, inputs, tables, by, missing)
         return replace(assign(spec, rows, given), reduced=reduced)
+    if spec.family and can_stream(data) and _name_columns(inputs, by):
+        from bayes_models.problem.streamed_regression import streamed_regression
+
+        return streamed_regression(spec, inputs, data, missing, by, given)
     table = as_table(data, wanted)
     if spec.family is None:
         rows, _ = outcome_of(spec).read(inputs, table, by=by, missing=missing)

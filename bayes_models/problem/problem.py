@@ -34,6 +34,8 @@ class Problem:
     #: Each side's own reduction of the rows, under "statistics" (builder) and "summary"
     #: (reference). Streamed problems have only these. With ``by=`` the first axis is the group.
     reduced: dict[str, Reduction] = field(default_factory=dict, compare=False)
+    #: What a streamed linear model has in place of its rows. See `problem.stand_ins`.
+    stand_ins: Reduction | None = field(default=None, compare=False)
     #: If the rows have lost the index of the user's table, as in a saved fit: that index's digest,
     #: or "" if it is not known. A Series is matched to the rows only if it has that index.
     index_digest: str | None = None
@@ -53,13 +55,19 @@ class Problem:
         return design_of(self.rows)
 
     @property
+    def exposure_columns(self) -> set[str]:
+        """The columns that a regression reads as an offset, an exposure or a number of trials."""
+        main, *_ = design_of(self.rows).formula.sides
+        size = self.rows.columns.get(outcome_of(self.spec).size or "")
+        return {name for each in main.offsets for name in each.columns} | {size or ""}
+
+    @property
     def predictors(self) -> list[str]:
         """The columns whose effects a regression estimates. An exposure is not among them."""
         if self.design is None:
             return []
         main, *_ = self.design.formula.sides
-        sizes = {name for each in main.offsets for name in each.columns}
-        sizes.add(self.rows.columns.get(outcome_of(self.spec).size or "", ""))
+        sizes = self.exposure_columns
         explained = {name for factor in main.factors for name in factor.columns}
         columns = self.design.formula.explanatory_columns
         return [name for name in columns if name in explained or name not in sizes]
@@ -67,14 +75,15 @@ class Problem:
     @property
     def streamed(self) -> bool:
         """Whether the rows were reduced as they were read, and not kept."""
-        return not self.rows.values
+        return not self.rows.values or self.stand_ins is not None
 
     @property
     def title(self) -> str:
         """The model and the size of its data."""
         rows, groups = self.rows, self.rows.groups
         by = f" in {len(groups):,} groups" if groups else ""
-        return f"{self.spec.name}, {rows.count:,} row{'s' * (rows.count != 1)}{by}"
+        count = round(self.stand_ins["count"]) if self.stand_ins else rows.count
+        return f"{self.spec.name}, {count:,} row{'s' * (count != 1)}{by}"
 
     def captioned(self, text: str) -> str:
         """A column, or an expression in columns, in the reader's words."""

@@ -20,7 +20,8 @@ from bayes_models.formula.parsing import Formula, parse
 from bayes_models.formula.terms.base import Term
 from bayes_models.inputs.checks import check_missing
 from bayes_models.inputs.columns import Column
-from bayes_models.inputs.rows import Array, Rows
+from bayes_models.inputs.rows import FREQUENCY, Array, Rows
+from bayes_models.inputs.weights import with_weights
 from bayes_models.outcomes import outcome_of
 from bayes_models.priors import Prior
 from bayes_models.problem.assignment import JOINT, KEPT_PRIORS, assign, has_todays_defaults
@@ -39,13 +40,30 @@ def new_regression(
     missing: str,
     by: object,
     given: Mapping[str, Prior],
+    counts: pd.Series | None = None,
 ) -> Problem:
-    """From the arguments of a call."""
+    """From the arguments of a call. ``counts`` says how often each row of the table occurs."""
     if table is not None and inputs.get("formula") is not None:
         inputs, table = with_default_formulas(spec, inputs, table, given)
-    problem = regression_problem(spec, *regression_rows(spec, inputs, table, missing, by=by), given)
+    rows, formula, frame = regression_rows(spec, inputs, table, missing, by=by)
+    if counts is not None:
+        rows = _repeated(spec, rows, counts.loc[frame.index].to_numpy(), counts.sum())
+    problem = regression_problem(spec, rows, formula, frame, given)
     refuse_confounded_exposure(problem)
     return problem
+
+
+def _repeated(spec: ModelSpec, rows: Rows, counts: Array, total: float) -> Rows:
+    """Each row so many times, of a ``total`` that includes those that were dropped."""
+    rows = replace(
+        rows,
+        values={**rows.values, FREQUENCY: counts * rows.values.get(FREQUENCY, 1.0)},
+        constants={name: value for name, value in rows.constants.items() if name != FREQUENCY},
+        defaulted=rows.defaulted + (FREQUENCY,) * (FREQUENCY not in rows.values),
+        dropped=round(total - counts.sum()),
+    )
+    trials = outcome_of(spec).trials
+    return with_weights(rows, rows[trials] if trials else 1.0)
 
 
 def regression_rows(
@@ -111,7 +129,7 @@ def regression_problem(
     spec: ModelSpec, rows: Rows, formula: Formula, frame: pd.DataFrame, given: Mapping[str, Prior]
 ) -> Problem:
     """The problem for what `regression_rows` returned."""
-    return _with_priors(spec, _with_design(spec, rows, formula, frame), given)
+    return with_priors(spec, with_design(spec, rows, formula, frame), given)
 
 
 def extended_regression(problem: Problem, rows: Rows, new_frame: pd.DataFrame) -> Problem:
@@ -122,19 +140,20 @@ def extended_regression(problem: Problem, rows: Rows, new_frame: pd.DataFrame) -
             f"This fit holds {old.formula.outcome.label} but not the column it was made from, so "
             "it cannot be worked out again with more rows. Fit all the rows at once."
         )
-    extended = _with_design(spec, rows, old.formula, joined(old.frame, new_frame), old)
+    extended = with_design(spec, rows, old.formula, joined(old.frame, new_frame), old)
     assert isinstance(problem.rows, RegressionRows)
-    today = _with_priors(spec, problem.rows, problem.given)
+    today = with_priors(spec, problem.rows, problem.given)
     is_current = has_todays_defaults(problem, today) and all(
         (then.prior_at is None) == (now.prior_at is None)
         for then, now in zip(old.layout, design_of(today.rows).layout, strict=True)
     )
-    return _with_priors(spec, extended, problem.given, None if is_current else problem)
+    return with_priors(spec, extended, problem.given, None if is_current else problem)
 
 
-def _with_design(
+def with_design(
     spec: ModelSpec, rows: Rows, formula: Formula, frame: pd.DataFrame, like: Design | None = None
 ) -> RegressionRows:
+    """What `regression_rows` returned, with the formula evaluated."""
     check_factors(formula.factors, frame)
     if formula.outcome.stateful:
         rows = _with_outcome_redone(spec, rows, formula.outcome, frame)
@@ -155,7 +174,7 @@ def _with_outcome_redone(
     return replace(rows, values={**rows.values, spec.outcome: checked[spec.outcome]})
 
 
-def _with_priors(
+def with_priors(
     spec: ModelSpec, rows: RegressionRows, given: Mapping[str, Prior], kept: Problem | None = None
 ) -> Problem:
     """Fill in the default priors: today's for these rows, or else those of the problem ``kept``."""

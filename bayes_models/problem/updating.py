@@ -12,7 +12,7 @@ from bayes_models.outcomes import outcome_of
 from bayes_models.problem.assignment import assign, reassign
 from bayes_models.problem.carrying import carried, further_table
 from bayes_models.problem.preparation import LINK, refuse_unknown_arguments
-from bayes_models.problem.problem import Problem, refuse_survey
+from bayes_models.problem.problem import Problem, refuse_survey, require_rows
 from bayes_models.problem.streaming import Reduced, Reducers
 
 
@@ -44,6 +44,7 @@ def extended(
     if design is not None:
         from bayes_models.problem.regression import extended_regression, regression_rows
 
+        require_rows(problem, "Updating a regression")
         inputs = {"formula": design.formula.text, **inputs}
         new, _, frame = regression_rows(
             spec, inputs, table, missing, by=by, earlier=old, fitted=design
@@ -81,10 +82,13 @@ def _continuing(problem: Problem, new: Rows) -> Rows:
     old = problem.rows
     refuse_survey(new, "An update")
     if old.weighted or new.weighted:
-        if FREQUENCY not in new.values and np.any(old.weights != 1):
+        if FREQUENCY in old.defaulted and FREQUENCY not in new.values:
+            # The first rows got theirs from being merged.
+            new = replace(new, defaulted=(*new.defaulted, FREQUENCY))
+        elif FREQUENCY not in new.values and np.any(old.weights != 1):
             raise DataError(f"The first rows had {FREQUENCY}, so the new rows need it too.")
         new = replace(new, values={**new.values, FREQUENCY: new.weights})
-    for name in set(new.defaulted) - {WEIGHTS}:
+    for name in set(new.defaulted) - {WEIGHTS, FREQUENCY}:
         default = problem.spec.inputs[name].default
         before = old.constants.get(name, old.values.get(name, np.nan))
         if name not in old.defaulted and (default is None or np.any(before != default)):

@@ -24,7 +24,7 @@ _MODEL = {
     "other_links": list | tuple,
     **dict.fromkeys(("inputs", "parameters", "example"), Mapping),
     **dict.fromkeys(("builder", "reference"), object),
-    "ordered": bool,
+    **dict.fromkeys(("ordered", "least_squares"), bool),
 }
 _INPUT = {
     **dict.fromkeys(("kind", "description", "at_most", "zero_without", "if_zero"), str),
@@ -93,7 +93,8 @@ def _family(fields: dict[str, Any], parameters: Mapping[str, ParameterSpec]) -> 
     ordered = [each.name for each in parameters.values() if each.support == "ordered"]
     _one_of("ordered parameter", cutpoints, ordered)
     links = (link, *others) if others else ()
-    return Family(link, centre, links=links, cutpoints=cutpoints) if link else None
+    least_squares = fields.pop("least_squares", False)
+    return Family(link, centre, links, cutpoints, least_squares) if link else None
 
 
 def _input(name: str, entry: object) -> InputSpec:

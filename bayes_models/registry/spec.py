@@ -35,6 +35,8 @@ class Family:
     links: tuple[str, ...] = ()
     #: The ordered parameter that takes the intercept's place. Only ``cutpoint - eta`` may matter.
     cutpoints: str | None = None
+    #: Whether the likelihood needs only the means and cross products of the outcome and the design.
+    least_squares: bool = False
 
 
 @dataclass(frozen=True)

@@ -58,7 +58,7 @@ def input_paths(problem: Problem) -> dict[str, str]:
     outcome = problem.spec.outcome
     return {
         name: f"{'observed' if name == outcome else 'constant'}_data/{_free_name(name, [ROW])}"
-        for name in problem.rows.values
+        for name in (() if problem.streamed else problem.rows.values)
     }
 
 

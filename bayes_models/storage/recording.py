@@ -41,6 +41,8 @@ def _data(problem: Problem, pools: PoolWriter) -> schema.DataRecord:
     rows, paths = problem.rows, trees.input_paths(problem)
     names = [*rows.values, *rows.columns, *rows.levels, *rows.constants, *rows.defaulted]
     totals = problem.reduced if problem.streamed else {}
+    if problem.stand_ins:
+        totals = {schema.STAND_INS: problem.stand_ins}
     return {
         "rows": int(rows.count),
         "dropped": int(rows.dropped),

@@ -14,6 +14,7 @@ from bayes_models.inputs.rows import WEIGHTS, Array, Rows
 from bayes_models.parameters import Axis, Parameter
 from bayes_models.priors import as_prior
 from bayes_models.problem import Problem
+from bayes_models.problem.stand_ins import standing_in
 from bayes_models.registry import ModelSpec, lookup, models
 from bayes_models.results import trees
 from bayes_models.sampling.run import Diagnostics, Probes, Run
@@ -36,15 +37,21 @@ def problem_from(record: schema.Record, pools: PoolReader, tree: xr.DataTree) ->
     spec = registered(record["model"]).with_link(record["link"])
     data, priors = record["data"], record["priors"]
     design = record["design"] and _design(spec, record["design"], pools, data)
+    rows = _rows(spec, data, design or None, tree)
+    totals = {side: pools.get_each(each) for side, each in data["totals"].items()}
+    if stand_ins := totals.pop(schema.STAND_INS, None):
+        assert isinstance(rows, RegressionRows)
+        rows = standing_in(rows, spec.outcome, stand_ins)
     return Problem(
         spec=spec,
-        rows=_rows(spec, data, design or None, tree),
+        rows=rows,
         parameters={each["name"]: _parameter(each) for each in record["parameters"]},
         priors={name: as_prior(text) for name, text in priors["used"].items()},
         given={name: as_prior(text) for name, text in priors["given"].items()},
         stated=priors["shown"],
         notes=tuple(record["notes"]),
-        reduced={side: pools.get_each(each) for side, each in data["totals"].items()},
+        reduced={**totals},
+        stand_ins=stand_ins,
         index_digest=data["index_digest"] if design else None,
     )
 

@@ -8,6 +8,7 @@ and a migration.
 from typing import Literal, TypedDict
 
 FORMAT = 4
+STAND_INS = "stand_ins"
 
 
 class ArrayRecord(TypedDict):
@@ -65,7 +66,8 @@ class DataRecord(TypedDict):
     #: The outcome's label that counted as a success, and all of its labels.
     success: str | None
     outcome_labels: list[str]
-    #: Of a streamed fit: the builder's "statistics" and the reference's "summary".
+    #: Of a streamed fit: the builder's "statistics" and the reference's "summary"; or for a
+    #: regression, `STAND_INS`.
     totals: dict[str, dict[str, ArrayRecord]]
 
 

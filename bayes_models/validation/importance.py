@@ -96,7 +96,7 @@ def by_importance(draws: Draws) -> tuple[Solution, WeightedSample]:
             sample = WeightedSample(space.values(points), weights, random=True)
             return with_all_marginals(draws.problem, _solution(sample)), sample
         failure = f"k-hat {k_hat:.2f}, ESS {_ess(weights):.0f}"
-        if k_hat < _GOOD_K_HAT and _ess(weights) > LEAST_WEIGHTED_ESS / 2:
+        if k_hat < min(_GOOD_K_HAT, WORST_K_HAT) and _ess(weights) > LEAST_WEIGHTED_ESS / 2:
             # The proposal will do, and in many dimensions a refit would be a noisier one.
             lacking = len(points) * (1.15 * LEAST_WEIGHTED_ESS / _ess(weights) - 1)
             continue

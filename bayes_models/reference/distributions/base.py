@@ -31,7 +31,7 @@ LEVELS, WEIGHTS = special.ndtr(_SCORES), _WEIGHTS / _WEIGHTS.sum()
 class Frozen(Protocol):
     """What SciPy returns for ``scipy.stats.norm(0, 1)``: a family with its arguments."""
 
-    dist: scipy.stats.rv_continuous | scipy.stats.rv_discrete
+    dist: "scipy.stats.rv_continuous | scipy.stats.rv_discrete"
     args: tuple[ArrayLike, ...]
     kwds: dict[str, ArrayLike]
 

@@ -1,0 +1,70 @@
+"""What follows a fit, in units of the fit's own time. A fit counts as at least a second."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+import bayes_models as bm
+from benchmarks.timing import timed
+
+#: Each family's outcome from a linear predictor, and any further arguments.
+FAMILIES = {
+    "linear": lambda rng, eta: rng.normal(eta),
+    "logistic": lambda rng, eta: rng.binomial(1, expit(eta)),
+    "poisson_regression": lambda rng, eta: rng.poisson(np.exp(eta)),
+    "negative_binomial_regression": lambda rng, eta: rng.poisson(rng.gamma(3, np.exp(eta) / 3)),
+    "ordinal": lambda rng, eta: np.digitize(rng.logistic(eta), [-1.5, -0.5, 0.5, 1.5]),
+    "weibull_regression": lambda rng, eta: np.exp(eta) * rng.weibull(1.5, len(eta)),
+}
+#: Rows, numeric columns, and groups.
+SHAPES = {"long": (20_000, 4, 200), "wide": (4_000, 66, 0)}
+
+
+def call_of(model, rows, columns, groups):
+    """Beside the numbers there are two categories, of two and of four levels."""
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.normal(size=(rows, columns))).add_prefix("x")
+    eta = data.to_numpy() @ rng.normal(0, 0.6 / np.sqrt(columns), columns)
+    data["arm"], data["region"] = rng.choice(["new", "old"], rows), rng.choice([*"ENSW"], rows)
+    formula = f"y ~ {' + '.join(data)}" + " + (1 | site)" * bool(groups)
+    data["site"] = rng.integers(max(groups, 1), size=rows)
+    eta += 0.3 * (data["arm"] == "new") + rng.normal(0, 0.4, max(groups, 1))[data["site"]]
+    data["y"] = FAMILIES[model](rng, eta.to_numpy())
+    if model != "weibull_regression":
+        return {"formula": formula, "data": data}
+    end = rng.exponential(3, rows)
+    data = data.assign(y=np.minimum(data["y"], end), left=data["y"] > end)
+    return {"formula": formula, "data": data, "censored": "left"}
+
+
+def measure(model, shape, page):
+    jobs = {
+        "validate": lambda fit: fit.validate(),
+        "average_effects": lambda fit: fit.average_effects(),
+        "report": lambda fit: fit.report(page),
+    }
+    for job in jobs.values():
+        job(bm.fit(model, seed=1, **call_of(model, 300, 2, min(SHAPES[shape][2], 10))))
+    call, found = call_of(model, *SHAPES[shape]), {}
+    # A fit remembers its verdict, so each job gets one of its own.
+    fits = [timed(bm.fit, model, seed=seed, **call) for seed in range(len(jobs))]
+    one = np.median([seconds for seconds, _ in fits])
+    for (name, job), (_, fit) in zip(jobs.items(), fits, strict=True):
+        found[name] = timed(job, fit)[0] / max(one, 1)
+    ratios = ", ".join(f"{name} {ratio:.2f}" for name, ratio in found.items())
+    print(f"{shape}, {model}: the fit {one:.2f} s; in fits, {ratios}", flush=True)
+
+
+def main(models=FAMILIES):
+    with tempfile.TemporaryDirectory() as folder:
+        for shape in SHAPES:
+            for model in models:
+                measure(model, shape, Path(folder, "page.html"))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:] or FAMILIES)
