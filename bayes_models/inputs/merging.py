@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bayes_models.inputs.rows import Array
-from bayes_models.inputs.tables import end_to_end
+from bayes_models.inputs.tables import end_to_end, unpacked
 
 
 def alike(columns: Iterable[Array | pd.Series], within: Array | None = None) -> tuple[Array, Array]:
@@ -18,8 +18,12 @@ def alike(columns: Iterable[Array | pd.Series], within: Array | None = None) -> 
     """
     sets, possible = np.zeros(1, np.int64), 1
     for column in chain([] if within is None else [within], columns):
-        codes, distinct = pd.factorize(column)
-        sets, possible = sets * (len(distinct) + 1) + (codes + 1), possible * (len(distinct) + 1)
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            codes, distinct = pd.Categorical(column).codes, column.dtype.categories
+        else:
+            codes, distinct = pd.factorize(column)
+        # The codes run from -1, for a missing value.
+        sets, possible = sets * (len(distinct) + 1) + codes, possible * (len(distinct) + 1)
         if possible > len(sets):
             sets, found = pd.factorize(sets)
             if (possible := len(found)) == len(sets):
@@ -40,7 +44,7 @@ class Held:
 
 
 def hold(batches: Iterator[pd.DataFrame], merge_from: float, most: int) -> Held:
-    """Read a stream until it ends, or until more than ``most`` rows are held.
+    """Read a stream, which may be packed, until it ends, or until more than ``most`` rows are held.
 
     Past ``merge_from`` rows, identical ones are merged for as long as at most half that number of
     distinct ones are left. If it is read no further, the table is only the last batch.
@@ -53,7 +57,7 @@ def hold(batches: Iterator[pd.DataFrame], merge_from: float, most: int) -> Held:
             batch, own = _merged(batch, None)
         else:
             own = np.broadcast_to(1.0, len(batch))
-        tables, counts = [*tables, batch], [*counts, own]
+        tables, counts = [*tables, unpacked(batch)], [*counts, own]
         if is_merging or sum(map(len, tables)) > merge_from:
             table, totals = _merged(end_to_end(tables), np.concatenate(counts))
             if is_merging := len(table) <= merge_from / 2:

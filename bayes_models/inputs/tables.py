@@ -12,7 +12,7 @@ from bayes_models.inputs.arrow import foreign_frame, plain_frame
 from bayes_models.inputs.columns import as_series
 from bayes_models.inputs.wanted import Wanted
 
-__all__ = ["Wanted", "as_table", "batches", "can_stream", "end_to_end"]
+__all__ = ["Wanted", "as_table", "batches", "can_stream", "end_to_end", "unpacked"]
 
 BATCH_ROWS = 1_000_000
 _PARQUET = (".parquet", ".pq", ".parq")
@@ -53,12 +53,15 @@ def as_table(data: object, wanted: Wanted) -> pd.DataFrame | None:
     )
 
 
-def batches(data: object, wanted: Wanted) -> Iterator[pd.DataFrame]:
-    """The wanted columns of data that `can_stream`, in batches, with rows numbered throughout."""
+def batches(data: object, wanted: Wanted, packed: bool = False) -> Iterator[pd.DataFrame]:
+    """The wanted columns of data that `can_stream`, in batches, with rows numbered throughout.
+
+    With ``packed`` they come several times faster, and are to be `unpacked` before they are used.
+    """
     if isinstance(data, str | os.PathLike):
         from bayes_models.inputs.parquet import parquet_batches
 
-        frames = parquet_batches(_existing(data), wanted, BATCH_ROWS)
+        frames = parquet_batches(_existing(data), wanted, BATCH_ROWS, packed)
     else:
         from bayes_models.inputs.dask_frames import partitions
 
@@ -71,6 +74,13 @@ def batches(data: object, wanted: Wanted) -> Iterator[pd.DataFrame]:
             start += len(batch)
     if not start:
         raise DataError("data has no rows. Give at least one observation.")
+
+
+def unpacked(batch: pd.DataFrame) -> pd.DataFrame:
+    """With its text as text."""
+    plain = batch.astype(dict.fromkeys(batch.attrs.get("packed", ()), "str"))
+    plain.attrs = {}
+    return plain
 
 
 def end_to_end(frames: list[pd.DataFrame]) -> pd.DataFrame:

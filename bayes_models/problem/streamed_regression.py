@@ -57,7 +57,7 @@ def streamed_regression(
     sources += [(name, value) for name, value in named.items() if isinstance(value, str)]
     read = partial(batches, data, Wanted.of(column for _, column in sources))
 
-    tables = read()
+    tables = read(packed=True)
     first = next(tables)
     for argument, column in sources:
         Column.of(argument, column, first)
