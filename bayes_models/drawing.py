@@ -111,6 +111,8 @@ def panels(
         axis.remove()
     for axis in axes[:count]:
         axis.spines[["top", "right"]].set_visible(False)
+        if count > 2:
+            axis.locator_params(nbins=5)
     lines = (textwrap.fill(plain(line, 200), int(11.8 * width)) for line in title.split("\n"))
     figure.suptitle("\n".join(lines), fontsize=11)
     return figure, axes[:count]

@@ -8,7 +8,7 @@ of a census, by their sizes, is poststratification (Gelman and Little 1997, Surv
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -16,6 +16,7 @@ import pandas as pd
 
 from bayes_models import progress
 from bayes_models.analysis import changes
+from bayes_models.analysis.pooling import Block
 from bayes_models.analysis.populations import Grid, Population, grid_of, levels_of, population_of
 from bayes_models.analysis.quantities import Quantity, quantity_of
 from bayes_models.analysis.row_values import (
@@ -23,16 +24,14 @@ from bayes_models.analysis.row_values import (
     predictors_of,
     size_column,
     unit_rows,
-    with_new_groups,
 )
-from bayes_models.analysis.summing import Change, Moved, add_rows
+from bayes_models.analysis.summing import Change
 from bayes_models.analysis.support import NotEstimable, gaps_of
 from bayes_models.analysis.tables import crossed, index_of, judged
 from bayes_models.errors import DataError
 from bayes_models.formatting import ESTIMATES
-from bayes_models.formula.design import Design, RegressionRows, design_of
+from bayes_models.formula.design import Design, design_of
 from bayes_models.inputs.columns import label_text
-from bayes_models.inputs.merging import alike
 from bayes_models.inputs.rows import BY, Array
 from bayes_models.inputs.settings import choice, probability, refuse_if_too_many
 from bayes_models.results.sampled import SampledPosterior
@@ -51,8 +50,6 @@ _QUADRATURE_COST = 5
 _MOST_ROWS = 50_000_000
 #: Rows times columns of a design that are made at once.
 _DESIGN_CELLS = 2_000_000
-#: Rows that are worked on at once.
-_ROWS = 2048
 
 
 @dataclass(frozen=True)
@@ -176,11 +173,7 @@ class Averaging:
 
     @one_blas_thread()
     def under(self, wanted: Sequence[Change | None]) -> list[Averages]:
-        """Average the quantity, or its slope, under each change. None is no change.
-
-        A change recomputes only the terms that read its column: ``reading`` holds those terms as
-        they are, and ``after`` as they become.
-        """
+        """Average the quantity, or its slope, under each change. None is no change."""
         fit, quantity, cells = self.fit, self.quantity, len(self.population.parts)
         draws = self.draw_count
         shape = len(wanted), draws, self.grid.size * cells, quantity.width
@@ -188,31 +181,12 @@ class Averaging:
         totals, supports = np.zeros(shape), [NotEstimable.none(shape[2]) for _ in wanted]
         for part, design, slots, shares in self.blocks():
             design, gaps = quantity.with_own_groups(design), gaps_of(fit, part, quantity)
-            reading = {each.name: design.reading(each.name) for each in wanted if each}
-            after = [each.apply(reading[each.name]) if each else None for each in wanted]
-            for support, each, changed in zip(supports, wanted, after, strict=True) if gaps else ():
-                support.add(gaps, _resting_on(design, each, changed), slots, shares)
-            if self.is_linear:
-                # The mean of a linear function is its value at the mean, so rows are pooled first.
-                first, sets = alike((term.index for term in design.terms), slots)
-                slots, within, shares = slots[first], shares, np.bincount(sets, shares)
-                pooled = partial(changes.pooled, sets=sets, shares=within / shares[sets])
-                design, after = pooled(design), [pooled(each) if each else None for each in after]
-                reading = {name: pooled(each) for name, each in reading.items()}
+            block = Block.of(quantity, fit.seed, design, wanted, slots, shares)
+            for support, each, after in zip(supports, wanted, block.after, strict=True):
+                if gaps:
+                    support.add(gaps, _resting_on(design, each, after), slots, shares)
             values = {name: each[:: self.thinning] for name, each in fit.flat(part).items()}
-            for start in progress.steps(range(0, len(slots), _ROWS)):
-                some = slice(start, start + _ROWS)
-                rows = unit_rows(fit.problem, design.take(some))
-                ready, needed = with_new_groups(fit.problem, rows, values, fit.seed)
-                assert isinstance(ready, RegressionRows)
-                before = {name: changes.among(ready.design, x, some) for name, x in reading.items()}
-                moves = [
-                    Moved(before[c.name], changes.among(ready.design, x, some), c.is_slope)
-                    if c and x
-                    else None
-                    for c, x in zip(wanted, after, strict=True)
-                ]
-                add_rows(totals, quantity, needed, ready, moves, slots[some], shares[some])
+            block.add_to(totals, values, self.is_linear)
         return [
             Averages(
                 total.reshape(draws, self.grid.size, cells, -1),

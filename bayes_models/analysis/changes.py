@@ -46,14 +46,22 @@ def with_settings(design: Design, frame: pd.DataFrame, settings: Mapping[str, ob
     return replace(moved, predictors=tuple(predictors))
 
 
-def pooled(design: Design, sets: Array, shares: Array) -> Design:
-    """One row for each set of rows, with the weighted mean of their columns.
+def pooler(
+    frame: pd.DataFrame, first: Array, sets: Array, shares: Array
+) -> Callable[[Design], Design]:
+    """What gives a design on this frame one row for each set: the weighted mean of its rows.
 
     ``shares`` add up to one in each set, and the rows of a set must be in the same groups.
     """
     averaging = scipy.sparse.csr_array((shares, (sets, np.arange(len(sets)))))
-    first = np.unique(sets, return_index=True)[1]
-    return with_columns(design.take(first), averaging @ columns_of(design))
+    fewer = frame.iloc[first]
+
+    def pooled(design: Design) -> Design:
+        predictors = tuple(each.take(first) for each in design.predictors)
+        taken = replace(design, frame=fewer, predictors=predictors)
+        return with_columns(taken, averaging @ columns_of(design))
+
+    return pooled
 
 
 def among(whole: Design, part: Design, some: slice) -> Design:

@@ -51,7 +51,8 @@ def complete(fit: SampledPosterior) -> xr.DataTree:
     if has_rows:
         if "log_likelihood" not in tree.children:
             parts = [_log_likelihood(part, fit.flat(i)) for i, (_, part, _) in enumerate(fit.parts)]
-            each_row = in_row_order(problem.rows, parts) * weights[:, None]
+            each_row = in_row_order(problem.rows, parts)
+            each_row *= weights[:, None]
             tree["log_likelihood"] = trees.row_dataset(problem, each_row.T.reshape(*shape, -1))
         simulated = data_sets_from(fit, posterior, "posterior", rng)[problem.spec.outcome]
         tree["posterior_predictive"] = trees.outcome_dataset(problem, simulated.reshape(*shape, -1))

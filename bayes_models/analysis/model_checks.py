@@ -12,15 +12,19 @@ from bayes_models.inputs.settings import choice, refuse_if_too_many, whole
 from bayes_models.outcomes import outcome_of
 from bayes_models.outcomes.base import DataSets
 from bayes_models.parameters import Values
+from bayes_models.problem import Problem
 from bayes_models.problem.problem import require_rows
-from bayes_models.reference.density import count_of, in_chunks
+from bayes_models.reference.density import count_of
 from bayes_models.reference.simulation import draw_prior, simulate
 from bayes_models.results import trees
 from bayes_models.results.sampled import SampledPosterior
 from bayes_models.results.table import noted
+from bayes_models.threads import for_each
 
 #: A predictive check of weighted rows simulates at most this many observations.
 _MOST_OBSERVATIONS = 100_000
+#: Data sets times rows that are simulated at once.
+_CELLS = 250_000
 
 
 def simulate_data_sets(fit: SampledPosterior, group: str, draws: int) -> DataSets:
@@ -53,17 +57,28 @@ def data_sets_from(
     for (_, part, _), own, places in zip(
         fit.parts, values, places_by_group(problem.rows), strict=True
     ):
-        rows, done = outcome.uncensored(part.rows), 0
-        for some in in_chunks(own, rows.count):
-            try:
-                block = simulate(part, some, rng, rows)[outcome.name]
-            except ValueError as error:
-                raise DataError(
-                    f"The {group} is too wide to simulate data from ({error})."
-                ) from None
-            simulated[done : done + len(block), places] = block
-            done += len(block)
+        try:
+            _simulate_into(simulated, places, part, own, rng)
+        except ValueError as error:
+            raise DataError(f"The {group} is too wide to simulate data from ({error}).") from None
     return outcome.as_observed(problem.rows, simulated, rng)
+
+
+def _simulate_into(
+    simulated: Array, places: Array, problem: Problem, values: Values, rng: np.random.Generator
+) -> None:
+    """Some points at a time, each lot with a generator of its own."""
+    outcome, step = outcome_of(problem.spec), max(_CELLS // len(places), 1)
+    rows, starts = outcome.uncensored(problem.rows), range(0, len(simulated), step)
+    generators = dict(zip(starts, rng.spawn(len(starts)), strict=True))
+    columns = places if len(places) < simulated.shape[1] else slice(None)
+
+    def fill(start: int) -> None:
+        some = {name: each[start : start + step] for name, each in values.items()}
+        block = simulate(problem, some, generators[start], rows)[outcome.name]
+        simulated[start : start + step, columns] = block
+
+    for_each(fill, starts)
 
 
 def one_by_one(fit: SampledPosterior, places: Array) -> SampledPosterior:

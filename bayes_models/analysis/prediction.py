@@ -1,6 +1,6 @@
 """Predictions from a fit's draws, one for each row."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -10,11 +10,11 @@ from bayes_models.analysis.populations import typed_rows
 from bayes_models.analysis.quantities import FIXED_KINDS, Quantity, quantity_of
 from bayes_models.analysis.row_values import (
     in_new_group,
-    in_row_chunks,
     places_by_group,
     unit_rows,
     with_any_group,
     with_groups,
+    with_new_groups,
 )
 from bayes_models.analysis.support import NotEstimable, gaps_of
 from bayes_models.analysis.tables import crossed, summarised
@@ -28,9 +28,12 @@ from bayes_models.problem.carrying import further_table
 from bayes_models.problem.new_rows import fitted_rows_to_predict, rows_to_predict
 from bayes_models.results.sampled import SampledPosterior
 from bayes_models.results.table import noted
+from bayes_models.threads import for_each
 
 #: The column that marks the rows of groups that were not fitted, if there are any.
 NEW_GROUP_COLUMN = "new_group"
+#: Draws times rows that are worked on at once.
+_CELLS = 400_000
 
 
 def predict(
@@ -123,16 +126,32 @@ def _for_every_group(rows: Rows, index: pd.Index, groups: tuple[str, ...]) -> tu
     return replace(rows, values={**rows.values, BY: which}).relabelled({BY: groups}), index
 
 
-def _predictions(
-    fit: SampledPosterior, quantity: Quantity, rows: Rows, seed: int, per_unit: bool = False
-) -> Iterator[tuple[int, Array, Array]]:
-    """A few rows at a time: their group of ``by=``, their positions, and (draw, row, category)."""
-    rng = np.random.default_rng([seed, 1])
-    for group, places in enumerate(places_by_group(rows)):
-        chunks = in_row_chunks(fit.problem, rows, places, fit.flat(group), seed, quantity.width)
-        for at, part, values in chunks:
-            found = quantity.for_one_unit(values, part) if per_unit else quantity(values, part, rng)
-            yield group, at, found
+def _predict_each(
+    fit: SampledPosterior,
+    quantity: Quantity,
+    rows: Rows,
+    seed: int,
+    use: Callable[[int, Array, Array], None],
+    per_unit: bool = False,
+) -> None:
+    """``use`` gets a few rows at a time, perhaps in several threads: their group of ``by=``, their
+    positions, and the predictions as (draw, row, category).
+    """
+    step = max(_CELLS // (fit.draw_count * quantity.width), 1)
+    step = step if outcome_of(fit.problem.spec).independent_rows else rows.count
+    chunks = [
+        (group, places[start : start + step])
+        for group, places in enumerate(places_by_group(rows))
+        for start in range(0, len(places), step)
+    ]
+
+    def predict_some(i: int) -> None:
+        (group, at), rng = chunks[i], np.random.default_rng([seed, 1, i])
+        part, values = with_new_groups(fit.problem, rows.take(at), fit.flat(group), seed)
+        found = quantity.for_one_unit(values, part) if per_unit else quantity(values, part, rng)
+        use(group, at, found)
+
+    for_each(predict_some, range(len(chunks)))
 
 
 def _draws(fit: SampledPosterior, quantity: Quantity, rows: Rows, seed: int) -> Array:
@@ -141,8 +160,11 @@ def _draws(fit: SampledPosterior, quantity: Quantity, rows: Rows, seed: int) -> 
     count = size * rows.count * quantity.width
     refuse_if_too_many(count, "The predictive draws", "Predict fewer rows at a time.")
     result = np.empty((size, rows.count, quantity.width))
-    for _, at, predicted in _predictions(fit, quantity, rows, seed):
+
+    def keep(_: int, at: Array, predicted: Array) -> None:
         result[:, at] = predicted
+
+    _predict_each(fit, quantity, rows, seed, keep)
     return result.reshape(size, -1)
 
 
@@ -161,15 +183,17 @@ def _table(
     result = np.empty((rows.count, quantity.width, len(ESTIMATES)))
     notes = [f"For each row, {quantity.name}{quantity.per_unit * per_unit}.", *quantity.group_notes]
     support = NotEstimable.none(rows.count)
-    for group, at, predicted in _predictions(fit, quantity, rows, seed, per_unit):
-        tails, result[at] = (
-            quantity.tails(fit, group, predicted, new[at]),
-            summarised(predicted, prob),
-        )
+    causes: dict[int, list[str]] = {}
+
+    def summarise(group: int, at: Array, predicted: Array) -> None:
+        tails, found = quantity.tails(fit, group, predicted, new[at]), summarised(predicted, prob)
         # A row with no trials or no exposure is zero for certain, whatever the tails.
-        uncertain = predicted.any(axis=0)[..., None]
-        result[at] = np.where(uncertain, tails.corrected(result[at]), result[at])
-        notes += tails.notes(quantity.name) if uncertain.any() else []
+        uncertain = found.any(axis=-1, keepdims=True)
+        result[at] = np.where(uncertain, tails.corrected(found), found)
+        causes[at[0]] = tails.notes(quantity.name) if uncertain.any() else []
+
+    _predict_each(fit, quantity, rows, seed, summarise, per_unit)
+    notes += [note for first in sorted(causes) for note in causes[first]]
     for group, at in enumerate(places_by_group(rows) if isinstance(rows, RegressionRows) else ()):
         support.add(gaps_of(fit, group, quantity), [design_of(rows).take(at)], at, np.ones(len(at)))
     result[support.lacking, :, :2] = np.nan

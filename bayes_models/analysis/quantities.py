@@ -23,7 +23,7 @@ from bayes_models.inputs.columns import Column, label_text
 from bayes_models.inputs.rows import Array, Rows
 from bayes_models.inputs.settings import choice
 from bayes_models.outcomes import outcome_of
-from bayes_models.outcomes.censored import CensoredTime
+from bayes_models.outcomes.censored import CENSORED, CensoredTime
 from bayes_models.parameters import Values
 from bayes_models.problem import Problem
 from bayes_models.reference.density import count_of, for_rows
@@ -65,7 +65,7 @@ class Quantity:
         rng: np.random.Generator | None = None,
         normals: PredictorMoments | None = None,
     ) -> Array:
-        """As (draw, row, `inner`). ``normals`` stand in for the rows' own linear predictors."""
+        """As (draw, row, category or time). ``normals`` stand in for the rows' own predictors."""
         # A draw far out in a heavy tail may overflow. It still counts towards the quantiles.
         with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
             if normals is None and not self.averaged:
@@ -143,16 +143,25 @@ class Quantity:
             (own,) = (p for p in design_of(rows).predictors if p.parameter == self.parameter)
             return linear[self.parameter] if linear else linear_predictor(own, values)
         shaped = for_rows(problem, rows, values, linear)
+        if self.times is not None:
+            return np.stack([self._survival(rows, shaped, time) for time in self.times], axis=-1)
         if self.kind in ("linear", "parameter"):
             if (name := self.parameter or MAIN) not in shaped:
                 raise DataError(f"{name} has no value for these rows. See summary().")
             return shaped[name]
         distribution = Closed.of(reference_of(problem.spec).outcome(rows, shaped))
-        if self.times is not None:
-            return np.stack([distribution.sf(time) for time in self.times], axis=-1)
         if self.kind == "median":
             return undo(distribution.median())
         return self._mean_on_own_scale(distribution)
+
+    def _survival(self, rows: Rows, shaped: Values, time: float) -> Array:
+        """It is the likelihood of a row that is censored then."""
+        spec, reference = self.problem.spec, reference_of(self.problem.spec)
+        if reference.pointwise is None:
+            return Closed.of(reference.outcome(rows, shaped)).sf(time)
+        at = {spec.outcome: np.full(rows.count, time), CENSORED: np.ones(rows.count)}
+        censored = replace(rows, values={**rows.values, **at}, constants={})
+        return np.exp(reference.pointwise(censored, shaped))
 
     def _mean_on_own_scale(self, distribution: Distribution) -> Array:
         """By Gauss-Hermite quadrature. Undoing the transform of the mean would give the median."""

@@ -1,13 +1,12 @@
 """From a fit's draws to values for its rows, or for new ones, a few rows at a time."""
 
 import zlib
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from bayes_models import progress
 from bayes_models.errors import DataError
 from bayes_models.formula.design import Design, RegressionRows
 from bayes_models.formula.terms.base import Term
@@ -17,7 +16,7 @@ from bayes_models.outcomes import outcome_of
 from bayes_models.parameters import Values
 from bayes_models.problem import Problem
 from bayes_models.problem.new_rows import NEW_GROUP
-from bayes_models.reference.density import CELLS, count_of, for_rows, pointwise
+from bayes_models.reference.density import count_of, for_rows, pointwise
 from bayes_models.reference.interface import reference_of
 from bayes_models.reference.regression import effects_from
 from bayes_models.reference.simulation import draw_population, expected, simulate
@@ -166,17 +165,6 @@ def in_new_group(problem: Problem, rows: Rows) -> Array:
         for term in rows.design.terms:
             new |= term.index >= problem.parameters[term.effects[0]].size
     return new
-
-
-def in_row_chunks(
-    problem: Problem, rows: Rows, places: Array, values: Values, seed: int, width: int = 1
-) -> Iterator[tuple[Array, Rows, Values]]:
-    """A few of ``places`` at a time, with those rows and the values that they need."""
-    independent = outcome_of(problem.spec).independent_rows
-    step = max(CELLS // (count_of(values) * width) if independent else len(places), 1)
-    for start in progress.steps(range(0, len(places), step)):
-        at = places[start : start + step]
-        yield at, *with_new_groups(problem, rows.take(at), values, seed)
 
 
 def with_new_groups(problem: Problem, rows: Rows, values: Values, seed: int) -> tuple[Rows, Values]:

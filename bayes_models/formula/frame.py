@@ -89,7 +89,7 @@ def typed_column(
 ) -> Array | pd.Categorical:
     """One column of `typed_like`."""
     old = fitted[name]
-    is_category = name in category_columns(formula, old.to_frame())
+    is_category = any(name in f.columns and _reads_levels(f, old) for f in formula.factors)
     incomplete([column], "Fill it in or leave the row out.")
     if name in _may_be_dates(formula):
         column = like_fitted(column, fitted)
@@ -115,9 +115,12 @@ def category_columns(formula: "Formula", frame: pd.DataFrame) -> set[str]:
         name
         for factor in formula.factors
         for name in factor.columns
-        if name in frame
-        and (frame[name].dtype.kind == "O" or (factor.coded and factor.coded.is_column))
+        if _reads_levels(factor, frame[name])
     }
+
+
+def _reads_levels(factor: "Expression", column: pd.Series) -> bool:
+    return column.dtype.kind == "O" or bool(factor.coded and factor.coded.is_column)
 
 
 def joined(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:

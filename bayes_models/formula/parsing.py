@@ -7,7 +7,7 @@ import pkgutil
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from itertools import combinations
 
 from formulaic.errors import FormulaicError
@@ -55,7 +55,7 @@ class Formula:
         """The terms with effects of their own, on all the right-hand sides."""
         return [term for side in self.sides for term in side.terms]
 
-    @property
+    @cached_property
     def factors(self) -> list[Expression]:
         """Every factor on the right-hand sides, but for the grouping columns."""
         fixed = [factor for side in self.sides for factor in side.fixed.factors]

@@ -250,7 +250,10 @@ class Outcome(ABC):
     # Predictive checks
 
     def as_observed(self, rows: Rows, simulated: Array, rng: np.random.Generator) -> DataSets:
-        """What the study would have recorded of outcomes simulated as (data set, row)."""
+        """What the study would have recorded of outcomes simulated as (data set, row).
+
+        It may overwrite them.
+        """
         return {self.name: simulated}
 
     def observed(self, rows: Rows) -> DataSets:

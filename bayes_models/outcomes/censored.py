@@ -1,7 +1,7 @@
 """A time to an event, where some rows were not watched until it happened."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +14,7 @@ from bayes_models.inputs.kinds import InputSpec
 from bayes_models.inputs.rows import BY, Array, Rows
 from bayes_models.outcomes.base import DataSets, Encoded, Outcome
 from bayes_models.outcomes.pictures import CURVE_POINTS, Curves, Picture
+from bayes_models.threads import for_each
 
 #: The flag that is 1 where the event had not happened by the time recorded.
 CENSORED = "censored"
@@ -21,6 +22,8 @@ CENSORED = "censored"
 EVENT = "event"
 #: Survival is checked at these quantiles of the times at which events were seen.
 _CHECKED_AT = (0.1, 0.25, 0.5, 0.75, 0.9)
+#: Data sets that are censored at once.
+_DATA_SETS = 100
 
 
 class CensoredTime(Outcome):
@@ -94,14 +97,24 @@ class CensoredTime(Outcome):
         return {**super().observed(rows), CENSORED: rows[CENSORED][None]}
 
     def as_observed(self, rows: Rows, simulated: Array, rng: np.random.Generator) -> DataSets:
-        ends = np.full(simulated.shape, np.inf)
         times, censored = rows[self.name], self.censored(rows)
-        if censored.any():
-            for stratum in _strata(rows, simulated):
-                ends[:, stratum] = _ends_of_follow_up(
-                    times[stratum], censored[stratum], len(simulated), rng
-                )
-        return {self.name: np.minimum(simulated, ends), CENSORED: (simulated > ends).astype(float)}
+        is_cut = np.zeros(simulated.shape, bool)
+        if not censored.any():
+            return {self.name: simulated, CENSORED: is_cut}
+        strata = _strata(rows, simulated)
+        each_stratum = [_follow_up(times[stratum], censored[stratum]) for stratum in strata]
+        back, starts = np.argsort(np.concatenate(strata)), range(0, len(simulated), _DATA_SETS)
+        generators = dict(zip(starts, rng.spawn(len(starts)), strict=True))
+
+        def censor(start: int) -> None:
+            some = simulated[start : start + _DATA_SETS]
+            ends = np.hstack([draw(len(some), generators[start]) for draw in each_stratum])
+            ends = ends.take(back, axis=1)
+            np.greater(some, ends, out=is_cut[start : start + _DATA_SETS])
+            np.minimum(some, ends, out=some)
+
+        for_each(censor, starts)
+        return {self.name: simulated, CENSORED: is_cut}
 
     def statistics(self, rows: Rows, data: DataSets) -> dict[str, Array]:
         times, censored = rows[self.name], self.censored(rows)
@@ -154,25 +167,26 @@ def kaplan_meier(times: Array, censored: Array, at: Array) -> Array:
     return scipy.stats.ecdf(sample).sf.evaluate(at)
 
 
-def _ends_of_follow_up(
-    times: Array, censored: Array, count: int, rng: np.random.Generator
-) -> Array:
-    """When the watch on each row would have ended, as (data set, row).
+def _follow_up(times: Array, censored: Array) -> Callable[[int, np.random.Generator], Array]:
+    """What draws when the watch on each row would have ended, as (data set, row).
 
     For a censored row that is known. For a row with an event it is only known to be no earlier
     than the event, and is drawn, given that, from the Kaplan-Meier estimate in which censoring is
     the event. This is the conditional bootstrap of Davison and Hinkley 1997, Bootstrap Methods
     and their Application, section 3.5.
     """
-    if not censored.any():
-        return np.full((count, len(times)), np.inf)
     possible = np.unique(times[censored])
     still_watched = kaplan_meier(times, ~censored, possible)
-    watched_until_event = np.append(1.0, still_watched)[possible.searchsorted(times)]
-    # Invert the survival function at a uniform draw below its value at the event.
-    levels = rng.random((count, len(times))) * watched_until_event
-    drawn = np.append(possible, np.inf)[(-still_watched).searchsorted(-levels)]
-    return np.where(censored, times, drawn)
+    watched_until_event = np.append(1.0, still_watched)[possible.searchsorted(times[~censored])]
+
+    def draw(count: int, rng: np.random.Generator) -> Array:
+        # Invert the survival function at a uniform draw below its value at the event.
+        levels = rng.random((count, len(watched_until_event))) * -watched_until_event
+        ends = np.tile(times, (count, 1))
+        ends[:, ~censored] = np.append(possible, np.inf)[(-still_watched).searchsorted(levels)]
+        return ends
+
+    return draw
 
 
 def _strata(rows: Rows, simulated: Array) -> list[Array]:
@@ -183,7 +197,7 @@ def _strata(rows: Rows, simulated: Array) -> list[Array]:
     ranked by their simulated times, and cut into sets of about 2 sqrt(n) rows.
     """
     groups = rows[BY] if rows.groups else np.zeros(rows.count, int)
-    typical = np.median(simulated, axis=0)
+    typical = np.median(simulated[:: max(len(simulated) // 200, 1)], axis=0)
     order = np.lexsort((typical, groups))
     each_group = np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)
     return [

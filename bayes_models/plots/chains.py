@@ -5,13 +5,14 @@ import warnings
 import numpy as np
 from matplotlib.figure import Figure
 
-from bayes_models.drawing import COLOURS, grid_shape, panels, plain, some_of
+from bayes_models.drawing import COLOURS, MOST_PANELS, grid_shape, panels, plain
+from bayes_models.inputs.settings import whole
 from bayes_models.results.sampled import SampledPosterior
 
 
-def plot_trace(fit: SampledPosterior) -> Figure:
+def plot_trace(fit: SampledPosterior, most: int = MOST_PANELS) -> Figure:
     """Each chain's draws in order. Healthy chains overlap."""
-    labels, title = _shown(fit, "Trace of each chain")
+    labels, title = _shown(fit, "Trace of each chain", most)
     figure, axes = panels(len(labels), title)
     for axis, label in zip(axes, labels, strict=True):
         axis.set_prop_cycle(color=COLOURS)
@@ -20,12 +21,12 @@ def plot_trace(fit: SampledPosterior) -> Figure:
     return figure
 
 
-def plot_rank(fit: SampledPosterior) -> Figure:
+def plot_rank(fit: SampledPosterior, most: int = MOST_PANELS) -> Figure:
     """ArviZ's plot of how each chain's ranks differ from uniform. Healthy ones stay near zero."""
     import arviz_plots
     import xarray as xr
 
-    labels, title = _shown(fit, "Ranks of each chain")
+    labels, title = _shown(fit, "Ranks of each chain", most)
     # Labels may hold any text, so the variables get plain names.
     draws = {f"v{i}": (("chain", "draw"), fit.chains(label)) for i, label in enumerate(labels)}
     chains, length = fit.draw_shape
@@ -48,7 +49,11 @@ def plot_rank(fit: SampledPosterior) -> Figure:
     return figure
 
 
-def _shown(fit: SampledPosterior, title: str) -> tuple[list[str], str]:
+def _shown(fit: SampledPosterior, title: str, most: int) -> tuple[list[str], str]:
+    """Of too many parameters, those that mix the worst."""
     sampled = [x for x in fit.main_parameters if fit.problem.parameters[x].role != "derived"]
-    labels, more = some_of(fit.labels_of(sampled))
-    return labels, f"{title}{more}; one colour for each chain"
+    labels = fit.labels_of(sampled)
+    if len(labels) > whole("most", most, 1, 100):
+        title += f" (the {most} of {len(labels):,} with the least ESS)"
+        labels = list(fit.summary_of(sampled)["ess_bulk"].nsmallest(most).index)
+    return labels, f"{title}; one colour for each chain"

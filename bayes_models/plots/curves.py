@@ -98,7 +98,8 @@ def plot_curve(
     parts, more = some_of(parts, MOST_SMALL_PANELS if apart else _MOST_PREDICTORS)
 
     remark = _remark(sample, lines[0], parameter, groups)
-    along = listed([*map(problem.captioned, names)]) if len(names) <= 3 else "each predictor"
+    along = "each predictor" if x is None else f"each of {len(names)} predictors"
+    along = listed([*map(problem.captioned, names)]) if len(names) <= 3 else along
     what = expected_name(problem, parameter)
     split = f", for each {problem.captioned(by_name)}" if by_name else ""
     title = titled(f"{what} by {along}{split}", problem, remark, sample.note, more)
@@ -143,8 +144,8 @@ def _lines(sample: Sample, by: object) -> tuple[str, list[_Line]]:
 
 def _has_others(sample: Sample, line: _Line, name: str) -> bool:
     """Whether the rows shown differ in anything but ``name`` that the model reads."""
-    others = sample.frame.drop(columns=name).iloc[line.shown]
-    return bool((others.nunique() > 1).any())
+    others = (column for other, column in sample.frame.items() if other != name)
+    return any(column.iloc[line.shown].nunique() > 1 for column in others)
 
 
 def _remark(sample: Sample, line: _Line, parameter: str | None, groups: str) -> str:

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from bayes_models.drawing import (
     BLUE,
     GREY,
+    MOST_PANELS,
     ORANGE,
     SKY,
     curve,
@@ -23,6 +24,7 @@ from bayes_models.drawing import (
 from bayes_models.errors import DataError
 from bayes_models.formatting import number
 from bayes_models.inputs.rows import Array
+from bayes_models.inputs.settings import whole
 from bayes_models.parameters import SUPPORTS
 from bayes_models.priors import Prior
 from bayes_models.priors.distributions import distribution
@@ -42,9 +44,9 @@ def _exact(result: SampledPosterior | ExactPosterior) -> ExactPosterior:
     return result if isinstance(result, ExactPosterior) else ExactPosterior(result.problem)
 
 
-def plot_posterior(result: SampledPosterior | ExactPosterior) -> Figure:
+def plot_posterior(result: SampledPosterior | ExactPosterior, most: int = MOST_PANELS) -> Figure:
     """Each parameter's posterior, with its median and 95% interval."""
-    labels, more = some_of(result.labels_of(result.main_parameters))
+    labels, more = some_of(result.labels_of(result.main_parameters), whole("most", most, 1, 100))
     figure, axes = panels(len(labels), f"Posterior: {result.problem.title}{more}")
     for axis, label in zip(axes, labels, strict=True):
         ends = span(partial(result.quantiles, label))

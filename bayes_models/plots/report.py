@@ -9,6 +9,7 @@ from functools import partial
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from bayes_models import progress
@@ -36,7 +37,7 @@ from bayes_models.plots.wording import is_yes_or_no, meanings, outcome_name
 from bayes_models.results.description import group_terms, subject
 from bayes_models.results.sampled import SampledPosterior
 
-_MOST_SENTENCES, _MOST_ROWS, _MOST_MEANINGS = 8, 200, 40
+_MOST_SENTENCES, _MOST_ROWS, _MOST_MEANINGS, _MOST_PANELS = 8, 200, 40, 6
 _VERDICTS = {
     "pass": "An independent calculation agrees with these results.",
     "fail": "An independent calculation disagrees with these results. Do not rely on them.",
@@ -55,11 +56,16 @@ def render(fit: SampledPosterior, title: str | None, groups: str = "population")
     with progress.part(0.3, 0.6):
         predictors, validation = varying_predictors(problem), validate_fit(fit)
     pictures: dict[str, list[dict[str, str]]] = {}
+    x = list(predictors)[:MOST_PREDICTORS] if len(predictors) > MOST_PREDICTORS else None
+    options: dict[str | None, dict[str, object]] = {
+        "curve": {"groups": groups, "x": x},
+        "posterior": {"most": _MOST_PANELS},
+        "trace": {"most": 3},
+    }
     with progress.part(0.6, 1):
         for section, kinds in progress.steps([*_kinds(fit, can_simulate).items()]):
             pictures[section] = [
-                _picture(partial(plot, fit, kind, **{"groups": groups} if kind == "curve" else {}))
-                for kind in kinds
+                _picture(partial(plot, fit, kind, **options.get(kind, {}))) for kind in kinds
             ]
     has_r2 = can_simulate and predictors and isinstance(outcome, Count | Measurement)
     about = outcome_name(problem) if problem.design else problem.spec.name.replace("_", " ")
@@ -92,7 +98,9 @@ def render(fit: SampledPosterior, title: str | None, groups: str = "population")
             (block for block in validation.blocks() if not isinstance(block, str)), None
         ),
         pictures=pictures,
-        validation_pictures=[_picture(validation.plot)] if validation.pairs else [],
+        validation_pictures=[_picture(partial(validation.plot, _MOST_PANELS))]
+        if validation.pairs
+        else [],
     )
 
 
@@ -155,5 +163,7 @@ def _estimates(fit: SampledPosterior) -> list[str]:
 def _picture(make: Callable[[], Figure]) -> dict[str, str]:
     with off_screen():
         figure, buffer = make(), io.BytesIO()
-    figure.savefig(buffer, format="png", dpi=110)
+    # savefig would draw the figure twice.
+    figure.set_dpi(110)
+    FigureCanvasAgg(figure).print_png(buffer, pil_kwargs={"compress_level": 3})
     return {"alt": figure.get_suptitle(), "png": base64.b64encode(buffer.getvalue()).decode()}

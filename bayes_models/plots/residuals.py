@@ -53,11 +53,14 @@ def quantile_residuals(sample: Sample) -> Array:
         sample = Sample(fit, sample.places, sample.most_draws, sample.note)
     values = np.vstack([sample.y, sample.simulated[outcome.name]]).T.copy()
     count = values.shape[1]
-    # Shuffled before a stable sort, so that ties fall in any order.
-    shuffle = rng.permuted(np.broadcast_to(np.arange(count), values.shape), axis=1)
-    order = np.take_along_axis(values, shuffle, 1).argsort(axis=1, kind="stable")
+    if outcome.discrete or outcome.has_own_zeros:
+        # Shuffled before the sort, so that ties fall in any order.
+        shuffle = rng.permuted(np.broadcast_to(np.arange(count), values.shape), axis=1)
+        order = np.take_along_axis(shuffle, np.take_along_axis(values, shuffle, 1).argsort(), 1)
+    else:
+        order = values.argsort()
     ranks = np.empty(values.shape)
-    np.put_along_axis(ranks, np.take_along_axis(shuffle, order, 1), np.arange(count), 1)
+    np.put_along_axis(ranks, order, np.arange(count), 1)
     ranks[censored, 0] = rng.integers(ranks[censored, 0].astype(int), count)
     return ndtri((ranks.T + rng.random(ranks.T.shape)) / count)
 

@@ -31,7 +31,7 @@ from bayes_models.reference.density import in_chunks
 from bayes_models.results.sampled import SampledPosterior
 
 #: Draws times rows times settings in one average, and the rows that it takes whatever that says.
-_WORK, _FEWEST_AVERAGED = 8_000_000, 50
+_WORK, _FEWEST_AVERAGED = 3_000_000, 50
 
 
 @dataclass(frozen=True)

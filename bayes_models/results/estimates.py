@@ -13,7 +13,8 @@ _CELLS = 30_000
 def estimates(draws: Array, prob: float, interval: str = "eti") -> Array:
     """`ESTIMATES` for (chain, draw) or (chain, draw, level) draws, one row for each level."""
     tail = (1 - probability(prob)) / 2
-    ordered = draws.reshape(draws.shape[0] * draws.shape[1], -1).T.copy(order="C")
+    ordered = np.moveaxis(draws, (0, 1), (-2, -1)).copy(order="C")
+    ordered = ordered.reshape(-1, draws.shape[0] * draws.shape[1])
     # One sort serves all three quantiles, and is several times quicker than np.quantile.
     step = max(_CELLS // ordered.shape[1], 1)
     for_each(lambda first: ordered[first : first + step].sort(), range(0, len(ordered), step))
@@ -27,7 +28,9 @@ def estimates(draws: Array, prob: float, interval: str = "eti") -> Array:
     if draws.dtype.kind == "i":
         lower, median, upper = np.floor(lower), np.round(median), np.ceil(upper)
     # About the median, so that the sums keep their digits near 1e9.
-    gaps = ordered - median[:, None]
-    return np.stack(
-        [median + gaps.mean(axis=1), gaps.std(axis=1, ddof=1), lower, median, upper], axis=1
-    )
+    gaps = ordered.astype(np.float64, copy=False)
+    gaps -= median[:, None]
+    shift, count = gaps.mean(axis=1), gaps.shape[1]
+    # A mean is within one sd of the median, so this difference loses at most a bit.
+    variance = (np.einsum("ij,ij->i", gaps, gaps) - count * shift**2) / (count - 1)
+    return np.stack([median + shift, np.sqrt(variance), lower, median, upper], axis=1)

@@ -12,10 +12,11 @@ import numpy as np
 from bayes_models.inputs.rows import Array
 from bayes_models.sampling.modes import Mode
 from bayes_models.targets.target import Target, log_density
+from bayes_models.threads import for_each
 
 MOST_DIMENSIONS = 4
-_POINTS = 3000
-_WIDENINGS = (3.0, 10.0, 30.0)
+_POINTS, _AT_ONCE = 3000, 200
+_WIDENINGS = (3.0, 10.0, 30.0, 100.0)
 
 
 def cover(target: Target, modes: list[Mode]) -> list[Mode]:
@@ -39,7 +40,7 @@ def cover(target: Target, modes: list[Mode]) -> list[Mode]:
         which = np.searchsorted(chosen.cumsum(), (np.arange(_POINTS) + 0.5) / _POINTS)
         normals = rng.standard_normal((_POINTS, size, 1))
         points = centres[which] + 1.3 * (roots[which] @ normals)[..., 0]
-        heights = log_density(target, main.centre + points @ main.axes.T)[0]
+        heights = _heights(target, main.centre + points @ main.axes.T)
         ratios = heights - _responsibilities(points, centres, 1.3 * roots, chosen)[1]
         weights = np.exp(ratios - ratios.max())
         weights = np.minimum(weights, weights.mean() * np.sqrt(_POINTS))
@@ -51,6 +52,16 @@ def cover(target: Target, modes: list[Mode]) -> list[Mode]:
         height = main.log_density + main.log_volume + np.log(shares[i]) - component.log_volume
         components.append(replace(component, log_density=height))
     return components
+
+
+def _heights(target: Target, points: Array) -> Array:
+    found = np.empty(len(points))
+
+    def fill(start: int) -> None:
+        found[start : start + _AT_ONCE] = log_density(target, points[start : start + _AT_ONCE])[0]
+
+    for_each(fill, range(0, len(points), _AT_ONCE))
+    return found
 
 
 def _responsibilities(

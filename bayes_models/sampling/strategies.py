@@ -47,7 +47,7 @@ JUMPING = tuple(
     Effort(
         f"fixed steps of {step}", FIRST_TUNE, {"step_size_adapt_method": step, "maxdepth": 7}, thin
     )
-    for step, thin in (("0.8", 1), ("0.3", 3), ("0.1", 7))
+    for step, thin in (("1.0", 1), ("0.3", 3), ("0.1", 7))
 )
 UNAIDED = Effort("no transport, and a long warm-up", 1500, {"target_accept": 0.9})
 

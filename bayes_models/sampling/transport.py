@@ -54,12 +54,12 @@ class Transport:
     def __init__(self, target: Target, modes: Sequence[Mode], *, bend: bool = True) -> None:
         """Without ``bend`` there are no splines or ridges."""
         self.target = target
-        # One rough dimension is tabulated whole. Its true gradient would show only the table's
-        # ripples, so NUTS steers by the normal's; the true density still decides what is accepted.
+        # One rough dimension is tabulated whole.
         rough = len(modes) > 1 or any(map(is_rough, target.problem.priors.values()))
         tabulated = rough and target.dimension == 1
         self.modes = modes[:1] if tabulated else modes
-        #: Whether the density of z has steps in it.
+        #: Whether the density of z has steps in it. Its gradient then says little about where the
+        #: mass is, so NUTS steers by the normal's. The true density still decides what is accepted.
         self.jumps = tabulated or len(modes) > 1
         #: The number of coordinates of z.
         self.dimension = max(target.dimension + (len(self.modes) > 1), _FEWEST_DIMENSIONS)
@@ -72,7 +72,6 @@ class Transport:
             mode.log_volume - log_weight - modes[0].log_mass
             for mode, log_weight in zip(self.modes, log_weights, strict=True)
         ]
-        self._steer_by_normal = tabulated
         # The map holds these routines' addresses, so they must live as long as it does.
         self._routines = target.density, target.outputs
 
@@ -122,7 +121,7 @@ class Transport:
             density_table=target.density.table.address,
             outputs=target.outputs.code.address,
             outputs_table=target.outputs.table.address,
-            steer_by_normal=self._steer_by_normal,
+            steer_by_normal=self.jumps,
             component_count=len(components),
             components=components,
         )
@@ -157,7 +156,10 @@ class Transport:
 
     def start(self, seed: int) -> Array:
         """A chain's first point, as widely spread as the posterior for R-hat's sake."""
-        return np.random.default_rng(seed).normal(size=self.dimension)
+        z = np.random.default_rng(seed).normal(size=self.dimension)
+        # nutpie's first variances are one over the gradient there, which is about z. Near zero
+        # they would be huge, and a chain with fixed steps would diverge for ever.
+        return np.copysign(np.maximum(np.abs(z), 0.5), z) if self.jumps else z
 
     def displacement(self, z: Array) -> Array:
         """For each row, u less the centre of the component that it selects."""

@@ -296,8 +296,6 @@ def _log_density(
     floor = -dot(z, z, dimension) / 2 - FLOOR
     if fitted.component_count > 1 and total < floor:
         total = floor
-        for i in range(size):
-            gradient[i] = -z[i]
     result[0] = total
     return 0 if worked and abs(total) + dot(gradient, gradient, size) < math.inf else 1
 

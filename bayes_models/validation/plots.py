@@ -28,7 +28,7 @@ def plot_validation(
     title: str, labels: list[str], pairs: Mapping[str, tuple[Array, Distribution]]
 ) -> Figure:
     """The draws over the reference's density."""
-    figure, axes = panels(len(pairs), title + some_of(labels)[1])
+    figure, axes = panels(len(pairs), title + some_of(labels, len(pairs))[1])
     for axis, (label, (draws, marginal)) in zip(axes, pairs.items(), strict=True):
         both = [
             span(marginal.ppf),

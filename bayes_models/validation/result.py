@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import TYPE_CHECKING, Literal
 
 import pandas as pd
@@ -9,6 +10,7 @@ import pandas as pd
 from bayes_models.errors import NoReferenceError
 from bayes_models.formatting import MOST_ROWS, Block, Printable, number
 from bayes_models.inputs.rows import Array
+from bayes_models.inputs.settings import whole
 from bayes_models.reference.distributions.base import Distribution
 
 if TYPE_CHECKING:
@@ -67,15 +69,16 @@ class Validation(Printable):
         )
         return f"Gaps are in Monte Carlo errors; beyond {self.threshold:.1f}{effects} is a failure."
 
-    def plot(self) -> "Figure":
-        """The draws over the reference's density."""
+    def plot(self, most: int = 12) -> "Figure":
+        """The draws over the reference's density, for the first few parameters."""
         from bayes_models.validation.plots import plot_validation
 
         if not self.pairs:
             why = self.reasons[0] if self.table.empty else "Score identities need none: see .table."
             raise NoReferenceError(f"There is no reference posterior to draw. {why}")
         title = f"Draws against the {self.reference} reference: {self.verdict}"
-        return plot_validation(title, list(self.table.index), self.pairs)
+        pairs = dict(islice(self.pairs.items(), whole("most", most, 1, 100)))
+        return plot_validation(title, list(self.table.index), pairs)
 
     def blocks(self) -> list[Block]:
         """The verdict, the table and the reasons."""

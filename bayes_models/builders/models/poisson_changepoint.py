@@ -8,8 +8,9 @@ from bayes_models.builders import Statistics, Tensor, Tensors, pm, pt
 from bayes_models.builders.interface import Model
 from bayes_models.inputs.rows import Array, Rows
 from bayes_models.parameters import Values
+from bayes_models.threads import for_each
 
-_CELLS = 2_000_000
+_CELLS = 100_000
 
 
 def distribution(data: Tensors, values: Tensors) -> Tensor:
@@ -62,10 +63,16 @@ def recover(data: Statistics, values: Values, rng: np.random.Generator) -> Value
         np.maximum(values[name], np.finfo(float).tiny).reshape(-1, 1)
         for name in ("rate_before", "rate_after")
     )
-    chosen, step = [], max(_CELLS // len(data["before"]), 1)
-    for i in range(0, len(before), step):
-        each = _given_each_change(data, before[i : i + step], after[i : i + step], np.log)
-        mass = np.exp(each - each.max(axis=1, keepdims=True)).cumsum(axis=1)
-        chosen.append(1 + (mass < rng.random((len(mass), 1)) * mass[:, -1:]).sum(axis=1))
-    drawn: Array = np.concatenate(chosen).reshape(values["rate_before"].shape)
+    levels, chosen = rng.random(len(before)), np.empty(len(before), np.int64)
+    step = max(_CELLS // len(data["before"]), 1)
+
+    def draw(start: int) -> None:
+        some = slice(start, start + step)
+        mass = _given_each_change(data, before[some], after[some], np.log)
+        mass -= mass.max(axis=1, keepdims=True)
+        np.cumsum(np.exp(mass, out=mass), axis=1, out=mass)
+        chosen[some] = 1 + (mass < levels[some, None] * mass[:, -1:]).sum(axis=1)
+
+    for_each(draw, range(0, len(before), step))
+    drawn: Array = chosen.reshape(values["rate_before"].shape)
     return {"changepoint": drawn}

@@ -1,7 +1,7 @@
 """Baseline-category logits (Agresti 2013, Categorical Data Analysis, section 8.1)."""
 
 import numpy as np
-from scipy.special import log_softmax, softmax
+from scipy.special import log_softmax
 
 from bayes_models.inputs.rows import Array, Rows
 from bayes_models.parameters import Values
@@ -15,7 +15,12 @@ def _log_odds(values: Values) -> Array:
 
 
 def probabilities(rows: Rows, values: Values) -> Array:
-    return np.moveaxis(softmax(_log_odds(values), axis=0), 0, -1)
+    """SciPy's softmax, in place."""
+    odds = _log_odds(values)
+    odds -= odds.max(axis=0)
+    np.exp(odds, out=odds)
+    odds /= odds.sum(axis=0)
+    return np.moveaxis(odds, 0, -1)
 
 
 def outcome(rows: Rows, values: Values) -> Categories:

@@ -43,6 +43,10 @@ def pointwise(rows: Rows, values: Values) -> Array:
     return -np.square((rows["y"] - values["eta"]) / sigma) / 2 - np.log(sigma * np.sqrt(2 * np.pi))
 
 
+def expected(rows: Rows, values: Values) -> Array:
+    return values["eta"]
+
+
 def summarise(rows: Rows) -> Summary:
     """A square root of the cross products of [X, y], where y is taken about its first value."""
     design = design_of(rows)

@@ -5,7 +5,7 @@ import numpy as np
 from bayes_models.inputs.rows import Array, Rows
 from bayes_models.parameters import Values
 from bayes_models.reference.distributions.categories import Categories
-from bayes_models.reference.links import chance_below, log_above, log_below
+from bayes_models.reference.links import chance_below, log_above, log_below, log_logistic
 
 
 def _edges(values: Values) -> Array:
@@ -31,8 +31,14 @@ def probabilities(rows: Rows, values: Values, link: str) -> Array:
     cutpoints, eta = values["cutpoint"].T[..., None], values["eta"]
     below = np.empty((len(cutpoints) + 2, *np.broadcast_shapes(eta.shape, cutpoints[0].shape)))
     below[0], below[-1], inner = 0, 1, below[1:-1]
-    np.subtract(cutpoints, eta, out=inner)
-    inner[...] = chance_below(link, inner)
+    if link == "logit" and np.abs(cutpoints).max() < 300:
+        # One exponential serves all the cutpoints.
+        with np.errstate(over="ignore"):
+            np.multiply(np.exp(-cutpoints), np.exp(eta), out=inner)
+        inner += 1
+        np.reciprocal(inner, out=inner)
+    else:
+        inner[...] = chance_below(link, cutpoints - eta)
     return np.moveaxis(np.diff(below, axis=0), 0, -1)
 
 
@@ -48,7 +54,7 @@ def pointwise(rows: Rows, values: Values, link: str) -> Array:
     # The logistic's chance between them is F(upper) (1 - F(lower)) (1 - exp(lower - upper)).
     with np.errstate(all="ignore"):
         of_gap = np.log(-np.expm1(-np.diff(edges))).take(y, axis=1)
-        return log_below(link, upper) + log_above(link, lower) + of_gap
+        return log_logistic(upper, -lower) + of_gap
 
 
 def scores(rows: Rows, values: Values, link: str) -> Values | None:

@@ -30,7 +30,9 @@ def expected(rows: Rows, values: Values) -> Array:
 
 
 def simulate(rows: Rows, values: Values, rng: np.random.Generator) -> Values:
-    times = outcome(rows, values).rvs(values["eta"].shape, rng)
+    times = np.exp(
+        values["eta"] + np.log(rng.standard_exponential(values["eta"].shape)) / values["shape"]
+    )
     return censoring.watched_as_before(rows, times)
 
 
