@@ -189,3 +189,31 @@ def test_a_second_predictor(model, name, logpdf):
     values = {"Intercept": a, "x": b, f"{name}_Intercept": c, f"{name}_x": d}
     found = density.log_likelihood(problem, {key: each[:, 0] for key, each in values.items()})
     assert found == approx(logpdf(y, a + b * x, np.exp(c + d * x)).sum(axis=1))
+
+
+@pytest.mark.parametrize(
+    ("model", "values"),
+    [
+        ("logistic", {}),
+        ("poisson_regression", {}),
+        ("negative_binomial_regression", {"alpha": [[2.5]]}),
+        ("ordinal", {"cutpoint": [[-0.7, 0.2, 1.1]]}),
+    ],
+)
+def test_a_familys_scores_are_the_slopes_of_its_likelihood(model, values):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(
+        {"y": np.arange(12) % (2 if model == "logistic" else 4), "w": [1, 2, 3] * 4}
+    )
+    data["x"] = rng.normal(size=12)
+    problem = prepare(model, {"formula": "y ~ x", "frequency": "w"}, data=data)
+    reference, rows = reference_of(problem.spec), problem.rows
+    values = {"eta": rng.normal(size=(1, 12))} | {n: np.array(x) for n, x in values.items()}
+    scores = reference.scores(rows, values)
+    assert "eta" in scores
+    for name, found in scores.items():
+        for i, step in enumerate(1e-6 * np.eye(values[name].size)):
+            up, down = (
+                reference.pointwise(rows, values | {name: values[name] + x}) for x in (step, -step)
+            )
+            assert found.flat[i] == approx((up - down) @ rows.weights / 2e-6, abs=1e-6)

@@ -21,7 +21,7 @@ FIXTURES = Path(__file__).parent / "fixtures"
 #: By file, what the code that wrote it gave.
 RECORDED = {
     f"{name}_v{version}": answers
-    for version in (1, 2, 3)
+    for version in (1, 2, 3, 4)
     for name, answers in json.loads((FIXTURES / f"expected_v{version}.json").read_text()).items()
 }
 

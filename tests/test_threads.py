@@ -11,7 +11,7 @@ from bayes_models.threads import for_each
 
 @pytest.fixture(autouse=True)
 def two_cores(monkeypatch):
-    monkeypatch.setattr("os.cpu_count", lambda: 2)
+    monkeypatch.setattr("os.process_cpu_count", lambda: 2)
 
 
 def test_each_piece_is_done_once_under_the_callers_error_state_and_the_first_alone():
