@@ -1,7 +1,9 @@
 """What follows a fit, in units of the fit's own time. A fit counts as at least a second."""
 
+import signal
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
@@ -59,11 +61,49 @@ def measure(model, shape, page):
     print(f"{shape}, {model}: the fit {one:.2f} s; in fits, {ratios}", flush=True)
 
 
+def longest_deafness(job):
+    """The longest time for which a signal, such as Ctrl-C's, would have had to wait."""
+    heard = [time.perf_counter()]
+    before = signal.signal(signal.SIGALRM, lambda *_: heard.append(time.perf_counter()))
+    signal.setitimer(signal.ITIMER_REAL, 0.02, 0.02)
+    job()
+    signal.setitimer(signal.ITIMER_REAL, 0)
+    signal.signal(signal.SIGALRM, before)
+    return np.diff([*heard, time.perf_counter()]).max()
+
+
+def whole_calls(page):
+    """On 15,000 rows; and how soon each call would stop."""
+    fits = {
+        model: bm.fit(model, seed=1, **call_of(outcome, 15_000, 2, 0))
+        for model, outcome in [*zip(FAMILIES, FAMILIES, strict=True), ("categorical", "ordinal")]
+    }
+    long = bm.fit("linear", seed=1, **call_of("linear", 40_000, 4, 200))
+    counts = [np.random.default_rng(seed).poisson(3, 15_000) for seed in range(4)]
+    bm.fit("poisson_changepoint", y=counts[0][:50])
+    jobs = {
+        "predict, ordinal": fits["ordinal"].predict,
+        "predict, categorical": fits["categorical"].predict,
+        "complete, censored": fits["weibull_regression"].complete,
+        "four changepoints with no change": lambda: [
+            bm.fit("poisson_changepoint", y=y, seed=seed) for seed, y in enumerate(counts)
+        ],
+        "kfold": fits["logistic"].kfold,
+        "loo, 40,000 rows": long.loo,
+        "validate, 40,000 rows": long.validate,
+        "report, 40,000 rows": lambda: long.report(page),
+    }
+    for name, job in jobs.items():
+        seconds, deaf = timed(longest_deafness, job)
+        print(f"{name}: {seconds:.2f} s; deaf to Ctrl-C for {deaf:.2f} s at most", flush=True)
+
+
 def main(models=FAMILIES):
     with tempfile.TemporaryDirectory() as folder:
         for shape in SHAPES:
             for model in models:
                 measure(model, shape, Path(folder, "page.html"))
+        whole_calls(Path(folder, "page.html"))
 
 
 if __name__ == "__main__":

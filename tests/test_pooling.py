@@ -54,8 +54,9 @@ def test_pooled_averages_and_slopes_are_the_plain_ones(model, verdicts):
 
 def test_rows_that_drift_apart_between_draws_are_not_pooled(verdicts):
     rng = np.random.default_rng(0)
-    data = predictors(rng).assign(y=rng.poisson(2, ROWS))
-    fit = bm.fit("poisson_regression", formula="y ~ x + z", data=data[:30], seed=1, draws=250)
+    data = pd.DataFrame(rng.normal(size=(ROWS, 8))).add_prefix("x")
+    formula, data = f"y ~ {' + '.join(data)}", data.assign(y=rng.poisson(2, ROWS))
+    fit = bm.fit("poisson_regression", formula=formula, data=data[:30], seed=1, draws=250)
     found = fit.average_predictions(data, draws=True)[:, 0]
     assert verdicts == [False]
     assert found == pytest.approx(fit.predict(data, draws=True).mean(axis=1))

@@ -16,11 +16,14 @@ from bayes_models.analysis import log_likelihoods
 from tests.helpers import run_python
 
 EVERY_CALL = """
-import inspect, logging, sys, threading, warnings
+import logging, threading, warnings
 from concurrent.futures import ThreadPoolExecutor
 import matplotlib, numpy as np, pandas as pd
 from threadpoolctl import threadpool_info
 import bayes_models as bm
+
+# On import, SciPy filters two warnings of its own, and JAX draws from NumPy's global generator.
+import jax, scipy.sparse, scipy.special
 
 def state():
     loggers = [logging.getLogger(name) for name in ("", "bayes_models", "pytensor.configdefaults")]
