@@ -1,5 +1,6 @@
 """What follows a fit, in units of the fit's own time. A fit counts as at least a second."""
 
+import contextlib
 import signal
 import sys
 import tempfile
@@ -72,6 +73,18 @@ def longest_deafness(job):
     return np.diff([*heard, time.perf_counter()]).max()
 
 
+def time_to_stop(job):
+    """From an interrupt, sent half a second into the job, until control is back."""
+    before = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    signal.setitimer(signal.ITIMER_REAL, 0.5)
+    start = time.perf_counter()
+    with contextlib.suppress(KeyboardInterrupt):
+        job()
+    signal.setitimer(signal.ITIMER_REAL, 0)
+    signal.signal(signal.SIGALRM, before)
+    return max(time.perf_counter() - start - 0.5, 0)
+
+
 def whole_calls(page):
     """On 15,000 rows; and how soon each call would stop."""
     fits = {
@@ -94,8 +107,8 @@ def whole_calls(page):
         "report, 40,000 rows": lambda: long.report(page),
     }
     for name, job in jobs.items():
-        seconds, deaf = timed(longest_deafness, job)
-        print(f"{name}: {seconds:.2f} s; deaf to Ctrl-C for {deaf:.2f} s at most", flush=True)
+        stop, (seconds, deaf) = time_to_stop(job), timed(longest_deafness, job)
+        print(f"{name}: {seconds:.2f} s; stops within {stop + deaf:.2f} s", flush=True)
 
 
 def main(models=FAMILIES):

@@ -28,10 +28,12 @@ from bayes_models.reference.solving import with_all_marginals
 from bayes_models.validation.draws import Draws
 from bayes_models.validation.evidence import WeightedSample
 
-WORST_K_HAT, _GOOD_K_HAT = 0.7, 0.5
+WORST_K_HAT = 0.7
 LEAST_WEIGHTED_ESS = 1500
 #: The number of points in each round.
 _SIZES = (4000, 4000, 12000, 24000)
+#: The effective points for each dimension that it takes to fit a covariance.
+_TO_REFIT = 20
 #: Draws have a long tail if this share of them is where one normal draw in 10,000 would be.
 _LONG_TAIL = 0.002
 
@@ -79,7 +81,7 @@ def by_importance(draws: Draws) -> tuple[Solution, WeightedSample]:
     components = _first_proposal(space, draws.flat)
     shares = np.full(len(components), 1 / len(components))
     batches: list[tuple[Array, Array, Array]] = []
-    lacking = 0.0
+    lacking, dimension = 0.0, len(components[0].centre)
     for size in _SIZES:
         counts = np.ceil((lacking or size) * shares).astype(int)
         new = np.vstack([c.draw(n, rng) for c, n in zip(components, counts, strict=True)])
@@ -96,15 +98,15 @@ def by_importance(draws: Draws) -> tuple[Solution, WeightedSample]:
             sample = WeightedSample(space.values(points), weights, random=True)
             return with_all_marginals(draws.problem, _solution(sample)), sample
         failure = f"k-hat {k_hat:.2f}, ESS {_ess(weights):.0f}"
-        if k_hat < min(_GOOD_K_HAT, WORST_K_HAT) and _ess(weights) > LEAST_WEIGHTED_ESS / 2:
-            # The proposal will do, and in many dimensions a refit would be a noisier one.
+        if k_hat < WORST_K_HAT and LEAST_WEIGHTED_ESS / 5 < _ess(weights) < _TO_REFIT * dimension:
+            # The proposal will do, and one that was fitted to so few points would be worse.
             lacking = len(points) * (1.15 * LEAST_WEIGHTED_ESS / _ess(weights) - 1)
             continue
         batches, lacking = [], 0.0
         # Each component takes its share of each point's weight. None is starved of points.
         belongs = softmax(each.T, axis=0)
         components = [
-            _Student.fitted(points, _tempered(log_ratios, own, points.shape[1])) for own in belongs
+            _Student.fitted(points, _tempered(log_ratios, own, dimension)) for own in belongs
         ]
         shares = 0.8 * belongs @ weights + 0.2 / len(components)
     raise PoorWeightsError(
@@ -165,7 +167,7 @@ def _ess(weights: Array) -> float:
 
 def _tempered(log_ratios: Array, belongs: Array, dimension: int) -> Array:
     """One component's weights, flattened until enough points count to fit a covariance."""
-    enough = min(20 * dimension, _ess(belongs) / 4)
+    enough = min(_TO_REFIT * dimension, _ess(belongs) / 4)
     while True:
         weights = softmax(log_ratios + np.log(belongs))
         if _ess(weights) >= enough or log_ratios.min() > -1e-9:
