@@ -42,11 +42,14 @@ def patients(rows):
     return data.assign(cured=rng.binomial(1, expit(eta)), gain=rng.normal(eta))
 
 
-def averages():
-    """Each side has fitted the model itself, with 4,000 draws, and uses all of them."""
+def averages(groups):
+    """Each side has fitted the model itself, with 4,000 draws.
+
+    With groups we average over their population, and Bambi over the fitted ones.
+    """
     import bambi
 
-    data, formula = patients(5000), f"cured ~ {TERMS}"
+    data, formula = patients(5000), f"cured ~ {TERMS}" + " + (1 | site)" * groups
     fit = bm.fit("logistic", formula=formula, data=data, seed=1)
     model = bambi.Model(formula, data, family="bernoulli")
     tree = model.fit(chains=4, inference_method="nutpie", random_seed=1, progressbar=False)
@@ -68,7 +71,7 @@ def averages():
     for job, (ours, theirs) in jobs.items():
         (our_time, (table, *_)), (their_time, (peer,)) = median_time(ours), median_time(theirs, 1)
         note = f"{table['mean'].iloc[0]:.4f} vs {peer.summary['estimate'].iloc[0]:.4f}"
-        show(f"{job}, 5,000 rows", our_time, their_time, note=note)
+        show(job + ", with groups" * groups, our_time, their_time, note=note)
 
 
 def loo():
@@ -114,7 +117,8 @@ def kfold():
 
 
 def main():
-    averages()
+    averages(groups=False)
+    averages(groups=True)
     loo()
     kfold()
     print(command_time([sys.executable, "-c", MEMORY])[1], end="")

@@ -29,7 +29,7 @@ from bayes_models.results.sampled import SampledPosterior
 from bayes_models.results.table import noted
 
 #: Draws are thinned, to no fewer than `_FEWEST_DRAWS`, so that draws times rows stays near this.
-_WORK = 8_000_000
+_WORK = 4_000_000
 _FEWEST_DRAWS = 200
 
 

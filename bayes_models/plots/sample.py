@@ -19,7 +19,7 @@ from bayes_models.analysis.row_values import (
     size_column,
 )
 from bayes_models.formula.dates import from_days
-from bayes_models.formula.design import RegressionRows, design_of
+from bayes_models.formula.design import Design, Predictor, RegressionRows, design_of
 from bayes_models.formula.terms.base import Term
 from bayes_models.formula.terms.smooth import Smooth
 from bayes_models.inputs.merging import alike
@@ -28,10 +28,11 @@ from bayes_models.outcomes import Outcome, outcome_of
 from bayes_models.outcomes.base import DataSets
 from bayes_models.problem.problem import require_rows
 from bayes_models.reference.density import in_chunks
+from bayes_models.reference.regression import linear_predictor
 from bayes_models.results.sampled import SampledPosterior
 
 #: Draws times rows times settings in one average, and the rows that it takes whatever that says.
-_WORK, _FEWEST_AVERAGED = 3_000_000, 50
+_WORK, _FEWEST_AVERAGED = 1_500_000, 100
 
 
 @dataclass(frozen=True)
@@ -151,8 +152,8 @@ class Sample:
         """`average_predictions` over some of these rows, as (draw, setting, category or time).
 
         The rows are of one group of a fit's ``by=``. Of many only some are taken, spread evenly
-        from the lowest fitted value to the highest. The groups of the ``named`` columns keep their
-        fitted effects, and ``at`` has dates as days.
+        over what the columns that are not set add to the predictor. The groups of the ``named``
+        columns keep their fitted effects, and ``at`` has dates as days.
         """
         fit, settings = self.thinned, math.prod(map(len, at.values()))
         if self.rows.groups:
@@ -168,7 +169,7 @@ class Sample:
         rows, weights = rows[first], np.bincount(sets, self.size[rows])
         width = max(self.totals.shape[1], len(quantity.get("times", ())))
         if len(rows) > (most := max(_WORK // (self._draws * settings * width), _FEWEST_AVERAGED)):
-            order = np.argsort(self.fitted[rows, -1] / np.maximum(self.size[rows], 1e-300))
+            order = np.argsort(_rest_of_predictor(fit, design.take(rows), at, kept))
             ends = np.cumsum(weights[order])
             rows = rows[order[ends.searchsorted((np.arange(most) + 0.5) * ends[-1] / most)]]
             weights = np.ones(most)
@@ -201,3 +202,16 @@ class Sample:
         """The columns that a regression's formula reads; none for any other model."""
         design = self.fit.problem.design
         return pd.DataFrame(index=range(self.rows.count)) if design is None else design.frame
+
+
+def _rest_of_predictor(
+    fit: SampledPosterior, design: Design, set_alike: Collection[str], used: Collection[str]
+) -> Array:
+    """At the posterior mean, without the columns that are set, or the groups that are not used."""
+    centre = {name: each.mean(axis=0, keepdims=True) for name, each in fit.flat().items()}
+
+    def of(main: Predictor) -> Array:
+        terms = tuple(term for term in main.terms if term.is_smooth or term.factor in used)
+        return linear_predictor(replace(main, terms=terms), centre)[0]
+
+    return of(design.main) - sum(of(design.reading(name).main) for name in set_alike)
