@@ -98,7 +98,7 @@ def plot_curve(
     parts, more = some_of(parts, MOST_SMALL_PANELS if apart else _MOST_PREDICTORS)
 
     remark = _remark(sample, lines[0], parameter, groups)
-    along = "each predictor" if x is None else f"each of {len(names)} predictors"
+    along = "each predictor" if x is None else f"{len(names)} of {len(predictors)} predictors"
     along = listed([*map(problem.captioned, names)]) if len(names) <= 3 else along
     what = expected_name(problem, parameter)
     split = f", for each {problem.captioned(by_name)}" if by_name else ""

@@ -56,7 +56,7 @@ def render(fit: SampledPosterior, title: str | None, groups: str = "population")
     with progress.part(0.3, 0.6):
         predictors, validation = varying_predictors(problem), validate_fit(fit)
     pictures: dict[str, list[dict[str, str]]] = {}
-    x = list(predictors)[:MOST_PREDICTORS] if len(predictors) > MOST_PREDICTORS else None
+    x = list(predictors)[:_MOST_PANELS] if len(predictors) > MOST_PREDICTORS else None
     options: dict[str | None, dict[str, object]] = {
         "curve": {"groups": groups, "x": x},
         "posterior": {"most": _MOST_PANELS},
