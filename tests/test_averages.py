@@ -11,7 +11,7 @@ from pytest import approx
 from scipy.special import expit, softmax
 
 import bayes_models as bm
-from bayes_models.analysis import averages, summing
+from bayes_models.analysis import averages, pooling, summing
 from bayes_models.plots.sample import Sample
 from tests.helpers_draws import with_draws
 
@@ -89,8 +89,8 @@ def test_blocks_and_thinning_change_no_draw(cured, data, monkeypatch):
         "draws": True,
     }
     whole = cured.average_predictions(**call), cured.average_effects(draws=True)
-    for name, value in {"_DESIGN_CELLS": 700, "_ROWS": 17}.items():
-        monkeypatch.setattr(averages, name, value)
+    monkeypatch.setattr(averages, "_DESIGN_CELLS", 700)
+    monkeypatch.setattr(pooling, "_ROWS", 17)
     monkeypatch.setattr(summing, "_CELLS", 800)
     assert cured.average_predictions(**call) == approx(whole[0])
     monkeypatch.setattr(averages, "_WORK", 1)

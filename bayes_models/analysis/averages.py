@@ -34,6 +34,7 @@ from bayes_models.formula.design import Design, design_of
 from bayes_models.inputs.columns import label_text
 from bayes_models.inputs.rows import BY, Array
 from bayes_models.inputs.settings import choice, probability, refuse_if_too_many
+from bayes_models.reference.tails import Tails
 from bayes_models.results.sampled import SampledPosterior
 from bayes_models.results.table import noted
 from bayes_models.threads import one_blas_thread
@@ -67,9 +68,9 @@ class Averages:
         notes = [*other.notes, *self.notes]
         return Averages(self.draws - other.draws, self.lacking | other.lacking, notes)
 
-    def estimates(self, prob: float, what: str, bounded: bool) -> tuple[Array, list[str]]:
+    def estimates(self, prob: float, what: str, known: Tails | None) -> tuple[Array, list[str]]:
         """`ESTIMATES` for each, in the order of the draws' other axes; and notes."""
-        found, notes = judged(self.draws, prob, what, bounded, self.lacking[..., None])
+        found, notes = judged(self.draws, prob, what, known, self.lacking[..., None])
         return found.reshape(-1, len(ESTIMATES)), [*self.notes, *notes]
 
 
@@ -328,7 +329,7 @@ def average_predictions(
     means = averaging.means()
     if draws:
         return means.draws.reshape(len(means.draws), -1)
-    found, notes = means.estimates(prob, "this average", quantity.is_bounded)
+    found, notes = means.estimates(prob, "this average", quantity.known_tails(fit))
     index = crossed(crossed(averaging.grid.index, averaging.cells), quantity.categories_or_times)
     table = pd.DataFrame(found, pd.Index(["average"]) if index is None else index, ESTIMATES)
     return noted(table, dict.fromkeys([*averaging.notes(""), *notes]))

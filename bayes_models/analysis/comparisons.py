@@ -154,11 +154,9 @@ def _means(fit: SampledPosterior, asked: _Asked) -> Iterator[tuple[str, list[str
         averages = Averaging.of(fit, quantity).means()
         draws, lacking = averages.draws[:, 0], np.zeros((1, quantity.width), bool)
         labels = pd.Index(["all"])
-        yield (
-            "",
-            ["all"],
-            LevelMeans(labels, "", quantity, draws, lacking, None, [], averages.notes),
-        )
+        known = quantity.known_tails(fit)
+        found = LevelMeans(labels, "", quantity, draws, lacking, None, [], averages.notes, known)
+        yield "", ["all"], found
     for name in progress.steps(asked.predictors):
         for each in telling_values(problem, name):
             found = level_means(fit, name, options, each.values, quantity)
@@ -178,9 +176,9 @@ def _titles(problem: Problem, asked: _Asked, found: LevelMeans) -> Iterator[tupl
 def _rows(
     about: tuple[str, str], labels: list[str], found: LevelMeans, stratum: int, prob: float
 ) -> Iterator[_Row]:
-    one, is_bounded = found.within(stratum), found.quantity.is_bounded
+    one = found.within(stratum)
     for i, label in enumerate(labels):
-        adjusted, _ = judged(one.draws[:, i, 0], prob, "", is_bounded, one.lacking[i, 0])
+        adjusted, _ = judged(one.draws[:, i, 0], prob, "", found.known_tails, one.lacking[i, 0])
         # What the prior made is not given at all, since this table is read without its notes.
         blank = np.nan if one.lacking[i, 0] else 1.0
         yield (*about, label, "adjusted"), [*(blank * adjusted), np.nan]

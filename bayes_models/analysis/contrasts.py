@@ -28,7 +28,7 @@ from bayes_models.inputs.settings import probability
 from bayes_models.outcomes import outcome_of
 from bayes_models.parameters import SUPPORTS
 from bayes_models.problem import Problem
-from bayes_models.reference.tails import LIGHT, Tails, side_by_side
+from bayes_models.reference.tails import Tails, side_by_side
 from bayes_models.results.exact import ExactPosterior
 from bayes_models.results.sampled import SampledPosterior
 from bayes_models.results.table import noted
@@ -54,8 +54,8 @@ class _Comparison:
     notes: Sequence[str] = ()
     #: Why no ratio is given; empty if one is.
     no_ratio: str = ""
-    #: Whether the quantity has every moment.
-    bounded: bool = False
+    #: In place of ``tails``, those of every label and of their differences, if they are known.
+    known: Tails | None = None
     #: The labels whose values are not estimable from the data.
     lacking: frozenset[str] = frozenset()
 
@@ -114,7 +114,7 @@ def _of_levels(found: LevelMeans) -> list[_Comparison]:
             _is_real(found.quantity.problem),
             [*found.notes, *found.cautions],
             found.no_ratio,
-            found.quantity.is_bounded,
+            found.known_tails,
             frozenset(found.labels[lacking]),
         )
         for draws, lacking in zip(np.moveaxis(found.draws, 2, 0), found.lacking.T, strict=True)
@@ -165,7 +165,7 @@ def _best(comparison: _Comparison, lower_is_better: bool) -> pd.DataFrame:
         )
     groups, tails = comparison.among(range(len(comparison.labels))), comparison.tails
     if tails is None:
-        tails = _tails_of_draws(groups, comparison.bounded)
+        tails = _tails_of_draws(groups, comparison.known)
     tails = tails.negated() if lower_is_better else tails
     # A loss is unbounded if the group itself may be far down, or any other far up.
     far_up = np.less_equal(tails.upper, 1)
@@ -186,10 +186,10 @@ def _best(comparison: _Comparison, lower_is_better: bool) -> pd.DataFrame:
     return noted(table, [*notes, *groups.notes])
 
 
-def _tails_of_draws(groups: Groups, bounded: bool) -> Tails:
+def _tails_of_draws(groups: Groups, known: Tails | None) -> Tails:
     assert isinstance(groups, Draws)
-    if bounded:
-        return side_by_side([LIGHT], groups.count)
+    if known:
+        return side_by_side([known], groups.count)
     return tails_of(np.stack([groups.draws_of(i) for i in range(groups.count)], axis=1))
 
 
@@ -269,7 +269,7 @@ def _tails_of_contrast(comparison: _Comparison, pair: Groups, at: list[int]) -> 
     """Of the difference, and of the ratio."""
     if comparison.tails is None:
         assert isinstance(pair, Draws)
-        return LIGHT if comparison.bounded else tails_of(pair.differences), tails_of(pair.ratios)
+        return comparison.known or tails_of(pair.differences), tails_of(pair.ratios)
     a, b = (comparison.tails.at(i) for i in at)
     # A normal mean has some density at zero. That counts only within about 4.6 sds of it.
     is_near = comparison.signed and pair.quantiles(_RARELY)[1] < pair.quantiles(0.5)[1] / 3

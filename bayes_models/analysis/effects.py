@@ -246,10 +246,9 @@ def _table(averaging: Averaging, effects: list[_Effect], prob: float) -> pd.Data
     )
     if quantity.times is not None:
         inner = [f" at {time:g}" for time in quantity.times]
+    known = quantity.known_tails(averaging.fit)
     for effect in effects:
-        estimates, causes = effect.averages.estimates(
-            prob, "an average effect", quantity.is_bounded
-        )
+        estimates, causes = effect.averages.estimates(prob, "an average effect", known)
         notes += [*effect.notes, *causes]
         if not effect.averages.draws.any():
             notes.append(

@@ -18,6 +18,7 @@ from bayes_models.inputs.rows import BY, Array
 from bayes_models.inputs.settings import choice
 from bayes_models.outcomes import outcome_of
 from bayes_models.problem import Problem
+from bayes_models.reference.tails import Tails
 from bayes_models.results.sampled import SampledPosterior
 
 
@@ -67,6 +68,8 @@ class LevelMeans:
     #: What was estimated; and what the data do not determine.
     notes: list[str]
     cautions: list[str]
+    #: See `Quantity.known_tails`.
+    known_tails: Tails | None
 
     def within(self, stratum: int) -> LevelMeans:
         """In the stratum at this position alone."""
@@ -167,6 +170,7 @@ def level_means(
         crossed(crossed(whole.grid.index, cells), inner),
         [f"It is {averaging.words}.", *notes],
         each[0].notes,
+        quantity.known_tails(fit),
     )
 
 

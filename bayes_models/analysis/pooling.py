@@ -26,8 +26,8 @@ from bayes_models.parameters import Values
 from bayes_models.reference.density import count_of
 from bayes_models.reference.regression import linear_predictor
 
-#: Rows that are worked on at once. Fewer than this are not worth pooling.
-_ROWS = 2048
+#: Rows that are worked on at once; and the most that are not worth pooling.
+_ROWS, _FEW_ROWS = 2048, 2000
 #: Rows are close if they are in the same one of this many parts of a predictor's fitted range.
 _BINS = 100
 #: The draws at which all the rows are summed.
@@ -76,7 +76,7 @@ class Block:
         if is_linear:
             own += self._pooled(())._sums(values)
             return
-        if len(self.slots) > _ROWS and count_of(values) >= 5 * _EXACT_DRAWS:
+        if len(self.slots) > _FEW_ROWS and count_of(values) >= 5 * _EXACT_DRAWS:
             fewer = self._pooled(self._bins(values))
             if 3 * len(fewer.slots) < len(self.slots):
                 found, step = fewer._sums(values), count_of(values) // _EXACT_DRAWS

@@ -305,6 +305,19 @@ class Quantity:
             and family.link not in ("identity", "log")
         )  # fmt: skip
 
+    def known_tails(self, fit: SampledPosterior) -> Tails | None:
+        """A regression's, where they need not be judged from the draws.
+
+        If no coefficient has a mean, as with one residual degree of freedom, then nothing
+        unbounded that is made of them has one.
+        """
+        if self.is_bounded:
+            return LIGHT
+        names = [name for own in self.predictors for name in own.coefficients]
+        if names and all(fit.tails(name).index.max() <= 1 for name in names):
+            return Tails(1.0, 1.0, cause=fit.tails(names[0]).cause)
+        return None
+
     @property
     def group_notes(self) -> list[str]:
         """Which group effects are meant, if there are any."""
@@ -332,8 +345,8 @@ class Quantity:
         """
         moments, is_outcome = fit.moments(group), self.kind == "outcome"
         if self.problem.design is not None:
-            if self.is_bounded:
-                return LIGHT
+            if known := self.known_tails(fit):
+                return known
             if is_outcome and self.transform and not self._has_mean(fit.flat(group)):
                 return Tails(1.0, 1.0, cause=f"{self.transform.column} has none on its own scale")
             found = tails_of(draws, K_OF_A_NEW_OUTCOME if is_outcome else K_OF_A_FINDING)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from bayes_models.analysis.heavy_tails import tails_of
 from bayes_models.inputs.rows import Array
-from bayes_models.reference.tails import LIGHT
+from bayes_models.reference.tails import Tails
 from bayes_models.results.estimates import estimates
 
 
@@ -29,13 +29,14 @@ def index_of(columns: Sequence[pd.Series]) -> pd.Index | None:
 
 
 def judged(
-    draws: Array, prob: float, what: str, bounded: bool = False, lacking: Array | bool = False
+    draws: Array, prob: float, what: str, known: Tails | None = None, lacking: Array | bool = False
 ) -> tuple[Array, list[str]]:
     """As `summarised`, without the means and sds that heavy tails rule out; and a note on those.
 
     Those that are ``lacking`` in data have none either, for a reason that the caller gives.
+    The draws are judged unless their tails are ``known``.
     """
-    tails = LIGHT if bounded else tails_of(np.where(lacking, 0.0, draws))
+    tails = known or tails_of(np.where(lacking, 0.0, draws))
     found = tails.corrected(summarised(draws, prob))
     found[np.broadcast_to(lacking, found.shape[:-1]), :2] = np.nan
     return found, tails.notes(what)

@@ -56,6 +56,10 @@ class _Student:
         centre = weights @ points
         return cls(centre, np.linalg.qr((points - centre) * np.sqrt(weights)[:, None], mode="r").T)
 
+    def widened(self, axes: Array) -> _Student:
+        """With the scale matrix of these axes added to its own."""
+        return _Student(self.centre, np.linalg.qr(np.vstack([self.axes.T, axes.T]), mode="r").T)
+
     @property
     def freedom(self) -> int:
         return 4 + len(self.centre)
@@ -105,8 +109,10 @@ def by_importance(draws: Draws) -> tuple[Solution, WeightedSample]:
         batches, lacking = [], 0.0
         # Each component takes its share of each point's weight. None is starved of points.
         belongs = softmax(each.T, axis=0)
+        # It keeps a trace of its old spread, in case its weight is all on a few points.
         components = [
-            _Student.fitted(points, _tempered(log_ratios, own, dimension)) for own in belongs
+            _Student.fitted(points, _tempered(log_ratios, own, dimension)).widened(old.axes / 1000)
+            for own, old in zip(belongs, components, strict=True)
         ]
         shares = 0.8 * belongs @ weights + 0.2 / len(components)
     raise PoorWeightsError(
@@ -142,10 +148,7 @@ def _in_the_tails(whole: _Student, points: Array) -> list[_Student]:
     parts = [points[outermost[: max(size, 6 * dimension)]] for size in sorted(sizes)]
     # A chain may repeat its outermost draws, so each part takes on some of the whole's spread.
     fitted = [_Student.fitted(part, np.ones(len(part))) for part in parts]
-    return [
-        _Student(each.centre, np.linalg.qr(np.vstack([each.axes.T, whole.axes.T / 4]), mode="r").T)
-        for each in fitted
-    ]
+    return [each.widened(whole.axes / 4) for each in fitted]
 
 
 def _pareto_smoothed(log_ratios: Array) -> tuple[Array, float]:
