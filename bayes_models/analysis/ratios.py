@@ -46,7 +46,7 @@ def ratios(fit: SampledPosterior, prob: float, draws: bool = False) -> pd.DataFr
             with np.errstate(over="ignore"):
                 columns.append(np.exp(unit * fit.draws(label)))
             rows[label], causes = judged(
-                columns[-1], prob, f"the ratio for {label}", False, bool(gaps)
+                columns[-1], prob, f"the ratio for {label}", None, bool(gaps)
             )
             notes += [*causes, *(f"{label}: {gap.note()}" for gap in gaps)]
     if draws:
