@@ -24,6 +24,14 @@ def table(reference_data):
     return lambda name: pd.read_csv(reference_data / f"{name}.csv")
 
 
+@pytest.fixture
+def reports_without_pictures(monkeypatch):
+    """For a test of a report's text: its plots are made, but not turned into pixels."""
+    monkeypatch.setattr(
+        "bayes_models.plots.report.FigureCanvasAgg.print_png", lambda *_, **__: None
+    )
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     """In CI a skipped test is a failed one."""

@@ -129,5 +129,6 @@ def test_many_rows_take_one_step_for_each_draw_and_match_quadrature():
 def test_many_rows_with_a_lopsided_posterior_take_whole_trajectories():
     rng, data = np.random.default_rng(1), rare_level(0)
     data["x"] = rng.normal(size=5000)
-    fit = bm.fit("logistic", formula="y ~ rare * x", data=data, seed=1)
+    # With tune= only the first strategy is tried, and that is the one in question.
+    fit = bm.fit("logistic", formula="y ~ rare * x", data=data, seed=1, tune=150)
     assert fit.idata["sample_stats"]["n_steps"].mean() > 2

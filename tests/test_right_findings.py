@@ -236,9 +236,10 @@ def test_a_longer_exposure_is_no_better_arm(model, spelling):
     def fitted(days):
         data = {"arm": arm, "days": days, "y": rng.poisson(0.5 * days)}
         if spelling == "offset":
-            return fit_of(model, "y ~ arm + offset(log(days))", data)
+            return fit_of(model, "y ~ arm + offset(log(days))", data, draws=250)
         formula = ["y ~ arm", "zero ~ arm"] if spelling == "own formula" else "y ~ arm"
-        return fit_of(model, formula, data, exposure=days if spelling == "array" else "days")
+        exposure = days if spelling == "array" else "days"
+        return fit_of(model, formula, data, exposure=exposure, draws=250)
 
     with pytest.raises(bm.DataError, match="follows from arm"):
         fitted(np.where(arm == "A", 1.0, 4.0))

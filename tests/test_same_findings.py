@@ -208,6 +208,7 @@ def shown_rows(page):
             yield name, value, re.findall(r"[-+]?[\d.]+(?:e[-+]?\d+)?", text)
 
 
+@pytest.mark.usefixtures("reports_without_pictures")
 @pytest.mark.parametrize("model", REGRESSIONS)
 def test_every_number_of_the_reports_first_table_is_a_calls_own(model, tmp_path):
     censored = "censored" in bm.describe(model).inputs

@@ -124,6 +124,7 @@ def test_version_1_regression():
     assert fit.validate().density == "pass"
 
 
+@pytest.mark.usefixtures("reports_without_pictures")
 @pytest.mark.parametrize("path", sorted(FIXTURES.glob("*.nc")), ids=lambda path: path.stem)
 def test_every_format_opens_whole_and_saves_again(path, tmp_path):
     old = bm.load(path)
