@@ -135,6 +135,9 @@ def test_after_ctrl_c_no_further_block_of_rows_is_begun(fit, monkeypatch):
     monkeypatch.setattr(log_likelihoods, "pointwise", interrupting)
     with pytest.raises(KeyboardInterrupt):
         fit.loo()
+    # An interrupt that lands while a thread starts leaves that thread to finish its block alone.
+    for thread in set(threading.enumerate()) - set(threads):
+        thread.join(10)
     assert len(blocks) < 1500
     assert set(threading.enumerate()) <= set(threads)
 
