@@ -32,8 +32,8 @@ _ROWS, _FEW_ROWS = 2048, 2000
 _BINS = 100
 #: The draws at which all the rows are summed.
 _EXACT_DRAWS = 24
-#: The most that the error's sd may be, in posterior sds.
-_NOISE = 0.1
+#: The most that the error's sd may be, in posterior sds. Such noise widens an interval by 1%.
+_NOISE = 0.15
 
 
 @dataclass(frozen=True)

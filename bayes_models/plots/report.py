@@ -164,6 +164,6 @@ def _picture(make: Callable[[], Figure]) -> dict[str, str]:
     with off_screen():
         figure, buffer = make(), io.BytesIO()
     # savefig would draw the figure twice.
-    figure.set_dpi(110)
+    figure.set_dpi(100)
     FigureCanvasAgg(figure).print_png(buffer, pil_kwargs={"compress_level": 3})
     return {"alt": figure.get_suptitle(), "png": base64.b64encode(buffer.getvalue()).decode()}
