@@ -5,7 +5,7 @@ These are posterior predictive checks (Gelman et al., Bayesian Data Analysis, th
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -30,6 +30,8 @@ _BINS, _FEWEST_PAIRS = 6, 20
 _LEAST_CORRELATION = 0.1
 #: A level's mean is a misfit only beyond this many of its own standard errors.
 _LEAST_ERRORS = 1.5
+#: Rows times data sets, for the levels' means.
+_CELLS_FOR_MEANS = 2_000_000
 _WORDS = {"mean": "average", "sd": "spread (sd)", "min": "lowest value", "max": "highest value"}
 
 
@@ -114,6 +116,9 @@ def _level_means(sample: Sample) -> Iterator[_Check]:
     problem, outcome = sample.whole.problem, sample.outcome
     if outcome.categories(sample.rows) or outcome.censored(sample.rows).any():
         return
+    # A few hundred data sets place so small a tail poorly, so few rows get more of them.
+    if (draws := _CELLS_FOR_MEANS // sample.rows.count) >= 2 * sample.most_draws:
+        sample = replace(sample, most_draws=draws)
     name = outcome_name(problem) + outcome.per_unit(sample.rows, problem.captioned)
     for column, levels in list(varying_predictors(problem).items())[:MOST_PREDICTORS]:
         for level in levels if levels and len(levels) <= MOST_LEVELS else ():
